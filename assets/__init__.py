@@ -1,0 +1,1 @@
+"""Built-in maps, presets, the font and the bundled policy."""

@@ -1,0 +1,1 @@
+"""What acts in the simulator, how it learns and how well it does."""

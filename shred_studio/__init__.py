@@ -1,0 +1,1 @@
+"""Shred Studio: author traffic scenarios and watch learned road users play them out."""

@@ -1,0 +1,1 @@
+"""What a traffic world is and how it moves."""

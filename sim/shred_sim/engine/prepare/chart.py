@@ -1,0 +1,133 @@
+"""A map as the kernels need it: nodes, edges, stop lines and the spatial index, in a frame of its own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from shred_sim.engine.layout import TILE_M, Node, NodeFlag
+from shred_sim.engine.prepare import graph
+from shred_sim.engine.prepare.graph import LINKS, XY, XYZ
+from shred_sim.engine.prepare.lanes import lane_nodes, spread_start_speed
+from shred_sim.engine.prepare.tiles import Tiles, build_tiles
+from shred_sim.engine.prepare.walkways import walk_nodes
+from shred_sim.scene.edges import RoadEdges
+from shred_sim.scene.geometry import cross, dot, resample, tangents
+from shred_sim.scene.lights import Schedule, clock_steps, schedules
+from shred_sim.scene.model import Light, RoadMap, Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Moves a map near the origin, for float32, and mirrors one with left-hand traffic, so one policy serves both."""
+
+    origin: np.ndarray  # (3,)
+    side: float  # +1 right-hand traffic, -1 left-hand
+
+    def into(self, points: np.ndarray) -> np.ndarray:
+        n = np.shape(points)[-1]
+        return np.asarray((points - self.origin[:n]) * np.array([1.0, self.side, 1.0])[:n])
+
+    def out_of(self, points: np.ndarray) -> np.ndarray:
+        n = np.shape(points)[-1]
+        return np.asarray(points * np.array([1.0, self.side, 1.0])[:n] + self.origin[:n])
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    frame: Frame
+    road: RoadMap  # in the frame
+    nodes: np.ndarray  # (nodes, Node): lanes, then footways
+    edges: RoadEdges
+    tiles: Tiles
+    controls: list[Schedule]
+    clock_steps: int
+    clock_shapes_start: bool
+
+    @cached_property
+    def walking(self) -> np.ndarray:
+        return graph.flagged(self.nodes, NodeFlag.WALK)
+
+    @cached_property
+    def node_tree(self) -> cKDTree:
+        return cKDTree(self.nodes[:, XY])
+
+    def ground(self, xy: np.ndarray, near_z: np.ndarray | None = None) -> np.ndarray:
+        """Height of the map under each point; on the level nearest to `near_z`, where that is given."""
+        gaps, near = self.node_tree.query(xy, k=min(16, len(self.nodes)))
+        gaps, heights = gaps.reshape(len(xy), -1), self.nodes[near.reshape(len(xy), -1), Node.Z]
+        if near_z is not None:
+            gaps = gaps + 3.0 * np.maximum(np.abs(heights - near_z[:, None]) - 2.0, 0)
+        return np.asarray(heights[np.arange(len(xy)), gaps.argmin(axis=1)])
+
+
+def build_chart(scene: Scene, logged_lights: bool = False) -> Chart:
+    frame, size_m = _frame(scene.map)
+    road = _reframe(scene.map, frame)
+    edges = RoadEdges(road.road_edges)
+    rings = [shapely.Polygon(ring[:, :2]) for ring in road.crosswalks if len(ring) > 2]
+    crosswalks = shapely.union_all(shapely.make_valid(np.array(rings, object)))
+    shapely.prepare(crosswalks)
+    lanes, owner = lane_nodes(road.lanes, edges, crosswalks)
+    controls = _attach_controls(lanes, owner, road, schedules(scene, logged_lights))
+    spread_start_speed(lanes)
+    walks = walk_nodes(road, edges, lanes)
+    walks[:, LINKS] += np.where(walks[:, LINKS] >= 0, len(lanes), 0)
+    walks[:, Node.START_SPEED] = walks[:, Node.LIMIT]
+    nodes = np.concatenate([lanes, walks])
+    tiles = build_tiles(size_m, nodes, edges, crosswalks)
+    return Chart(frame, road, nodes, edges, tiles, controls, *clock_steps(scene))
+
+
+def driving_side(road: RoadMap) -> float:
+    """-1 if oncoming lanes lie clearly more often to the right than to the left, else +1."""
+    lines = [resample(lane.points, 3.0) for lane in road.lanes if len(lane.points) > 1]
+    points, forward = np.concatenate(lines)[:, :2], np.concatenate([tangents(line) for line in lines])
+    a, b = cKDTree(points).query_pairs(7.5, output_type="ndarray").T
+    opposed = dot(forward[a], forward[b]) < -0.97
+    lateral = cross(forward[a], points[b] - points[a])[opposed]
+    return -1.0 if (lateral < -1.5).sum() > 2 * (lateral > 1.5).sum() + 10 else 1.0
+
+
+def _frame(road: RoadMap) -> tuple[Frame, np.ndarray]:
+    side, margin = driving_side(road), 2 * TILE_M
+    low, high = np.floor(road.bounds[0]) - margin, np.ceil(road.bounds[1]) + margin
+    height = np.floor(min(lane.points[:, 2].min() for lane in road.lanes if len(lane.points)))
+    return Frame(np.array([low[0], low[1] if side > 0 else high[1], height]), side), high - low
+
+
+def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
+    step = int(frame.side)
+    return RoadMap(
+        lanes=tuple(
+            replace(a, points=frame.into(a.points), left=(a.left, a.right)[::step][0], right=(a.left, a.right)[::step][1])
+            for a in road.lanes
+        ),
+        road_edges=tuple(frame.into(edge)[::step] for edge in road.road_edges),
+        markings=tuple(replace(line, points=frame.into(line.points)) for line in road.markings),
+        crosswalks=tuple(frame.into(ring) for ring in road.crosswalks),
+        pavements=tuple(shapely.transform(area, frame.into) for area in road.pavements),
+        signals=tuple(replace(s, stop_point=frame.into(s.stop_point)) for s in road.signals),
+        stop_signs=tuple(replace(s, position=frame.into(s.position)) for s in road.stop_signs),
+    )
+
+
+def _attach_controls(nodes: np.ndarray, owner: np.ndarray, road: RoadMap, lights: list[Schedule]) -> list[Schedule]:
+    """Mark the nodes that are stop lines. Returns the schedule of each control; the first is every stop sign's."""
+    controls = [Schedule(np.zeros(0, int), np.array([Light.FLASHING_RED]))]
+    lines = [(lane, sign.position, 0) for sign in road.stop_signs for lane in sign.lanes]
+    for signal, schedule in zip(road.signals, lights, strict=True):
+        if schedule.opening.any() or schedule.cycle.any():
+            lines.append((signal.lane, signal.stop_point, len(controls)))
+            controls.append(schedule)
+    for lane, point, control in lines:
+        own = np.flatnonzero(owner == lane)
+        if len(own):
+            gaps = np.linalg.norm(nodes[own][:, XYZ] - point, axis=1)
+            nearest = 0 if control == 0 and gaps[0] < 12.0 else int(gaps.argmin())
+            nodes[own[nearest], Node.CONTROL] = control
+            if control:
+                graph.add_flag(nodes, own[nearest : nearest + 15], NodeFlag.JUNCTION)
+    return controls

@@ -1,0 +1,1 @@
+"""The authored description of a situation, and its YAML. Imports neither torch nor Taichi."""

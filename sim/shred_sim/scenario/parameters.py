@@ -1,0 +1,129 @@
+"""Every per-agent parameter, declared once for the YAML, the window, the kernels and the reference page."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from shred_sim.errors import InputError
+from shred_sim.scene.model import ROAD_USERS, AgentType
+
+
+@dataclass(frozen=True)
+class Range:
+    """Uniform interval, drawn once per agent and episode; equal ends fix the value."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not -math.inf < self.low <= self.high < math.inf:
+            raise InputError(f"need finite numbers with the lower first, got [{self.low:g}, {self.high:g}]")
+
+    def within(self, other: "Range") -> bool:
+        return other.low <= self.low and self.high <= other.high
+
+
+Ranges = Mapping[str, Range]
+_Default = float | tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    group: str
+    unit: str
+    bounds: tuple[float, float]
+    vehicle: _Default
+    pedestrian: _Default
+    cyclist: _Default
+    help: str
+
+    def default(self, kind: AgentType) -> Range:
+        value = getattr(self, kind.label) if kind in ROAD_USERS else 0.5 * (self.name in ("length_m", "width_m"))
+        return Range(*value) if isinstance(value, tuple) else Range(value, value)
+
+    def check(self, values: Range) -> Range:
+        if not values.within(Range(*self.bounds)):
+            raise InputError(f"{self.name} must lie between {self.bounds[0]:g} and {self.bounds[1]:g}")
+        return values
+
+
+_GAIN, _WEIGHT, _WIDE, _NARROW = (0.1, 3.0), (0.0, 100.0), (0.5, 1.5), (0.7, 1.3)
+
+# The defaults are the laptop preset's; presets/paper.yaml holds the published ones where they differ.
+# fmt: off
+PARAMETERS = {p.name: p for p in (
+    Parameter("speed_limit_mps", "speed", "m/s", (0.1, 60), 35, (1.0, 1.8), (3.5, 6.5),
+              "The fastest this agent wants to go."),
+    Parameter("speed_factor", "speed", "×", _GAIN, (0.8, 1.15), 1, 1,
+              "A vehicle's wanted speed as a share of its lane's limit."),
+    Parameter("start_speed_mps", "speed", "m/s", (0, 60), (0, 25), (0, 1.5), (0, 5),
+              "Speed when spawned, lowered to what the place and the traffic allow."),
+    Parameter("throttle", "dynamics", "×", _GAIN, _WIDE, 1, _NARROW, "Gain on the longitudinal input."),
+    Parameter("steering", "dynamics", "×", _GAIN, _WIDE, 1, _NARROW, "Gain on the lateral input."),
+    Parameter("acceleration", "dynamics", "×", _GAIN, _WIDE, 1, _NARROW, "Scales the cap on forward acceleration."),
+    Parameter("top_speed", "dynamics", "×", _GAIN, _WIDE, 1, _NARROW,
+              "Scales the hard speed cap: 20 m/s for vehicles, 3 for pedestrians, 10 for cyclists."),
+    Parameter("length_m", "size", "m", (0.1, 30), (4.0, 5.3), (0.6, 1.0), (1.6, 2.0), "Box length."),
+    Parameter("width_m", "size", "m", (0.1, 10), (1.8, 2.2), (0.6, 1.0), (0.6, 0.9), "Box width."),
+    Parameter("truck_share", "size", "", (0, 1), 0.1, 0, 0,
+              "Chance of taking the truck size. Setting a length or width makes it 0 unless it is set too."),
+    Parameter("truck_length_m", "size", "m", (0.1, 30), (6.0, 9.0), 6, 6, "Box length of a truck."),
+    Parameter("truck_width_m", "size", "m", (0.1, 10), (2.2, 2.6), 2.2, 2.2, "Box width of a truck."),
+    Parameter("goal_distance_m", "goals", "m", (3, 100), (20, 60), (5, 20), (15, 40),
+              "Distance along the route to each map goal. The lower end also holds as the crow flies."),
+    Parameter("centre_bias_m", "goals", "m", (-2, 2), (-0.15, 0.15), (-0.7, -0.45), (-0.1, 0.1),
+              "Preferred offset from the centre of the lane or footway; positive is away from the kerb-side."),
+    Parameter("collision_weight", "rewards", "", _WEIGHT, (4, 10), (3, 7), (4, 10),
+              "Cost of a collision. It doubles for a vehicle that hits a pedestrian."),
+    Parameter("offroad_weight", "rewards", "", _WEIGHT, (4, 8), 0, (3, 6), "Cost of leaving the road."),
+    Parameter("comfort_weight", "rewards", "", _WEIGHT, (0.002, 0.02), (0.0005, 0.003), (0.001, 0.006),
+              "Cost per step of hard acceleration, braking, cornering and jerk."),
+    Parameter("headway_weight", "rewards", "/s", _WEIGHT, (0.2, 0.8), (0.1, 0.4), (0.2, 0.8),
+              "Cost of closing up on whatever is straight ahead."),
+    Parameter("red_light_weight", "rewards", "", _WEIGHT, (3, 6), 0, (3, 6), "Cost of running a red light."),
+    Parameter("stop_line_weight", "rewards", "", _WEIGHT, (0.5, 1.5), 0, (0.2, 1.0),
+              "Cost of not stopping at a stop sign, or of nosing over the line at a red light."),
+    Parameter("speeding_weight", "rewards", "/s", _WEIGHT, (2, 4), (0.5, 2), (0.5, 2),
+              "Cost of going faster than the wanted speed."),
+    Parameter("road_incursion_weight", "rewards", "/s", _WEIGHT, 0, (0.5, 2), 0,
+              "A pedestrian's cost of being on the roadway outside a crosswalk."),
+    Parameter("route_weight", "rewards", "/s", _WEIGHT, (0.04, 0.08), (0.02, 0.05), (0.04, 0.08),
+              "Cost of being off the route's line."),
+    Parameter("progress_weight", "rewards", "/s", _WEIGHT, 0.2, 0.2, 0.2,
+              "Pay for moving along the route at the wanted speed, or for standing when there is no goal."),
+    Parameter("goal_weight", "rewards", "", _WEIGHT, 0.2, 0.1, 0.2, "Pay for reaching a goal."),
+    Parameter("lane_align_weight", "rewards", "/s", _WEIGHT, 0.0125, 0, 0.0125, "Pay for pointing along the lane."),
+    Parameter("velocity_align_weight", "rewards", "×", _WEIGHT, 0.5, 0, 0.5,
+              "The part of lane alignment that charges speed against the lane's direction."),
+    Parameter("lane_centre_weight", "rewards", "/s", _WEIGHT, 0.004, 0, 0, "Cost of being off the lane's centre."),
+    Parameter("velocity_weight", "rewards", "/s", _WEIGHT, 0.0025, 0, 0, "Pay for moving along the lane."),
+    Parameter("reverse_weight", "rewards", "/s", _WEIGHT, 0.004, 0, 0, "Cost of reversing."),
+    Parameter("survival_weight", "rewards", "", _WEIGHT, 2.5e-5, 0, 0, "Pay for each step."),
+    Parameter("edge_preference_weight", "rewards", "/s", _WEIGHT, 0, 0, 0.01,
+              "A cyclist's pay for keeping to the kerb side of the lane."),
+)}
+# fmt: on
+
+
+def parameter(name: str) -> Parameter:
+    if name not in PARAMETERS:
+        raise InputError(unknown("range", name, PARAMETERS))
+    return PARAMETERS[name]
+
+
+def unknown(what: str, name: object, valid: Mapping[str, object] | tuple[str, ...] | list[str]) -> str:
+    """The message for a word that is not one of the valid ones."""
+    close = get_close_matches(str(name), list(valid), 1, 0.5)
+    return f"unknown {what} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(valid)}")
+
+
+def resolve(kind: AgentType, defaults: Ranges, *authored: Ranges) -> dict[str, Range]:
+    """Every range of one agent: the declared ones, under the policy's own, under each authored layer in turn."""
+    ranges = {name: p.default(kind) for name, p in PARAMETERS.items()} | dict(defaults)
+    for layer in authored:
+        if "length_m" in layer or "width_m" in layer:
+            ranges["truck_share"] = Range(0, 0)
+        ranges |= layer
+    return ranges

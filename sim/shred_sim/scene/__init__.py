@@ -1,0 +1,1 @@
+"""Maps, logs and their geometry. Imports neither torch nor Taichi."""

@@ -1,0 +1,87 @@
+"""Shred Studio's own map file: gzipped JSON with coordinates in whole centimetres, each relative to the one before."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from shapely import Polygon
+
+from shred_sim.errors import InputError
+from shred_sim.files import replacing
+from shred_sim.scene.geometry import rings_of, with_height
+from shred_sim.scene.model import Lane, LaneKind, Light, Marking, RoadMap, Scene, Signal, StopSign
+
+SUFFIX = ".shredmap"
+VERSION = 1
+MAX_UNPACKED_MB = 200
+
+_Line = list[tuple[int, int, int]]
+
+
+class _Versioned(msgspec.Struct):
+    shredmap: int
+
+
+class _File(_Versioned):
+    name: str
+    lanes: list[tuple[str, LaneKind, _Line, float, tuple[int, ...], tuple[int, ...], tuple[int, ...]]]
+    road_edges: list[_Line]
+    markings: list[tuple[_Line, bool, bool]]
+    crosswalks: list[_Line]
+    pavements: list[list[_Line]]
+    signals: list[tuple[int, _Line, tuple[tuple[Light, float], ...]]]
+    stop_signs: list[tuple[_Line, tuple[int, ...]]]
+
+
+def write(path: Path, name: str, road: RoadMap) -> None:
+    file = _File(
+        shredmap=VERSION,
+        name=name,
+        lanes=[(a.id, a.kind, _pack(a.points), a.speed_limit_mps, a.successors, a.left, a.right) for a in road.lanes],
+        road_edges=[_pack(edge) for edge in road.road_edges],
+        markings=[(_pack(line.points), line.broken, line.yellow) for line in road.markings],
+        crosswalks=[_pack(ring) for ring in road.crosswalks],
+        pavements=[[_pack(with_height(ring)) for ring in rings_of(area)] for area in road.pavements],
+        signals=[(signal.lane, _pack(signal.stop_point[None]), signal.programme) for signal in road.signals],
+        stop_signs=[(_pack(sign.position[None]), sign.lanes) for sign in road.stop_signs],
+    )
+    with replacing(path) as draft:
+        draft.write_bytes(gzip.compress(msgspec.json.encode(file), mtime=0))
+
+
+def read(path: Path) -> Scene:
+    try:
+        with gzip.open(path) as packed:
+            content = packed.read(MAX_UNPACKED_MB * 2**20 + 1)
+        if len(content) > MAX_UNPACKED_MB * 2**20:
+            raise InputError(f"unpacks to more than the {MAX_UNPACKED_MB} MB limit")
+        version = msgspec.json.decode(content, type=_Versioned).shredmap
+        if version > VERSION:
+            raise InputError(f"map version {version} is newer than this Shred Studio reads; upgrade it")
+        file = msgspec.json.decode(content, type=_File)
+        return Scene(file.name, _road(file))
+    except (msgspec.MsgspecError, EOFError, zlib.error, gzip.BadGzipFile, ValueError, IndexError) as error:
+        raise InputError(f"not a whole Shred Studio map (unpack any other gzip file first): {error}") from None
+
+
+def _road(file: _File) -> RoadMap:
+    rings = [[_unpack(ring)[:, :2] for ring in area] for area in file.pavements]
+    return RoadMap(
+        lanes=tuple(Lane(lane[0], lane[1], _unpack(lane[2]), *lane[3:]) for lane in file.lanes),
+        road_edges=tuple(map(_unpack, file.road_edges)),
+        markings=tuple(Marking(_unpack(line), broken, yellow) for line, broken, yellow in file.markings),
+        crosswalks=tuple(map(_unpack, file.crosswalks)),
+        pavements=tuple(Polygon(area[0], area[1:]) for area in rings),
+        signals=tuple(Signal(lane, _unpack(point)[0], programme) for lane, point, programme in file.signals),
+        stop_signs=tuple(StopSign(_unpack(point)[0], lanes) for point, lanes in file.stop_signs),
+    )
+
+
+def _pack(points: np.ndarray) -> _Line:
+    return list(map(tuple, np.diff(np.round(points * 100).astype(np.int64), axis=0, prepend=0).tolist()))
+
+
+def _unpack(line: _Line) -> np.ndarray:
+    return np.cumsum(np.array(line, float).reshape(-1, 3), axis=0) / 100

@@ -1,0 +1,81 @@
+"""Small polyline and box helpers."""
+
+import numpy as np
+import shapely
+from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
+
+
+def arc_lengths(points: np.ndarray) -> np.ndarray:
+    """Distance in the plane from the first point to each point."""
+    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1))])
+
+
+def points_at(points: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
+    along = arc_lengths(points)
+    return np.stack([np.interp(distances_m, along, column) for column in points.T], axis=1)
+
+
+def resample(points: np.ndarray, spacing_m: float) -> np.ndarray:
+    """Evenly spaced points, both ends included, as near to `spacing_m` apart as the length allows."""
+    length = arc_lengths(points)[-1]
+    return points_at(points, np.linspace(0.0, length, max(1, round(length / spacing_m)) + 1))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def tangents(points: np.ndarray) -> np.ndarray:
+    return unit(np.gradient(points[:, :2], axis=0))
+
+
+def leftward(directions: np.ndarray) -> np.ndarray:
+    return np.stack([-directions[..., 1], directions[..., 0]], axis=-1)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1]
+
+
+def direction(heading_rad: np.ndarray | float) -> np.ndarray:
+    return np.stack([np.cos(heading_rad), np.sin(heading_rad)], axis=-1)
+
+
+def heading_of(vectors: np.ndarray) -> np.ndarray:
+    return np.arctan2(vectors[..., 1], vectors[..., 0])
+
+
+def wrap(angle_rad: np.ndarray) -> np.ndarray:
+    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
+
+
+def with_height(xy: np.ndarray, z: np.ndarray | float = 0.0) -> np.ndarray:
+    return np.column_stack([xy[:, :2], np.broadcast_to(z, len(xy))])
+
+
+def box_corners(xy: np.ndarray, heading_rad: np.ndarray, length: np.ndarray, width: np.ndarray) -> np.ndarray:
+    """(..., 4, 2), counter-clockwise from the front left."""
+    forward = direction(heading_rad)
+    along, across = forward * (length / 2)[..., None], leftward(forward) * (width / 2)[..., None]
+    return xy[..., None, :] + np.stack([along + across, across - along, -along - across, along - across], axis=-2)
+
+
+def polygons_of(geometry: BaseGeometry) -> list[Polygon]:
+    """Every polygon in a geometry, wound with its inside on the left."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return [shapely.orient_polygons(p) for p in parts if isinstance(p, Polygon) and not p.is_empty]
+
+
+def rings_of(polygon: Polygon) -> list[np.ndarray]:
+    return [np.asarray(ring.coords) for ring in (polygon.exterior, *polygon.interiors)]
+
+
+def runs_of(mask: np.ndarray) -> list[slice]:
+    """The maximal stretches over which a mask is true."""
+    changes = np.flatnonzero(np.diff(np.concatenate([[0], mask.astype(int), [0]])))
+    return [slice(start, stop) for start, stop in changes.reshape(-1, 2)]

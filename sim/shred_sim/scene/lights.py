@@ -1,0 +1,41 @@
+"""What each signal shows at each step of a rollout. The simulator and the pictures both read it from here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shred_sim.scene.model import DT_S, Light, Scene
+from shred_sim.scene.phases import GREEN_S, derive_programmes
+
+_YELLOW_LEFT_STEPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """States a step apart: first the opening, then the cycle, which runs on the world's signal clock."""
+
+    opening: np.ndarray
+    cycle: np.ndarray
+
+    def at(self, step: int, clock: int) -> Light:
+        return Light(self.opening[step] if step < len(self.opening) else self.cycle[(step + clock) % len(self.cycle)])
+
+
+def schedules(scene: Scene, logged: bool = False) -> list[Schedule]:
+    """One for each of the map's signals. Unless `logged`, nothing after the log's current step is read."""
+    log, signals = scene.log, scene.map.signals
+    now = [Light(state) for state in log.lights[:, log.current_step]] if log else [Light.UNKNOWN] * len(signals)
+    derived = derive_programmes(scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)])
+    found = []
+    for k, signal in enumerate(signals):
+        programme = signal.programme or derived.get(k) or ((now[k], DT_S),)
+        cycle = np.concatenate([np.full(max(1, round(seconds / DT_S)), light) for light, seconds in programme])
+        opening = np.full(_YELLOW_LEFT_STEPS if now[k] == Light.YELLOW else 0, Light.YELLOW)
+        found.append(Schedule(log.lights[k, log.current_step :] if log and logged else opening, cycle))
+    return found
+
+
+def clock_steps(scene: Scene) -> tuple[int, bool]:
+    """How far the signal clock may be advanced, and whether that changes what the signals show at the start."""
+    cycles = [sum(seconds for _, seconds in signal.programme) for signal in scene.map.signals if signal.programme]
+    return (round(max(cycles) / DT_S), True) if cycles else (round((GREEN_S - 2.0) / DT_S), False)

@@ -1,0 +1,174 @@
+"""The one map-and-log model that every reader produces.
+
+Positions are float64 metres in the source file's frame. Headings are radians, counter-clockwise from +x.
+"""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from shapely import Polygon
+
+from shred_sim.errors import InputError
+
+DT_S = 0.1
+MAX_EXTENT_M = 20_000.0
+MAX_LINE_LENGTH_M = 2_000_000.0  # lanes and road edges together
+
+
+class AgentType(IntEnum):
+    VEHICLE = 1
+    PEDESTRIAN = 2
+    CYCLIST = 3
+    OTHER = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+ROAD_USERS = (AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST)
+
+
+class LaneKind(IntEnum):
+    UNDEFINED = 0
+    FREEWAY = 1
+    STREET = 2
+    BIKE = 3
+
+
+class Light(IntEnum):
+    UNKNOWN = 0
+    RED = 1
+    YELLOW = 2
+    GREEN = 3
+    FLASHING_RED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """A centre line in driving order. Links are indices into `RoadMap.lanes`."""
+
+    id: str
+    kind: LaneKind
+    points: np.ndarray  # (n, 3)
+    speed_limit_mps: float = 0.0  # 0 where the source gives none
+    successors: tuple[int, ...] = ()
+    left: tuple[int, ...] = ()  # neighbours that run the same way
+    right: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Marking:
+    points: np.ndarray  # (n, 3)
+    broken: bool = False
+    yellow: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A traffic light for one lane. Signals of one junction share their programme's clock."""
+
+    lane: int
+    stop_point: np.ndarray  # (3,)
+    programme: tuple[tuple[Light, float], ...] = ()  # (state, seconds), repeating
+
+
+@dataclass(frozen=True, eq=False)
+class StopSign:
+    position: np.ndarray  # (3,)
+    lanes: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class RoadMap:
+    lanes: tuple[Lane, ...]
+    road_edges: tuple[np.ndarray, ...] = ()  # (n, 3) each, with the road on the left
+    markings: tuple[Marking, ...] = ()
+    crosswalks: tuple[np.ndarray, ...] = ()  # (n, 3) rings
+    pavements: tuple[Polygon, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    stop_signs: tuple[StopSign, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not any(len(lane.points) > 1 for lane in self.lanes):
+            raise InputError("the map has no lanes")
+        lines = [lane.points for lane in self.lanes] + list(self.road_edges)
+        spots = [s.stop_point[None] for s in self.signals] + [s.position[None] for s in self.stop_signs]
+        points = np.concatenate([*lines, *self.crosswalks, *(m.points for m in self.markings), *spots])
+        if not np.isfinite(points).all():
+            raise InputError("the map has a coordinate that is not a finite number")
+        if np.ptp(points, axis=0).max() > MAX_EXTENT_M:
+            raise InputError(f"the map spans more than the {MAX_EXTENT_M / 1000:.0f} km limit")
+        if sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines) > MAX_LINE_LENGTH_M:
+            raise InputError(f"the map's lanes and edges exceed the {MAX_LINE_LENGTH_M / 1000:.0f} km limit")
+        if any(not 0 <= j < len(self.lanes) for a in self.lanes for j in a.successors + a.left + a.right):
+            raise InputError("a lane links to a lane that the map does not have")
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, 2): the lower and upper corner of the lanes and road edges."""
+        points = np.concatenate([lane.points for lane in self.lanes] + list(self.road_edges))[:, :2]
+        return np.stack([points.min(axis=0), points.max(axis=0)])
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Recorded tracks at 0.1 s: A tracks, T steps and the map's S signals. Invalid steps hold zeros."""
+
+    source_id: tuple[str, ...]
+    type: np.ndarray  # (A,) AgentType
+    position: np.ndarray  # (A, T, 3) box centres
+    heading: np.ndarray  # (A, T), not wrapped
+    velocity: np.ndarray  # (A, T, 2)
+    size: np.ndarray  # (A, T, 3) length, width, height
+    valid: np.ndarray  # (A, T)
+    current_step: int
+    lights: np.ndarray  # (S, T) Light
+    light_points: np.ndarray  # (S, T, 2) stop points, zero at steps that do not list the signal
+    ego: int | None = None  # track index of the recording vehicle
+    evaluated: tuple[int, ...] = ()  # track indices that the source names for scoring
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.current_step < self.steps:
+            raise InputError(f"the current step {self.current_step} lies outside the log's {self.steps} steps")
+        for name in ("position", "heading", "velocity", "size"):
+            if not np.isfinite(getattr(self, name)).all():
+                raise InputError(f"a track has a {name} that is not a finite number")
+        if any(not 0 <= i < len(self.type) for i in (*self.evaluated, *(() if self.ego is None else (self.ego,)))):
+            raise InputError("the scene names an ego or evaluated track that it does not have")
+
+    @property
+    def steps(self) -> int:
+        return int(self.valid.shape[1])
+
+    @property
+    def present(self) -> np.ndarray:
+        """Indices of the tracks that are valid at the current step."""
+        return np.flatnonzero(self.valid[:, self.current_step])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    id: str
+    map: RoadMap
+    log: Log | None = None
+    dropped: dict[str, int] = field(default_factory=dict)  # what the reader left out, by kind
+    derived: tuple[str, ...] = ()  # what the source lacked and the reader worked out
+
+    def summary(self) -> dict[str, object]:
+        log = self.log
+        return {
+            "scene": self.id,
+            "lanes": len(self.map.lanes),
+            "crosswalks": len(self.map.crosswalks),
+            "road_edges": len(self.map.road_edges),
+            "signals": len(self.map.signals),
+            "stop_signs": len(self.map.stop_signs),
+            "steps": log.steps if log else 0,
+            "dt": DT_S,
+            "tracks": {kind.label: int((log.type == kind).sum()) if log else 0 for kind in ROAD_USERS},
+            "dropped": self.dropped,
+            "derived": list(self.derived),
+        }

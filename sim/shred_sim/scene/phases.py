@@ -1,0 +1,72 @@
+"""Programmes for signals that have none: phases whose paths do not cross, starting from the current state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy.sparse.csgraph import connected_components
+
+from shred_sim.scene.geometry import arc_lengths, dot, unit
+from shred_sim.scene.model import Light, RoadMap
+
+GREEN_S, YELLOW_S, CLEAR_S = 10.0, 3.0, 1.0
+_JUNCTION_SPAN_M = 45.0
+
+Programme = tuple[tuple[Light, float], ...]
+
+
+def derive_programmes(road: RoadMap, now: Sequence[Light]) -> dict[int, Programme]:
+    """A programme for each signal that shows red, yellow or green now. Those that are green go first."""
+    lit = [i for i, light in enumerate(now) if light in (Light.RED, Light.YELLOW, Light.GREEN)]
+    lit = sorted((i for i in lit if len(road.lanes[road.signals[i].lane].points) > 1), key=lambda i: road.signals[i].lane)
+    if not lit:
+        return {}
+    stops = np.array([road.signals[i].stop_point[:2] for i in lit])
+    paths = [_path(road, road.signals[i].lane) for i in lit]
+    entry = unit(np.array([path[1] - path[0] for path in paths]))
+    lines = np.array([shapely.LineString(path) for path in paths])
+    apart = np.linalg.norm(stops[:, None] - stops, axis=-1)
+    same_approach = dot(entry[:, None], entry) > 0.8
+    conflict = (shapely.distance(lines[:, None], lines) < 1.0) & ~same_approach
+    junction = connected_components(apart < _JUNCTION_SPAN_M, directed=False)[1]
+    programmes = {}
+    for members in (np.flatnonzero(junction == j) for j in np.unique(junction)):
+        phases = _phases(members.tolist(), [now[i] for i in lit], conflict, same_approach)
+        for k in members:
+            slots = [k in phase for phase in phases]
+            programmes[lit[k]] = tuple(step for n in range(len(phases)) for step in _steps(slots, n))
+    return programmes
+
+
+def _path(road: RoadMap, lane: int) -> np.ndarray:
+    """The way through the junction: the signal's lane, carried on while it is short and does not fork."""
+    points = road.lanes[lane].points
+    for _ in range(4):
+        if arc_lengths(points)[-1] > 15.0 or len(road.lanes[lane].successors) != 1:
+            break
+        lane = road.lanes[lane].successors[0]
+        points = np.concatenate([points, road.lanes[lane].points[1:]])
+    return points[:, :2]
+
+
+def _phases(members: list[int], now: list[Light], conflict: np.ndarray, same_approach: np.ndarray) -> list[list[int]]:
+    phases = [[k for k in members if now[k] == Light.GREEN]]
+    waiting = sorted((k for k in members if now[k] != Light.GREEN), key=lambda k: now[k] == Light.YELLOW)
+    while waiting:
+        phase: list[int] = []
+        # Whole approaches first, since one lane often feeds several movements; then any movement that still fits.
+        groups = [[j for j in waiting if same_approach[k, j]] for k in waiting] + [[k] for k in members]
+        for group in groups:
+            if not conflict[np.ix_(group, phase + group)].any():
+                phase += [k for k in group if k not in phase]
+        phases.append(phase if waiting[0] in phase else waiting[:1])
+        waiting = [k for k in waiting if k not in phases[-1]]
+    return phases if len(phases) > 1 else [*phases, []]
+
+
+def _steps(green_in: list[bool], phase: int) -> Programme:
+    if not green_in[phase]:
+        return ((Light.RED, GREEN_S + YELLOW_S + CLEAR_S),)
+    if green_in[(phase + 1) % len(green_in)]:
+        return ((Light.GREEN, GREEN_S + YELLOW_S + CLEAR_S),)
+    return (Light.GREEN, GREEN_S), (Light.YELLOW, YELLOW_S), (Light.RED, CLEAR_S)
