@@ -99,6 +99,19 @@ class Tile(Columns):
     END = auto()
 
 
+class Item(Columns):
+    """A road segment of the paper's observation, or a stop line, whose WIDTH is its control."""
+
+    X = auto()
+    Y = auto()
+    Z = auto()
+    COS = auto()
+    SIN = auto()
+    KIND = auto()
+    LENGTH = auto()
+    WIDTH = auto()
+
+
 class Control(Columns):
     """A stop line. Its states, one a step, are in the index table: an opening, then a cycle."""
 
@@ -158,11 +171,14 @@ class Slot(Columns):
     SPOTS = auto()
     SPOT_COUNT = auto()
     PLACING = auto()
+    OBSTACLE = auto()  # authored to stand still, so placed with no speed. A stationary baseline keeps the start
     AIM = auto()
     TARGETS = auto()
     TARGET_COUNT = auto()  # alternatives, of which one is drawn
     SCRIPT = auto()
     NODES = auto()  # the first node of the stage's chart
+    ROW = auto()  # the policy's row for this slot in world 0, or -1
+    ROW_STRIDE = auto()
 
 
 class Placing(IntEnum):
@@ -265,7 +281,9 @@ class Agent(Columns):
     TARGET = auto()
     GOAL_X = auto()
     GOAL_Y = auto()
-    GOAL_S = auto()
+    GOAL_S = auto()  # -FAR asks for a new goal
+    GOAL_LEAST = auto()
+    GOAL_MOST = auto()
     END_S = auto()  # where the centre is to come to rest
     EXIT_S = auto()
     CONTROL = auto()  # the next stop line
@@ -275,6 +293,11 @@ class Agent(Columns):
     CROSSWALK_S = auto()
     BEND_SPEED = auto()
     NODES = auto()
+    ROW = auto()
+    SCRIPT = auto()
+    EDGE_DISTANCE = auto()  # of the centre; negative on the road
+    ON_CROSSWALK = auto()
+    DETOUR = auto()  # m left of the route at which an IDM agent is passing something
 
 
 class Route(Columns):

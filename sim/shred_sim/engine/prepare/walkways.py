@@ -42,7 +42,7 @@ def walk_nodes(road: RoadMap, edges: RoadEdges, lanes: np.ndarray) -> np.ndarray
     network = _Network()
     ends = [end for line in _kerb_lines(road, edges, lanes) for end in network.add_line(line, False)]
     _join_ends(network, ends, edges)
-    _add_crossings(network, road, lanes)
+    _add_crossings(network, road, edges, lanes)
     return _direct(network)
 
 
@@ -92,9 +92,9 @@ def _apart(network: _Network, a: int, b: int) -> bool:
     return network.line[a] != network.line[b] or abs(a - b) > 3
 
 
-def _add_crossings(network: _Network, road: RoadMap, lanes: np.ndarray) -> None:
+def _add_crossings(network: _Network, road: RoadMap, edges: RoadEdges, lanes: np.ndarray) -> None:
     kerb_points = len(network.points)
-    axes = [axis for ring in road.crosswalks if (axis := _crossing_axis(ring, lanes)) is not None]
+    axes = [_trim(axis, edges) for ring in road.crosswalks if (axis := _crossing_axis(ring, lanes)) is not None]
     ends = [end for axis in axes for end in network.add_line(resample(axis, NODE_SPACING_M), True)]
     points = np.array(network.points)
     for end in ends:
@@ -103,6 +103,13 @@ def _add_crossings(network: _Network, road: RoadMap, lanes: np.ndarray) -> None:
             if gaps.min(initial=np.inf) < _CROSSWALK_JOIN_M:
                 network.link(end, int(options[gaps.argmin()]), True)
                 break
+
+
+def _trim(axis: np.ndarray, edges: RoadEdges) -> np.ndarray:
+    """Mapped crosswalks often overshoot the kerb, and a route would double back there."""
+    points = resample(axis, 0.5)
+    on_road = np.flatnonzero(edges.distance(points) < 0.0)
+    return points[on_road[[0, -1]]] if len(on_road) > 2 else axis
 
 
 def _crossing_axis(ring: np.ndarray, lanes: np.ndarray) -> np.ndarray | None:

@@ -1,0 +1,2 @@
+# The defaults of every setting are this preset's.
+preset: laptop

@@ -1,0 +1,1 @@
+"""Scores for a policy or a baseline."""

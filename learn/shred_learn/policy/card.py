@@ -1,0 +1,63 @@
+"""What a policy file says about itself. Readable without torch, so that the window can show it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+
+from shred_sim.engine.settings import SimSettings
+from shred_sim.errors import InputError
+from shred_sim.files import asset
+
+VERSION = 1
+METADATA_KEY = "shred_policy"
+RUN_POLICY = "policy.safetensors"
+
+Width = Annotated[int, msgspec.Meta(ge=1, le=8192)]
+Widths = Annotated[tuple[Width, ...], msgspec.Meta(max_length=8)]
+
+
+class NetworkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    ego: Annotated[Widths, msgspec.Meta(min_length=1)] = (64,)  # layers of the ego's encoder
+    items: Annotated[Widths, msgspec.Meta(min_length=1)] = (32, 32)  # layers of each set's encoder, before pooling
+    shared: Widths = (128,)  # layers over the joined encodings
+    trunk: Widths = (128,)  # each type's own layers before its LSTM
+    memory: Width = 32  # the LSTM
+    skip: bool = True  # the heads see the LSTM's input as well as its output
+
+
+class PolicyCard(msgspec.Struct, frozen=True):
+    sim: SimSettings
+    network: NetworkSettings
+    preset: str = ""
+    steps: int = 0  # agent-steps of training, including those of the policy that it started from
+    seconds: float = 0.0
+    version: int = VERSION
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def policy_path(name: str | Path | None) -> Path:
+    """A policy file, the one in a run folder, or the bundled one."""
+    if name is None or str(name) == "bundled":
+        return asset("policy.safetensors")
+    return Path(name, RUN_POLICY) if Path(name).is_dir() else Path(name)
+
+
+def read_card(path: Path) -> PolicyCard:
+    if not path.is_file():
+        raise InputError(f"{path}: no such policy file")
+    try:
+        with safe_open(path, "numpy") as file:
+            text = (file.metadata() or {}).get(METADATA_KEY)
+        if text is None:
+            raise InputError(f"{path}: holds tensors, but not a Shred Studio policy")
+        version = msgspec.json.decode(text, type=_Versioned).version
+        if version > VERSION:
+            raise InputError(f"{path}: policy version {version} is newer than this Shred Studio reads; upgrade it")
+        return msgspec.json.decode(text, type=PolicyCard)
+    except (SafetensorError, msgspec.MsgspecError) as error:
+        raise InputError(f"{path}: not a whole policy file ({error})") from None

@@ -1,0 +1,37 @@
+"""Policy files: safetensors with the card as metadata, so that opening one runs no code."""
+
+from pathlib import Path
+
+import msgspec
+import torch
+from safetensors.torch import load_file, save
+
+from shred_learn.policy.card import METADATA_KEY, PolicyCard, read_card
+from shred_learn.policy.network import Policy
+from shred_sim.errors import InputError
+from shred_sim.files import replacing
+
+
+def save_policy(path: Path, policy: Policy, card: PolicyCard) -> None:
+    tensors = {name: tensor.detach().cpu().clone() for name, tensor in policy.state_dict().items()}
+    with replacing(path) as draft:
+        draft.write_bytes(save(tensors, {METADATA_KEY: msgspec.json.encode(card).decode()}))
+
+
+def load_policy(path: Path) -> tuple[Policy, PolicyCard]:
+    card = read_card(path)
+    with torch.device("meta"):  # check the shapes before the card's sizes can claim any memory
+        policy = Policy(card.sim, card.network)
+    load_weights(policy, path, assign=True)
+    return policy, card
+
+
+def load_weights(policy: Policy, path: Path, assign: bool = False) -> None:
+    tensors, wanted = load_file(path), policy.state_dict()
+    for name in sorted(tensors.keys() | wanted.keys()):
+        shapes = [tuple(group[name].shape) if name in group else "absent" for group in (tensors, wanted)]
+        if shapes[0] != shapes[1]:
+            raise InputError(f"{path}: does not fit the network: {name} is {shapes[0]} but must be {shapes[1]}")
+        if not tensors[name].isfinite().all():
+            raise InputError(f"{path}: {name} holds a value that is not a finite number")
+    policy.load_state_dict({name: tensor.float() for name, tensor in tensors.items()}, assign=assign)

@@ -1,0 +1,134 @@
+"""Shared encoders, then an LSTM, an actor and a value head for each type (SHRED section 3.3)."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shred_learn.policy.card import NetworkSettings
+from shred_learn.policy.popart import PopArt
+from shred_sim.engine.actions import VEHICLE_GRID, ActionGrid, action_grids
+from shred_sim.engine.observation import observation_shape
+from shred_sim.engine.settings import SimSettings
+
+Spans = Sequence[slice]  # the rows of vehicles, pedestrians and cyclists
+
+
+class Policy(nn.Module):
+    def __init__(self, sim: SimSettings, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.sim, self.settings, self.shape = sim, settings, observation_shape(sim)
+        self.ego = _layers(self.shape.ego, settings.ego)
+        # Without biases an all-zero slot encodes to zeros, which the maximum ignores: padding needs no mask.
+        self.sets = nn.ModuleList(_layers(numbers, settings.items, bias=False) for _, numbers in self.shape.sets)
+        joined = settings.ego[-1] + len(self.sets) * settings.items[-1]
+        self.shared = _layers(joined, settings.shared)
+        width = (joined, *settings.shared)[-1]
+        self.heads = nn.ModuleList(TypeHead(width, grid, settings) for grid in action_grids(sim))
+
+    def blank_memory(self, rows: int) -> Tensor:
+        """(2, rows, width): the LSTMs' hidden and cell states."""
+        return torch.zeros(2, rows, self.settings.memory, device=next(self.parameters()).device)
+
+    def encode(self, observation: Tensor) -> Tensor:
+        """(rows, numbers) to (rows, features)."""
+        ego, *sets = observation.split([self.shape.ego, *(n * numbers for n, numbers in self.shape.sets)], dim=1)
+        parts = [self.ego(ego)]
+        for encoder, flat, (count, numbers) in zip(self.sets, sets, self.shape.sets, strict=True):
+            items = flat.unflatten(1, (count, numbers)).transpose(0, 1).reshape(-1, numbers)
+            parts.append(_pool(encoder(items).unflatten(0, (count, -1))))
+        return self.shared(torch.cat(parts, dim=1))
+
+    def by_type(self, spans: Spans) -> Iterator[tuple["TypeHead", slice]]:
+        for head, span in zip(self.heads, spans, strict=True):
+            if span.stop > span.start:
+                assert isinstance(head, TypeHead)
+                yield head, span
+
+    @torch.no_grad()
+    def act(self, observation: Tensor, memory: Tensor, dice: Tensor, spans: Spans) -> tuple[Tensor, Tensor, Tensor]:
+        """Draw an action for each row with its uniform number. Updates `memory`; also gives log-chances and values."""
+        features, rows = self.encode(observation), len(observation)
+        actions = torch.zeros(rows, dtype=torch.int32, device=observation.device)
+        log_chances, values = torch.zeros(2, rows, device=observation.device)
+        for head, span in self.by_type(spans):
+            logits, value = head.step(features[span], memory[:, span])
+            chances = logits.softmax(dim=0)
+            chosen = (chances.cumsum(dim=0)[:-1] < dice[span]).sum(dim=0)
+            actions[span], log_chances[span] = chosen, chances.gather(0, chosen[None])[0].clamp_min(1e-20).log()
+            values[span] = head.value.real(value)
+        return actions, log_chances, values
+
+
+class TypeHead(nn.Module):
+    """Logits come with the action axis first, where softmax over so few actions vectorises."""
+
+    def __init__(self, inputs: int, grid: ActionGrid, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.trunk, self.skip = _layers(inputs, settings.trunk), settings.skip
+        width = (inputs, *settings.trunk)[-1]
+        self.lstm = nn.LSTM(width, settings.memory)
+        outputs = settings.memory + width * settings.skip
+        self.actor, self.value = nn.Linear(outputs, grid.size), PopArt(outputs)
+        with torch.no_grad():
+            self.actor.weight *= 0.02
+            self.actor.bias.copy_(torch.from_numpy(np.log(_first_chances(grid))))
+
+    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """One step for (rows, features): logits (actions, rows) and normalised values. Updates `memory`."""
+        inputs, lstm = self.trunk(features), self.lstm
+        weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
+        hidden, cell = torch.lstm_cell(inputs, (memory[0], memory[1]), *weights)
+        memory[0], memory[1] = hidden, cell
+        return self._read_out(inputs, hidden)
+
+    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Segments of (steps, rows, features) from their first states: logits (actions, steps, rows) and values."""
+        inputs = self.trunk(features)
+        hidden = self.lstm(inputs, (memory[:1].contiguous(), memory[1:].contiguous()))[0]
+        logits, values = self._read_out(inputs.flatten(0, 1), hidden.flatten(0, 1))
+        return logits.unflatten(1, features.shape[:2]), values.view(features.shape[:2])
+
+    def _read_out(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        both = torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden
+        weight, bias = torch.cat([self.actor.weight, self.value.weight]), torch.cat([self.actor.bias, self.value.bias])
+        out = (weight @ both.T).float() + bias[:, None]
+        return out[:-1], out[-1]
+
+
+def _layers(inputs: int, widths: Sequence[int], bias: bool = True) -> nn.Sequential:
+    layers = nn.Sequential()
+    for before, after in pairwise((inputs, *widths)):
+        linear = nn.Linear(before, after, bias=bias)
+        nn.init.orthogonal_(linear.weight, 1.2)
+        layers.extend([linear, nn.ReLU(inplace=True)])
+    return layers
+
+
+class _Maximum(torch.autograd.Function):
+    """The maximum over the first axis. Unlike `amax` it does not share the gradient among ties, which is much cheaper."""
+
+    @staticmethod
+    def forward(ctx: torch.autograd.function.FunctionCtx, items: Tensor) -> Tensor:
+        top = items.amax(dim=0)
+        ctx.save_for_backward(items, top)
+        return top
+
+    @staticmethod
+    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:  # type: ignore[override]
+        items, top = ctx.saved_tensors  # type: ignore[attr-defined]
+        return torch.eq(items, top, out=torch.empty_like(items)).mul_(gradient)
+
+
+_pool = _Maximum.apply
+
+
+def _first_chances(grid: ActionGrid) -> np.ndarray:
+    """An untrained policy should roll forward and wander gently: a uniform one brakes to a halt or spins."""
+    if grid == VEHICLE_GRID:
+        return np.outer([0.03, 0.25, 0.32, 0.40], [0.3, 0.4, 0.3]).ravel()
+    turning = 1 / (1 + 8 * np.abs(grid.lateral) / max(grid.lateral))
+    chances = np.outer([0.08, 0.22, 0.3, 0.25, 0.15], turning / turning.sum()).ravel()
+    return np.append(chances, 0.003) if grid.stop else chances

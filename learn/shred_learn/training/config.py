@@ -1,0 +1,120 @@
+"""Everything that decides a training run. Importable without torch."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+import yaml
+
+from shred_learn.policy.card import NetworkSettings
+from shred_sim.engine.settings import Practice, Share, SimSettings
+from shred_sim.errors import InputError
+from shred_sim.files import asset
+from shred_sim.scenario.parameters import unknown
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+Weight = Annotated[float, msgspec.Meta(ge=0, le=1e3)]
+Headcount = Annotated[int, msgspec.Meta(ge=0, le=1024)]
+DEFAULT_MINUTES = 10.0
+
+
+class PpoSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    segment_steps: Annotated[int, msgspec.Meta(ge=2, le=1024)] = 32
+    epochs: Count = 2  # advantages are recomputed, with V-trace, before each
+    minibatches: Count = 8  # in an epoch
+    replay_share: Positive = 0.5  # segments drawn in an epoch, as a share of those collected
+    learning_rate: Positive = 3e-3  # falls linearly to zero
+    gamma: Share = 0.99
+    gae_lambda: Share = 0.9
+    clip: Positive = 0.2
+    entropy: Weight = 0.01
+    final_entropy: Weight = 0.002
+    value_weight: Weight = 0.5
+    max_grad_norm: Positive = 0.5
+    priority_alpha: Share = 0.85
+    priority_beta: Share = 0.85
+    popart_decay: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.97
+    first_penalty_scale: Share = 0.1  # crash, light and comfort penalties start at this share
+    penalty_ramp: Share = 0.3  # and reach their full weight after this share of the run
+
+
+class WorldSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    count: Annotated[int, msgspec.Meta(ge=0, le=65536)] = 0  # on each rank; 0 sizes it for the device
+    traffic: tuple[Headcount, Headcount, Headcount] = (20, 8, 4)
+    lifetime_steps: Count = 640  # a world then moves to another map
+    focus_radius_m: tuple[Positive, Positive] = (45.0, 150.0)  # spawns keep within this of one place, which sets density
+    pool: Count = 64  # scenes held in memory at once
+
+
+class TrainConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    preset: str = "laptop"
+    sources: tuple[str, ...] = ()  # none: the built-in training maps
+    init: str | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    steps: Count | None = None
+    minutes: Positive | None = None
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    save_every_s: Positive = 20.0
+    sim: SimSettings = SimSettings()
+    practice: Practice = Practice()
+    worlds: WorldSettings = WorldSettings()
+    network: NetworkSettings = NetworkSettings()
+    ppo: PpoSettings = PpoSettings()
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """The share of the budget spent; whichever of steps and minutes runs out first counts."""
+        minutes = self.minutes or (None if self.steps else DEFAULT_MINUTES)
+        return min(1.0, max(steps / self.steps if self.steps else 0.0, seconds / (60 * minutes) if minutes else 0.0))
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in asset("presets").glob("*.yaml"))
+
+
+def preset(name: str) -> TrainConfig:
+    if name not in preset_names():
+        raise InputError(unknown("preset", name, preset_names()))
+    return from_tree(yaml.safe_load(asset("presets", f"{name}.yaml").read_bytes()))
+
+
+def to_tree(config: TrainConfig) -> dict[str, Any]:
+    return dict(msgspec.json.decode(msgspec.json.encode(config)))
+
+
+def from_tree(tree: object) -> TrainConfig:
+    try:
+        return msgspec.convert(tree, TrainConfig, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad training setting: {str(error).replace('$.', '')}") from None
+
+
+def with_settings(config: TrainConfig, assignments: Sequence[str]) -> TrainConfig:
+    """Apply KEY=VALUE pairs such as `ppo.learning_rate=1e-3`. A key's last part is enough where it is unique."""
+    tree = to_tree(config)
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set needs KEY=VALUE, got '{assignment}'")
+        try:
+            value = yaml.safe_load(text)
+        except (yaml.YAMLError, ValueError):
+            raise InputError(f"--set {key}: cannot read the value '{text}'") from None
+        *parents, leaf = _full_key(tree, key.strip().lower()).split(".")
+        branch = tree
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        is_range = len(parents) == 3 and not isinstance(value, list)
+        branch[leaf] = [value, value] if is_range else value
+    return from_tree(tree)
+
+
+def _full_key(tree: dict[str, Any], key: str) -> str:
+    if key.removeprefix("sim.").startswith("ranges.") and key.removeprefix("sim.").count(".") == 2:
+        return "sim." + key.removeprefix("sim.")
+    keys = [f"{name}.{inner}" for name, group in tree.items() if isinstance(group, dict) for inner in group]
+    keys += [name for name, value in tree.items() if not isinstance(value, dict)]
+    matches = [full for full in keys if key in (full, full.split(".")[-1])]
+    if len(matches) != 1:
+        raise InputError(unknown("setting", key, keys))
+    return matches[0]

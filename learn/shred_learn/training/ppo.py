@@ -1,0 +1,100 @@
+"""One PPO update from one batch."""
+
+import math
+from contextlib import AbstractContextManager
+from itertools import accumulate, pairwise
+
+import torch
+from torch import Tensor
+
+from shred_learn.policy.network import Policy, TypeHead
+from shred_learn.training.advantages import moment_sums, prioritise, standardise, vtrace
+from shred_learn.training.collector import Batch
+from shred_learn.training.config import PpoSettings
+from shred_learn.training.team import Team
+
+DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+
+
+class Learner:
+    def __init__(self, policy: Policy, settings: PpoSettings, team: Team, mixed: AbstractContextManager[object]) -> None:
+        self.policy, self.settings, self.team, self._mixed = policy, settings, team, mixed
+        self.optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate, eps=1e-6, fused=True)
+
+    def update(self, batch: Batch, progress: float) -> Tensor:
+        """Returns the mean of each of DIAGNOSTICS."""
+        s = self.settings
+        warm_up = min(1.0, 0.1 + progress * 100)
+        self.optimiser.param_groups[0]["lr"] = s.learning_rate * (1.0 - progress) * warm_up
+        entropy_weight = s.entropy + (s.final_entropy - s.entropy) * progress
+        beta = s.priority_beta + (1 - s.priority_beta) * s.priority_alpha * progress
+        ratio, seen = torch.ones_like(batch.reward), []
+        for _ in range(s.epochs):
+            advantage, returns = self._targets(batch, ratio)
+            draws = [self._draw(advantage, span, beta) for span in batch.spans]
+            for k in range(s.minibatches):
+                rows, weights = ([part[n][k] for part in draws] for n in range(2))
+                seen.append(self._step(batch, rows, torch.cat(weights), advantage, returns, ratio, entropy_weight))
+        return torch.stack(seen).mean(dim=0)
+
+    def _targets(self, batch: Batch, ratio: Tensor) -> tuple[Tensor, Tensor]:
+        """Advantages standardised by type, and returns. Moves each type's PopArt statistics."""
+        s = self.settings
+        advantage = vtrace(batch.reward, batch.value, batch.ended, batch.live, ratio, s.gamma, s.gae_lambda)
+        returns = advantage + batch.value[:-1]
+        sums = [[moment_sums(x[:, span], batch.live[:, span]) for x in (advantage, returns)] for span in batch.spans]
+        totals = self.team.total(torch.stack([torch.stack(pair) for pair in sums]))
+        for head, span, (of_advantage, of_returns) in zip(self.policy.heads, batch.spans, totals, strict=True):
+            assert isinstance(head, TypeHead)
+            advantage[:, span] = standardise(advantage[:, span], of_advantage)
+            head.value.update(of_returns, s.popart_decay)
+        return advantage * batch.live, returns
+
+    def _draw(self, advantage: Tensor, span: slice, beta: float) -> tuple[Tensor, Tensor]:
+        """Rows and weights for each minibatch. A type's share of a minibatch is its share of the rows."""
+        s = self.settings
+        each = math.ceil((span.stop - span.start) * s.replay_share / s.minibatches)
+        if not each:
+            return advantage.new_zeros(s.minibatches, 0).long(), advantage.new_zeros(s.minibatches, 0)
+        rows, weights = prioritise(advantage[:, span], each * s.minibatches, s.priority_alpha, beta)
+        return (rows + span.start).view(s.minibatches, each), weights.view(s.minibatches, each)
+
+    def _step(
+        self, batch: Batch, by_type: list[Tensor], weights: Tensor, advantage: Tensor, returns: Tensor, ratio: Tensor, entropy_weight: float
+    ) -> Tensor:
+        s, rows = self.settings, torch.cat(by_type)
+        spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_type), initial=0))]
+        log_chance, entropy, value, value_error = self._evaluate(batch, rows, spans, returns[:, rows])
+        live, gain = batch.live[:, rows], advantage[:, rows]
+        log_ratio = (log_chance - batch.log_chance[:, rows]) * live
+        new_ratio = log_ratio.clamp_max(5.0).exp()
+        policy_loss = -torch.minimum(new_ratio * gain, new_ratio.clamp(1 - s.clip, 1 + s.clip) * gain)
+        share = live * weights / (live.numel() * self.team.size)
+        loss = ((policy_loss + s.value_weight * value_error - entropy_weight * entropy) * share).sum()
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.team.sum_gradients(self.policy.parameters())
+        torch.nn.utils.clip_grad_norm_(self.policy.parameters(), s.max_grad_norm, foreach=True)
+        self.optimiser.step()
+        with torch.no_grad():
+            ratio[:, rows], batch.value[:-1, rows] = new_ratio, value
+            clipped = ((new_ratio - 1).abs() > s.clip).float()
+            figures = torch.stack([policy_loss, value_error, entropy, new_ratio - 1 - log_ratio, clipped])
+            return (figures * share).sum(dim=(1, 2)) / share.sum().clamp_min(1e-9)
+
+    def _evaluate(self, batch: Batch, rows: Tensor, spans: list[slice], returns: Tensor) -> list[Tensor]:
+        """Under the present weights, each (T, rows): log-chance, entropy, real value and its squared normalised error."""
+        steps, total = batch.reward.shape
+        times = torch.arange(steps, device=rows.device)[:, None] * total
+        heads = list(self.policy.by_type(spans))
+        places = [(times + rows[span]).ravel() for _, span in heads]  # each type's steps lie together
+        parts = []
+        with self._mixed:
+            features = self.policy.encode(batch.observation.flatten(0, 1).index_select(0, torch.cat(places)))
+            for (head, span), own in zip(heads, features.split([len(p) for p in places]), strict=True):
+                logits, value = head(own.unflatten(0, (steps, -1)), batch.first_memory[:, rows[span]])
+                log_chances = logits.log_softmax(dim=0)
+                taken = log_chances.gather(0, batch.action[None, :, rows[span]])[0]
+                error = (value - head.value.normalised(returns[:, span])) ** 2
+                parts.append((taken, -(log_chances.exp() * log_chances).sum(dim=0), head.value.real(value.detach()), error))
+        return [torch.cat(column, dim=1) for column in zip(*parts, strict=True)]

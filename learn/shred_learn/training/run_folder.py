@@ -1,0 +1,55 @@
+"""The files of one run. Importable without torch, so that the window can follow a run."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from shred_learn.policy.card import RUN_POLICY
+from shred_learn.training.config import TrainConfig, from_tree, to_tree
+from shred_sim.errors import InputError
+from shred_sim.files import replacing
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.policy, self.config = path / RUN_POLICY, path / "config.yaml"
+        self.metrics, self.state = path / "metrics.jsonl", path / "resume.pt"
+        self.lock, self.stop_request = path / ".lock", path / "STOP"
+
+    def files(self) -> list[Path]:
+        """Those of the run's own files that exist."""
+        own = [self.policy, self.config, self.metrics, self.state, *self.path.glob("events.out.tfevents.*")]
+        return [path for path in own if path.exists()]
+
+    def read_config(self) -> TrainConfig:
+        if not self.config.is_file():
+            raise InputError(f"{self.path}: no run here (it has no config.yaml)")
+        try:
+            return from_tree(yaml.safe_load(self.config.read_bytes()))
+        except (yaml.YAMLError, InputError) as error:
+            raise InputError(f"{self.config}: {' '.join(str(error).split())}") from None
+
+    def write_config(self, config: TrainConfig) -> None:
+        with replacing(self.config) as draft:
+            draft.write_text(yaml.safe_dump(to_tree(config), sort_keys=False, default_flow_style=None), "utf-8")
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """Every whole line. One that a kill cut short, or that is still being written, has no line end."""
+        text = self.metrics.read_text("utf-8") if self.metrics.exists() else ""
+        try:
+            return [json.loads(line) for line in text.split("\n")[:-1] if line.strip()]
+        except ValueError as error:
+            raise InputError(f"{self.metrics}: damaged ({error})") from None
+
+    def append_metrics(self, line: dict[str, Any]) -> None:
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line) + "\n")
+
+    def rewind_metrics(self, steps: int) -> None:
+        """Drop the lines that are later than the state being resumed."""
+        kept = "".join(json.dumps(line) + "\n" for line in self.read_metrics() if line["steps"] <= steps)
+        with replacing(self.metrics) as draft:
+            draft.write_text(kept, "utf-8")

@@ -1,0 +1,96 @@
+"""The training state, and one round of collecting and learning. It touches no files but the scenes."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from shred_learn.policy.network import Policy
+from shred_learn.training.collector import Collector
+from shred_learn.training.config import TrainConfig
+from shred_learn.training.metrics import Tally
+from shred_learn.training.pool import ScenePool
+from shred_learn.training.ppo import Learner
+from shred_learn.training.team import Team
+from shred_sim.engine import runtime
+from shred_sim.errors import InputError
+from shred_sim.scenario.model import Scenario
+
+# Policy rows that a rank steps at once, by device and observation.
+_ROWS = {("cpu", "laptop"): 2048, ("cpu", "paper"): 128, ("cuda", "laptop"): 65536, ("cuda", "paper"): 4096}
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """`auto` takes it only where the hardware computes it; emulated, it is many times slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+class Trainer:
+    def __init__(self, config: TrainConfig, scenarios: Sequence[Scenario], team: Team) -> None:
+        self.config, self.team, self.device = config, team, runtime.start().device
+        torch.manual_seed(config.seed)  # every rank starts with the same weights
+        self.policy = Policy(config.sim, config.network).to(self.device)
+        torch.manual_seed(config.seed * 4096 + team.rank + 1)
+        self.bfloat16 = uses_bfloat16(config.precision, self.device)
+        self._mixed = torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+        self.learner = Learner(self.policy, config.ppo, team, self._mixed)
+        self.tally = Tally(self.device)
+        self.steps = self.updates = 0
+        self.learning_s = 0.0
+        # Large sets are shared out; with few scenes every rank needs them all for variety.
+        plenty = len(scenarios) > config.worlds.pool or len(scenarios) == team.size
+        self._scenarios = scenarios[team.rank :: team.size] if plenty and len(scenarios) >= team.size else scenarios
+
+    def start_worlds(self) -> None:
+        """Call after any `restore`. The worlds are not saved: a resumed run draws new ones."""
+        self._rng = np.random.default_rng([self.config.seed, self.team.rank, self.updates])
+        self.pool = ScenePool(self._scenarios, self.config, self._rng)
+        self._use(self.pool.first())
+
+    def train_once(self, progress: float) -> None:
+        ppo = self.config.ppo
+        ramp = min(1.0, progress / ppo.penalty_ramp) if ppo.penalty_ramp else 1.0
+        with self._mixed:
+            batch = self.collector.collect(ppo.first_penalty_scale + (1 - ppo.first_penalty_scale) * ramp)
+        self.tally.add_segment(self.collector.sim, batch)
+        started = time.perf_counter()
+        diagnostics = self.learner.update(batch, progress)
+        steps, faults = self.team.total(torch.stack([batch.live.sum(), (~diagnostics.isfinite()).sum()]).double()).tolist()
+        self.learning_s += time.perf_counter() - started
+        if faults:
+            raise InputError("training diverged: a loss is not finite. Lower ppo.learning_rate")
+        if not steps and not self.updates:
+            raise InputError("there is nothing to train: no agent could be placed on these maps")
+        self.steps, self.updates = self.steps + int(steps), self.updates + 1
+        self.collector.renew()
+        self.tally.add_update(self.collector.sim, diagnostics)
+        played = (self.updates - self._pool_since) * ppo.segment_steps
+        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self.pool.next_if_ready()):
+            del batch, self.collector
+            self._use(stages)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "policy": self.policy.state_dict(),
+            "optimiser": self.learner.optimiser.state_dict(),
+            "steps": self.steps,
+            "updates": self.updates,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.policy.load_state_dict(state["policy"])
+        self.learner.optimiser.load_state_dict(state["optimiser"])
+        self.steps, self.updates = state["steps"], state["updates"]
+        torch.manual_seed(int(np.random.default_rng([self.config.seed, self.team.rank, self.updates]).integers(2**62)))
+
+    def _use(self, stages: list[Any]) -> None:
+        rows = max(1, *(sum(role.controller == "policy" for role in stage.cast) for stage in stages))
+        worlds = self.config.worlds.count or max(1, _ROWS[self.device.type, self.config.sim.observation] // rows)
+        self.collector = Collector(stages, worlds, self.config, self.policy, self._rng)
+        self._pool_since = self.updates

@@ -1,0 +1,101 @@
+"""Array types, random numbers and plane geometry."""
+
+from collections import namedtuple
+from types import SimpleNamespace
+from typing import Any
+
+from shred_sim.engine.layout import PARAM, Agent
+from shred_sim.engine.runtime import ti
+from shred_sim.scene.model import AgentType
+
+Floats1: Any = ti.types.ndarray(ti.f32, ndim=1, needs_grad=False)
+Floats2: Any = ti.types.ndarray(ti.f32, ndim=2, needs_grad=False)
+Floats3: Any = ti.types.ndarray(ti.f32, ndim=3, needs_grad=False)
+Ints1: Any = ti.types.ndarray(ti.i32, ndim=1, needs_grad=False)
+Ints2: Any = ti.types.ndarray(ti.i32, ndim=2, needs_grad=False)
+Field: Any = ti.types.ndarray(ti.i16, ndim=3, needs_grad=False)
+Static: Any = ti.template()  # passed by reference, or fixed at compile time
+vec2: Any = ti.math.vec2
+
+P = SimpleNamespace(**PARAM)  # the agent table's column of each parameter
+VEHICLE, PEDESTRIAN, CYCLIST, OTHER = (int(kind) for kind in AgentType)
+
+
+def bundle(**tables: Any) -> Any:
+    """A kernel's tables by name, in the one kind of container that `ti.static` accepts."""
+    return namedtuple("Tables", tables)(**tables)  # type: ignore[misc]
+
+
+@ti.func
+def mix(a, b):
+    """Hash two integers into one (the lowbias32 finaliser)."""
+    h = ti.cast(a, ti.u32) ^ (ti.cast(b, ti.u32) * ti.u32(0x9E3779B1) + ti.u32(0x7F4A7C15))
+    h = (h ^ (h >> 16)) * ti.u32(0x7FEB352D)
+    h = (h ^ (h >> 15)) * ti.u32(0x846CA68B)
+    return h ^ (h >> 16)
+
+
+@ti.func
+def uniform(key, n):
+    """The n-th number in [0, 1) of a key's stream."""
+    return ti.cast(mix(key, n) >> 8, ti.f32) * (1.0 / 2**24)
+
+
+@ti.func
+def has(flags, mask):
+    return (int(flags) & mask) != 0
+
+
+@ti.func
+def clamp(x, low, high):
+    return ti.min(ti.max(x, low), high)
+
+
+@ti.func
+def to_frame(v, forward):
+    """A vector as (ahead, left) of a unit direction."""
+    return vec2(v.x * forward.x + v.y * forward.y, v.y * forward.x - v.x * forward.y)
+
+
+@ti.func
+def from_frame(v, forward):
+    return vec2(v.x * forward.x - v.y * forward.y, v.x * forward.y + v.y * forward.x)
+
+
+@ti.func
+def pair(table: Static, row, column):
+    return vec2(table[row, column], table[row, column + 1])
+
+
+@ti.func
+def half_size(s: Static, i):
+    return 0.5 * pair(s.agents, i, Agent.LENGTH)
+
+
+@ti.func
+def extent(half, turn):
+    """Half the size, along each axis of a frame, of a box that points along `turn` in it."""
+    c, n = ti.abs(turn.x), ti.abs(turn.y)
+    return vec2(half.x * c + half.y * n, half.x * n + half.y * c)
+
+
+@ti.func
+def box_gap(offset, turn, half, other_half):
+    """The widest gap along the four box axes; negative if they overlap. The other's pose is in the first's frame."""
+    mine = ti.abs(offset) - half - extent(other_half, turn)
+    theirs = ti.abs(to_frame(offset, turn)) - other_half - extent(half, turn)
+    return ti.max(mine.x, mine.y, theirs.x, theirs.y)
+
+
+@ti.func
+def raise_event(s: Static, i, event):
+    s.agents[i, Agent.EVENTS] = int(s.agents[i, Agent.EVENTS]) | event
+
+
+@ti.func
+def set_motion(s: Static, i, heading, speed):
+    """Store a heading and speed, with what follows from them."""
+    c, n = ti.cos(heading), ti.sin(heading)
+    s.agents[i, Agent.HEADING], s.agents[i, Agent.SPEED] = heading, speed
+    s.agents[i, Agent.COS], s.agents[i, Agent.SIN] = c, n
+    s.agents[i, Agent.VX], s.agents[i, Agent.VY] = speed * c, speed * n

@@ -1,0 +1,47 @@
+"""Agents that the policy does not drive. Each is a labelled baseline or an author's choice, never a stand-in."""
+
+from shred_sim.engine.kernels.common import bundle, Floats2, Floats3, Ints2, Static, pair, set_motion, vec2
+from shred_sim.engine.kernels.idm import decide, glide
+from shred_sim.engine.kernels.contacts import agent_at
+from shred_sim.engine.layout import Agent, Driver, World
+from shred_sim.engine.runtime import ti
+from shred_sim.scene.model import DT_S
+
+COMMAND_COLUMNS = 4  # the next x, y, heading and speed
+
+
+@ti.func
+def _jump(s: Static, i, pose):
+    a = ti.static(s.agents)
+    a[i, Agent.ACCEL] = (pose[3] - a[i, Agent.SPEED]) / DT_S
+    turn = pose[2] - a[i, Agent.HEADING]
+    a[i, Agent.LATERAL_ACCEL] = pose[3] * ti.atan2(ti.sin(turn), ti.cos(turn)) / DT_S
+    a[i, Agent.X], a[i, Agent.Y] = pose[0], pose[1]
+    set_motion(s, i, pose[2], pose[3])
+
+
+@ti.kernel
+def drive(nodes: Floats2, scripts: Floats3, commands: Floats2, worlds: Ints2, agents: Floats2, routes: Floats3, sweep: Floats3):
+    """Everyone decides from the same instant; then all move."""
+    s = ti.static(bundle(nodes=nodes, worlds=worlds, agents=agents, routes=routes, sweep=sweep))
+    for place in range(agents.shape[0]):
+        w = place // sweep.shape[1]
+        k = place - w * sweep.shape[1]
+        if k < worlds[w, World.PRESENT]:
+            i = agent_at(s, w, k)
+            if int(agents[i, Agent.DRIVER]) == Driver.IDM and agents[i, Agent.ALIVE] > 0:
+                commands[i, 0], commands[i, 1] = decide(s, w, k, i)
+    for i in range(agents.shape[0]):
+        driver = int(agents[i, Agent.DRIVER])
+        if agents[i, Agent.ALIVE] > 0 and driver > Driver.STILL:
+            p = pair(agents, i, Agent.X) + DT_S * pair(agents, i, Agent.VX)
+            pose = ti.math.vec4(p.x, p.y, agents[i, Agent.HEADING], agents[i, Agent.SPEED])
+            if driver == Driver.SCRIPT:
+                script, step = int(agents[i, Agent.SCRIPT]), ti.min(int(agents[i, Agent.AGE]) + 1, scripts.shape[1] - 1)
+                pose = ti.math.vec4([scripts[script, step, column] for column in ti.static((0, 1, 3, 4))])
+                agents[i, Agent.Z] = scripts[script, step, 2]
+            elif driver == Driver.IDM:
+                pose = glide(s, i, vec2(commands[i, 0], commands[i, 1]))
+            elif driver == Driver.EXTERNAL:
+                pose = ti.math.vec4([commands[i, column] for column in ti.static(range(COMMAND_COLUMNS))])
+            _jump(s, i, pose)

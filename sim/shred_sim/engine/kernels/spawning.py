@@ -1,0 +1,212 @@
+"""Filling empty slots by rejection sampling (SHRED appendix B): at most 100 tries each, one slot after another."""
+
+from shred_sim.engine.kernels.common import (
+    CYCLIST,
+    PEDESTRIAN,
+    VEHICLE,
+    bundle,
+    Field,
+    Floats1,
+    Floats2,
+    Floats3,
+    Ints1,
+    Ints2,
+    P,
+    Static,
+    box_gap,
+    half_size,
+    has,
+    mix,
+    pair,
+    set_motion,
+    to_frame,
+    uniform,
+    vec2,
+)
+from shred_sim.engine.kernels.dynamics import base_speed_cap
+from shred_sim.engine.kernels.terrain import box_off_road
+from shred_sim.engine.layout import (
+    FAR,
+    LEDGER,
+    SLOT_RANGE,
+    SPAWN_TRIES,
+    Agent,
+    Aim,
+    Driver,
+    Event,
+    Outcome,
+    Placing,
+    Slot,
+    Spot,
+    Tuning,
+    World,
+)
+from shred_sim.engine.runtime import ti
+from shred_sim.scene.edges import LEVEL_M
+
+_FIRST_PARAMETER, _FIRST_RANGE = len(Agent), len(Slot)
+_CHOOSY_TRIES = 60  # tries in which a spawn also keeps to its focus, to roomy routes and to generous gaps
+_STAY_STEPS = 60  # in training, how long an agent with no goal is kept
+
+
+@ti.func
+def _draw_parameters(s: Static, i, stage, slot, start_key, key):
+    """Sizes belong to the start; all other ranges are drawn anew for each rollout."""
+    a = ti.static(s.agents)
+    for column in range(_FIRST_PARAMETER):
+        a[i, column] = 0.0
+    for column in range(_FIRST_PARAMETER, LEDGER):
+        place = _FIRST_RANGE + 2 * (column - _FIRST_PARAMETER)
+        low, high = s.slots[stage, slot, place], s.slots[stage, slot, place + 1]
+        of_start = P.length_m <= column <= P.truck_width_m or column == P.start_speed_mps
+        a[i, column] = low + (high - low) * uniform(ti.select(of_start, start_key, key), 1000 + column)
+    truck = uniform(start_key, 1) < a[i, P.truck_share]
+    a[i, Agent.LENGTH] = ti.select(truck, a[i, P.truck_length_m], a[i, P.length_m])
+    a[i, Agent.WIDTH] = ti.select(truck, a[i, P.truck_width_m], a[i, P.width_m])
+    a[i, Agent.TYPE], a[i, Agent.DRIVER] = s.slots[stage, slot, Slot.TYPE], s.slots[stage, slot, Slot.DRIVER]
+
+
+@ti.func
+def _run_out(speed, other_speed_along):
+    """Room that an agent needs ahead to react and to brake to the other's speed."""
+    return 0.8 * speed + ti.max(speed * speed - ti.max(other_speed_along, 0.0) ** 2, 0.0) / 6.0
+
+
+@ti.func
+def _conflicts(s: Static, w, i, p, z, forward, speed, choosy):
+    """Whether the pose overlaps anyone, or either party would be unable to stop for the other."""
+    a = ti.static(s.agents)
+    slots = s.slots.shape[1]
+    half, found = half_size(s, i), False
+    half += ti.select(int(a[i, Agent.TYPE]) == PEDESTRIAN, vec2(0.1, 0.1), vec2(ti.select(choosy, 1.0, 0.4), 0.1))
+    for j in range(w * slots, (w + 1) * slots):
+        if a[j, Agent.ALIVE] > 0 and ti.abs(a[j, Agent.Z] - z) < LEVEL_M:
+            offset, turn = to_frame(pair(a, j, Agent.X) - p, forward), to_frame(pair(a, j, Agent.COS), forward)
+            other_speed = ti.max(a[j, Agent.SPEED], 0.0)
+            mine, theirs = _run_out(speed, other_speed * turn.x), _run_out(other_speed, speed * turn.x)
+            stretched = offset - vec2(0.5 * mine, 0.0) + 0.5 * theirs * turn
+            found = box_gap(stretched, turn, half + vec2(0.5 * mine, 0.0), half_size(s, j) + vec2(0.5 * theirs, 0.0)) < 0.0
+            if choosy and int(a[i, Agent.TYPE]) != PEDESTRIAN and int(a[j, Agent.TYPE]) != PEDESTRIAN and 0.0 < turn.x < 0.995:
+                found = found or offset.norm() < 4.0 + 0.7 * ti.max(mine, theirs)  # a bend may bring them together
+            if found:
+                break
+    return found
+
+
+@ti.func
+def _place(s: Static, w, i, stage, slot, key):
+    a = ti.static(s.agents)
+    placing, kind = int(s.slots[stage, slot, Slot.PLACING]), int(a[i, Agent.TYPE])
+    count, exact = int(s.slots[stage, slot, Slot.SPOT_COUNT]), placing == Placing.EXACT
+    still = s.slots[stage, slot, Slot.OBSTACLE] > 0
+    # The lower ends bound the start speed, so that every rollout of a fan-out has the same start.
+    limit = ti.min(s.slots[stage, slot, SLOT_RANGE["speed_limit_mps"]], base_speed_cap(kind) * s.slots[stage, slot, SLOT_RANGE["top_speed"]])
+    if s.tuning[Tuning.TRAINING] > 0:
+        limit = ti.min(a[i, P.speed_limit_mps], base_speed_cap(kind) * a[i, P.top_speed])
+    outcome = int(Outcome.NO_PLACE)
+    for attempt in range(ti.select(count > 0, ti.select(exact, 1, SPAWN_TRIES), 0)):
+        dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES
+        spot = int(s.slots[stage, slot, Slot.SPOTS]) + int(uniform(dice, 0) * count)
+        p, z, heading = pair(s.spots, spot, Spot.X), s.spots[spot, Spot.Z], s.spots[spot, Spot.HEADING]
+        speed = s.spots[spot, Spot.SPEED]
+        if not exact:
+            speed = ti.min(speed, a[i, P.start_speed_mps], limit) * ti.select(still, 0.0, ti.min(2.0 - attempt / 45, 1.0))
+            speed = ti.max(speed, 0.0)
+            along = vec2(ti.cos(heading), ti.sin(heading))
+            p += along * uniform(dice, 1) * s.spots[spot, Spot.SLIDE]
+            if placing == Placing.MAP and not still and uniform(key, 2) < s.tuning[Tuning.START_JITTER]:
+                rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
+                p += vec2(-along.y, along.x) * 2.0 * rough * (2.0 * uniform(dice, 3) - 1.0)
+                heading += rough * (2.0 * uniform(dice, 4) - 1.0) * ti.min(0.7, 1.5 / (speed + 1.0))
+        focus = vec2(s.worlds[w, World.FOCUS_X], s.worlds[w, World.FOCUS_Y])
+        if placing == Placing.MAP and choosy and (p - focus).norm() > s.worlds[w, World.FOCUS_RADIUS]:
+            continue
+        if not exact and choosy and s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3:
+            continue
+        forward = vec2(ti.cos(heading), ti.sin(heading))
+        outcome = Outcome.PLACED
+        if not exact and (kind == VEHICLE or kind == CYCLIST):
+            if box_off_road(s, w, p, z, forward, half_size(s, i) + 0.1):
+                outcome = Outcome.OFF_ROAD
+        if outcome == Outcome.PLACED and (not exact or s.worlds[w, World.TICK] > 0):
+            if _conflicts(s, w, i, p, z, forward, speed, choosy and not exact):
+                outcome = Outcome.OVERLAP
+        if outcome == Outcome.PLACED:
+            a[i, Agent.X], a[i, Agent.Y], a[i, Agent.Z] = p.x, p.y, z
+            set_motion(s, i, heading, ti.select(still, 0.0, speed))
+            break
+    return outcome
+
+
+@ti.func
+def _launch(s: Static, w, i, stage, slot, key):
+    a = ti.static(s.agents)
+    speed, aim = ti.abs(a[i, Agent.SPEED]), int(s.slots[stage, slot, Slot.AIM])
+    a[i, Agent.SPEED_CAP] = ti.max(base_speed_cap(int(a[i, Agent.TYPE])) * a[i, P.top_speed], speed)
+    a[i, Agent.PACE_FLOOR] = ti.select(int(s.slots[stage, slot, Slot.PLACING]) == Placing.EXACT, speed, 0.0)
+    a[i, Agent.PACE] = ti.max(ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP], 11.0), a[i, Agent.PACE_FLOOR])
+    a[i, Agent.TARGET] = -1
+    if aim == Aim.AUTHORED:
+        a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(uniform(key, 3) * s.slots[stage, slot, Slot.TARGET_COUNT])
+    elif aim == Aim.MAP and uniform(key, 4) < s.tuning[Tuning.MASKED_SHARE]:
+        aim = Aim.MASKED
+    elif aim == Aim.MAP and uniform(key, 5) < s.tuning[Tuning.NO_GOAL_SHARE]:
+        aim = Aim.NONE
+        set_motion(s, i, a[i, Agent.HEADING], 0.0)
+    a[i, Agent.AIM], a[i, Agent.ALIVE], a[i, Agent.REPLAN] = aim, 1, 1
+    a[i, Agent.GOAL_LEAST] = s.slots[stage, slot, SLOT_RANGE["goal_distance_m"]]
+    a[i, Agent.GOAL_MOST] = s.slots[stage, slot, SLOT_RANGE["goal_distance_m"] + 1]
+    a[i, Agent.NODE], a[i, Agent.END_S], a[i, Agent.EXIT_S], a[i, Agent.CONTROL_S] = -1, FAR, FAR, FAR
+    a[i, Agent.NODES], a[i, Agent.SCRIPT] = s.slots[stage, slot, Slot.NODES], s.slots[stage, slot, Slot.SCRIPT]
+    a[i, Agent.ROW] = s.slots[stage, slot, Slot.ROW] + w * s.slots[stage, slot, Slot.ROW_STRIDE]
+
+
+@ti.func
+def _retires(s: Static, i):
+    """In training: out of time, past an exit, or done with standing."""
+    a = ti.static(s.agents)
+    rested = int(a[i, Agent.AIM]) == Aim.NONE and a[i, Agent.STANDING] * 10.0 >= _STAY_STEPS
+    over = a[i, Agent.AGE] >= s.tuning[Tuning.EPISODE_STEPS] or has(a[i, Agent.HISTORY], Event.EXIT) or rested
+    return over and int(a[i, Agent.DRIVER]) != Driver.STILL
+
+
+@ti.kernel
+def spawn(
+    edges: Floats2,
+    tiles: Ints2,
+    index: Ints1,
+    field: Field,
+    slots: Floats3,
+    spots: Floats2,
+    tuning: Floats1,
+    worlds: Ints2,
+    agents: Floats2,
+    finished: Ints2,
+):
+    """`finished` gets the type and events of every episode that this call replaces, and zeros elsewhere."""
+    s = ti.static(
+        bundle(edges=edges, tiles=tiles, index=index, field=field, slots=slots, spots=spots, tuning=tuning,
+               worlds=worlds, agents=agents)
+    )  # fmt: skip
+    for w in range(worlds.shape[0]):
+        stage, tick = worlds[w, World.STAGE], worlds[w, World.TICK]
+        for slot in range(slots.shape[1]):
+            i = w * slots.shape[1] + slot
+            if tick == 0 or _retires(s, i):
+                agents[i, Agent.ALIVE] = 0
+            done = tick > 0 and agents[i, Agent.ALIVE] == 0 and agents[i, Agent.AGE] > 0 and agents[i, Agent.ROW] >= 0
+            finished[i, 0], finished[i, 1] = ti.select(done, int(agents[i, Agent.TYPE]), 0), int(agents[i, Agent.HISTORY])
+        for slot in range(slots.shape[1]):
+            i = w * slots.shape[1] + slot
+            if agents[i, Agent.ALIVE] == 0 and (tick == 0 or int(slots[stage, slot, Slot.DRIVER]) != Driver.STILL):
+                start_key = mix(mix(worlds[w, World.START_SEED], slot), tick)
+                key = mix(mix(worlds[w, World.SEED] + 2, slot), tick)
+                low, high = slots[stage, slot, Slot.COUNT_LOW], slots[stage, slot, Slot.COUNT_HIGH]
+                count = low + uniform(worlds[w, World.START_SEED] + 1, int(slots[stage, slot, Slot.GROUP])) * (high - low + 1)
+                _draw_parameters(s, i, stage, slot, start_key, key)
+                outcome = int(Outcome.NOT_REQUESTED)
+                if slots[stage, slot, Slot.RANK] < int(count):
+                    outcome = _place(s, w, i, stage, slot, start_key)
+                agents[i, Agent.OUTCOME] = outcome
+                if outcome == Outcome.PLACED:
+                    _launch(s, w, i, stage, slot, key)

@@ -1,0 +1,113 @@
+"""One step of every world, in one launch: move and navigate, sort, then judge."""
+
+from shred_sim.engine.kernels.common import (
+    CYCLIST,
+    PEDESTRIAN,
+    VEHICLE,
+    bundle,
+    Field,
+    Floats1,
+    Floats2,
+    Floats3,
+    Ints1,
+    Ints2,
+    Static,
+    half_size,
+    has,
+    mix,
+    pair,
+    uniform,
+)
+from shred_sim.engine.kernels.contacts import agent_at, sort_world, touch
+from shred_sim.engine.kernels.dynamics import move
+from shred_sim.engine.kernels.navigation import navigate
+from shred_sim.engine.kernels.rewards import reward
+from shred_sim.engine.kernels.terrain import box_off_road, surface, tile_at
+from shred_sim.engine.layout import Agent, Aim, Driver, Event, Feedback, Tuning, World
+from shred_sim.engine.runtime import ti
+from shred_sim.scene.model import DT_S
+
+STANDING_MPS = 0.3
+_CONTACTS = Event.COLLISION | Event.OFF_ROAD
+
+
+@ti.func
+def _judge(s: Static, w, k, moving):
+    a = ti.static(s.agents)
+    i = agent_at(s, w, k)
+    kind, events, row = int(a[i, Agent.TYPE]), int(a[i, Agent.EVENTS]), int(a[i, Agent.ROW])
+    p, z = pair(a, i, Agent.X), a[i, Agent.Z]
+    overlaps, hit_pedestrian, crowding = touch(s, w, k, i)
+    events = (events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
+    ground = surface(s, tile_at(s, w, p, z), p)
+    if (kind == VEHICLE or kind == CYCLIST) and not has(events, Event.EXIT):
+        if ground.x > -half_size(s, i).norm() - 0.4:
+            if box_off_road(s, w, p, z, pair(a, i, Agent.COS), half_size(s, i)):
+                events |= Event.OFF_ROAD
+    a[i, Agent.EDGE_DISTANCE], a[i, Agent.ON_CROSSWALK] = ground
+    begun = events & ~int(a[i, Agent.CONTACTS])
+    a[i, Agent.EVENTS], a[i, Agent.CONTACTS] = events, events & _CONTACTS
+    training = s.tuning[Tuning.TRAINING] > 0
+    ended = moving and training and has(begun, _CONTACTS) and int(a[i, Agent.DRIVER]) != Driver.STILL
+    if moving:
+        a[i, Agent.HISTORY] = int(a[i, Agent.HISTORY]) | begun
+        if ended or (has(events, Event.EXIT) and s.tuning[Tuning.LEAVE_AT_EXIT] > 0):
+            a[i, Agent.ALIVE] = 0
+    if row >= 0:
+        if moving:
+            on_roadway = kind == PEDESTRIAN and ground.x < 0.0 and ground.y == 0.0
+            s.feedback[row, Feedback.REWARD] = reward(s, i, begun, hit_pedestrian, crowding, on_roadway)
+        s.feedback[row, Feedback.ENDED], s.feedback[row, Feedback.LIVE] = ti.select(ended, 1.0, 0.0), a[i, Agent.ALIVE]
+        key = mix(mix(s.worlds[w, World.SEED], i - w * s.sweep.shape[1]), s.worlds[w, World.TICK])
+        s.feedback[row, Feedback.DICE] = uniform(key, 0)
+
+
+@ti.kernel
+def advance(
+    nodes: Floats2,
+    edges: Floats2,
+    tiles: Ints2,
+    index: Ints1,
+    field: Field,
+    targets: Floats2,
+    guides: Ints2,
+    tuning: Floats1,
+    actions: Ints1,
+    worlds: Ints2,
+    agents: Floats2,
+    routes: Floats3,
+    sweep: Floats3,
+    feedback: Floats2,
+    moving: ti.i32,
+):
+    """With `moving` 0, no time passes: new agents get their routes and contacts."""
+    s = ti.static(
+        bundle(nodes=nodes, edges=edges, tiles=tiles, index=index, field=field, targets=targets, guides=guides,
+               tuning=tuning, worlds=worlds, agents=agents, routes=routes, sweep=sweep, feedback=feedback)
+    )  # fmt: skip
+    for row in range(feedback.shape[0]):
+        for column in ti.static(range(len(Feedback))):
+            feedback[row, column] = 0.0
+    for i in range(agents.shape[0]):
+        w = i // sweep.shape[1]
+        if moving:
+            agents[i, Agent.EVENTS] = 0
+        if agents[i, Agent.ALIVE] > 0:
+            if moving:
+                if int(agents[i, Agent.DRIVER]) == Driver.POLICY:
+                    move(s, i, actions[int(agents[i, Agent.ROW])])
+                elif int(agents[i, Agent.DRIVER]) == Driver.STILL:
+                    agents[i, Agent.SPEED], agents[i, Agent.VX], agents[i, Agent.VY] = 0.0, 0.0, 0.0
+                standing = ti.abs(agents[i, Agent.SPEED]) < STANDING_MPS
+                agents[i, Agent.STANDING] = ti.select(standing, agents[i, Agent.STANDING] + DT_S, 0.0)
+                agents[i, Agent.AGE] += 1
+            if int(agents[i, Agent.AIM]) != Aim.NONE and (moving or agents[i, Agent.AGE] == 0):
+                key = mix(mix(worlds[w, World.SEED] + 1, i - w * sweep.shape[1]), worlds[w, World.TICK] + moving)
+                navigate(s, w, i, key, moving)
+    for w in range(worlds.shape[0]):
+        worlds[w, World.TICK] += moving
+        sort_world(s, w)
+    for place in range(agents.shape[0]):
+        w = place // sweep.shape[1]
+        if place - w * sweep.shape[1] < worlds[w, World.PRESENT]:
+            _judge(s, w, place - w * sweep.shape[1], moving)

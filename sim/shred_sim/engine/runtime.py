@@ -1,0 +1,75 @@
+"""The one place that imports and starts Taichi. Keep the simulator on the thread that first calls `start`."""
+
+import contextlib
+import io
+import os
+from dataclasses import dataclass
+
+from shred_sim.errors import InputError
+
+os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
+os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # otherwise ti.init reports to its vendor
+os.environ.pop("TI_ARCH", None)
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's idle threads would spin on the simulator's cores
+
+import taichi as ti
+import torch
+
+__all__ = ["Backend", "start", "ti"]
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str  # cpu, cuda or vulkan
+    threads: int
+    note: str = ""  # why `auto` chose the CPU
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cuda" if self.name == "cuda" else "cpu")
+
+
+_running: Backend | None = None
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start(device: str | None = None, threads: int | None = None, debug: bool = False) -> Backend:
+    """Start Taichi, or return the running back end if it suits. All state is in tensors, so a restart loses nothing."""
+    global _running
+    if _running and device in (None, "auto", _running.name) and threads in (None, _running.threads) and not debug:
+        return _running
+    threads = threads or min(available_cores(), 16)
+    torch.set_num_threads(threads)
+    name, note = device or "auto", ""
+    if name in ("auto", "cuda"):
+        note = _try_cuda(debug)
+        if note and name == "cuda":
+            raise InputError(f"cannot use CUDA: {note}")
+        name = "cpu" if note else "cuda"
+    if name != "cuda":
+        _init(ti.vulkan if name == "vulkan" else ti.cpu, debug, cpu_max_num_threads=threads)
+    _running = Backend(name, threads, note)
+    return _running
+
+
+def _try_cuda(debug: bool) -> str:
+    """Start on CUDA, or say why not."""
+    if not torch.backends.cuda.is_built():
+        return "this build of PyTorch has no CUDA support"
+    if not torch.cuda.is_available():
+        return "PyTorch finds no CUDA device"
+    try:
+        torch.cuda.init()
+        _init(ti.cuda, debug)
+    except RuntimeError as error:
+        return f"Taichi cannot start on it ({str(error).splitlines()[0]})"
+    return ""
+
+
+def _init(arch: object, debug: bool, **options: int) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        # Without make_cpu_multithreading_loop=False, a loop over 512 worlds or fewer runs on one thread.
+        ti.init(arch, enable_fallback=False, log_level="error", debug=debug, make_cpu_multithreading_loop=False, **options)

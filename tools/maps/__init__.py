@@ -1,0 +1,1 @@
+"""Makes the built-in maps with SUMO: `python -m tools.maps`."""
