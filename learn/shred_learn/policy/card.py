@@ -24,7 +24,7 @@ class NetworkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shared: Widths = (128,)  # layers over the joined encodings
     trunk: Widths = (128,)  # each type's own layers before its LSTM
     memory: Width = 32  # the LSTM
-    skip: bool = True  # the heads see the LSTM's input as well as its output
+    skip: bool = True  # the heads see the trunk beside the LSTM, which then reads only `memory` of its units
 
 
 class PolicyCard(msgspec.Struct, frozen=True):

@@ -34,6 +34,8 @@ class Policy(nn.Module):
 
     def encode(self, observation: Tensor) -> Tensor:
         """(rows, numbers) to (rows, features)."""
+        if torch.is_autocast_enabled(observation.device.type):
+            observation = observation.bfloat16()  # once, while it is contiguous
         ego, *sets = observation.split([self.shape.ego, *(n * numbers for n, numbers in self.shape.sets)], dim=1)
         parts = [self.ego(ego)]
         for encoder, flat, (count, numbers) in zip(self.sets, sets, self.shape.sets, strict=True):
@@ -69,7 +71,7 @@ class TypeHead(nn.Module):
         super().__init__()
         self.trunk, self.skip = _layers(inputs, settings.trunk), settings.skip
         width = (inputs, *settings.trunk)[-1]
-        self.lstm = nn.LSTM(width, settings.memory)
+        self.lstm = nn.LSTM(min(width, settings.memory) if settings.skip else width, settings.memory)
         outputs = settings.memory + width * settings.skip
         self.actor, self.value = nn.Linear(outputs, grid.size), PopArt(outputs)
         with torch.no_grad():
@@ -80,16 +82,23 @@ class TypeHead(nn.Module):
         """One step for (rows, features): logits (actions, rows) and normalised values. Updates `memory`."""
         inputs, lstm = self.trunk(features), self.lstm
         weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
-        hidden, cell = torch.lstm_cell(inputs, (memory[0], memory[1]), *weights)
+        with self._lstm_precision(inputs):
+            hidden, cell = torch.lstm_cell(inputs[:, : lstm.input_size].float(), (memory[0], memory[1]), *weights)
         memory[0], memory[1] = hidden, cell
         return self._read_out(inputs, hidden)
 
     def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """Segments of (steps, rows, features) from their first states: logits (actions, steps, rows) and values."""
         inputs = self.trunk(features)
-        hidden = self.lstm(inputs, (memory[:1].contiguous(), memory[1:].contiguous()))[0]
+        with self._lstm_precision(inputs):
+            first = memory[:1].contiguous(), memory[1:].contiguous()
+            hidden = self.lstm(inputs[..., : self.lstm.input_size].float(), first)[0]
         logits, values = self._read_out(inputs.flatten(0, 1), hidden.flatten(0, 1))
         return logits.unflatten(1, features.shape[:2]), values.view(features.shape[:2])
+
+    def _lstm_precision(self, inputs: Tensor) -> torch.autocast:
+        """A narrow LSTM is all element-wise work, which is faster in float32."""
+        return torch.autocast(inputs.device.type, torch.bfloat16, inputs.dtype == torch.bfloat16 and not self.skip)
 
     def _read_out(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         both = torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,8 @@ from shred_learn.policy.card import PolicyCard, policy_path, read_card
 from shred_learn.policy.checkpoint import load_weights, save_policy
 from shred_learn.training.config import TrainConfig
 from shred_learn.training.run_folder import RunFolder
-from shred_learn.training.team import Team
+from shred_learn.training.team import Team, assemble
 from shred_learn.training.trainer import Trainer
-from shred_sim.engine import runtime
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scenario.model import Scenario
@@ -30,35 +30,43 @@ Line = dict[str, Any]
 
 
 def train(
-    config: TrainConfig, path: Path, *, resume: bool = False, overwrite: bool = False, report: Callable[[Line], None] | None = None
-) -> Line:
-    """Train until the budget is spent or a stop is asked for. Returns the steps, seconds and progress reached."""
+    config: TrainConfig,
+    path: Path,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    report: Callable[[Line], None] | None = None,
+) -> Line | None:
+    """Train until the budget is spent or a stop is asked for. The leading rank gets the steps, seconds and progress."""
     began = time.perf_counter()
-    team, folder = Team(runtime.start().device), RunFolder(path)
+    scenarios = scenarios_in(config.sources) if config.sources else [Scenario(map=ref) for ref in training_maps()]
+    work = partial(_train_rank, config, scenarios, RunFolder(path), resume, overwrite)
+    with assemble(device, threads, work) as team:
+        return work(team, began, report)
+
+
+def _train_rank(
+    config: TrainConfig,
+    scenarios: list[Scenario],
+    folder: RunFolder,
+    resume: bool,
+    overwrite: bool,
+    team: Team,
+    began: float = 0.0,
+    report: Callable[[Line], None] | None = None,
+) -> Line | None:
     with ExitStack() as stack:
-        stack.callback(team.close)
-        _together(team, lambda: _claim(folder, stack, resume or overwrite))
-        scenarios = scenarios_in(config.sources) if config.sources else [Scenario(map=ref) for ref in training_maps()]
+        team.attempt(lambda: _claim(folder, stack, resume or overwrite) if team.leads else None)
         run = _Run(Trainer(config, scenarios, team), folder, began)
-        run.load(resume)
-        if run.progress() < 1.0 or not run.trainer.updates:
-            run.trainer.start_worlds()
-            stack.callback(run.trainer.pool.close)
-            _together(team, lambda: run.open(resume, stack))
+        team.attempt(lambda: run.load(resume))
+        if run.progress() < 1.0:
+            stack.callback(run.trainer.close)
+            team.attempt(run.trainer.start_worlds)
+            team.attempt(lambda: run.open(resume, stack) if team.leads else None)
             run.loop(stack.enter_context(_stop_signals()), report)
-        return {"steps": run.trainer.steps, "seconds": run.seconds, "progress": run.progress()}
-
-
-def _together(team: Team, work: Callable[[], None]) -> None:
-    """The leader does the work; if it refuses, every rank does."""
-    problem = None
-    try:
-        if team.leads:
-            work()
-    except InputError as error:
-        problem = str(error)
-    if told := team.from_leader(problem):
-        raise InputError(str(told))
+        return {"steps": run.trainer.steps, "seconds": run.seconds, "progress": run.progress()} if team.leads else None
 
 
 def _claim(folder: RunFolder, stack: ExitStack, may_exist: bool) -> None:

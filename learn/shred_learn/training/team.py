@@ -1,18 +1,29 @@
-"""The ranks of a run. Under torchrun they share gradients and statistics; alone, every call here does nothing."""
+"""The ranks of a run. They share gradients and statistics; alone, every call here does nothing."""
 
+import multiprocessing
 import os
-from collections.abc import Iterable
+import socket
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from shred_sim.engine import runtime
+from shred_sim.errors import InputError
+from shred_sim.processes import end_with_parent
+
+MOST_LOCAL_RANKS = 4  # unless --threads asks for more; each needs about 0.7 GB
+
 
 class Team:
-    def __init__(self, device: torch.device) -> None:
-        self.size, self.rank = int(os.environ.get("WORLD_SIZE", "1")), int(os.environ.get("RANK", "0"))
-        if self.size > 1 and not dist.is_initialized():
-            dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    def __init__(self, size: int = 1, rank: int = 0) -> None:
+        self.size, self.rank = size, rank
 
     @property
     def leads(self) -> bool:
@@ -21,14 +32,23 @@ class Team:
     def total(self, tensor: Tensor) -> Tensor:
         """Sum in place over the ranks."""
         if self.size > 1:
-            dist.all_reduce(tensor)
+            try:
+                dist.all_reduce(tensor)
+            except RuntimeError as error:
+                raise InputError(f"another training process has stopped; go on with --resume ({error})") from None
         return tensor
 
-    def from_leader(self, value: object) -> object:
-        box = [value]
+    def attempt(self, work: Callable[[], object]) -> None:
+        """Do some work on every rank. If any of them finds bad input, all of them raise its error."""
+        problems: list[str | None] = [None] * self.size
+        try:
+            work()
+        except InputError as error:
+            problems[self.rank] = str(error)
         if self.size > 1:
-            dist.broadcast_object_list(box, 0)
-        return box[0]
+            dist.all_gather_object(problems, problems[self.rank])
+        for problem in filter(None, problems):
+            raise InputError(problem)
 
     def sum_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
         """A rank with no agent of some type adds zeros for that type's weights."""
@@ -38,15 +58,60 @@ class Team:
             for parameter, part in zip(listed, self.total(flat).split([p.numel() for p in listed]), strict=True):
                 parameter.grad = part.view_as(parameter)
 
-    def close(self) -> None:
-        if self.size > 1:
-            dist.destroy_process_group()
 
 
-def claim_local_gpu() -> None:
-    """Taichi always uses the first visible GPU, so each rank must see its own alone. Call before CUDA starts."""
-    if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1 and not torch.cuda.is_initialized():
-        rank = int(os.environ["LOCAL_RANK"])
-        visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
-        if "CUDA_VISIBLE_DEVICES" not in os.environ or len(visible) > 1:
-            os.environ["CUDA_VISIBLE_DEVICES"] = visible[rank % len(visible)] if visible else str(rank)
+@contextmanager
+def assemble(device: str, threads: int | None, helper: Callable[[Team], object]) -> Iterator[Team]:
+    """Start the simulator's back end and join or form the team.
+
+    Under torchrun the ranks exist already. Otherwise each CPU core gets a rank of its own, since one process with
+    several threads scales badly on so small a network; the further ranks run `helper`.
+    """
+    with ExitStack() as stack:
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            _claim_local_gpu()
+            backend = runtime.start(device, threads or 1)
+            dist.init_process_group("nccl" if backend.name == "cuda" else "gloo")
+        else:
+            size = threads or min(runtime.available_cores(), MOST_LOCAL_RANKS)
+            if runtime.start(device, 1).name != "cpu" or size == 1:
+                yield Team()
+                return
+            meeting = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ranks").as_uri()
+            for rank in range(1, size):
+                process = multiprocessing.get_context("spawn").Process(target=_help, args=(meeting, size, rank, helper))
+                process.start()
+                stack.push(partial(_dismiss, process))
+            _join(meeting, size, 0)
+        stack.callback(dist.destroy_process_group)
+        yield Team(dist.get_world_size(), dist.get_rank())
+
+
+def _dismiss(process: BaseProcess, failure: object, *_: object) -> None:
+    process.join(0 if failure else 30)
+    process.kill()
+    process.join()
+
+
+def _join(meeting: str, size: int, rank: int) -> None:
+    loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
+    if loopback:  # nothing outside this machine has any business with these ranks
+        os.environ["GLOO_SOCKET_IFNAME"] = loopback[0]
+    dist.init_process_group("gloo", meeting, world_size=size, rank=rank)
+
+
+def _help(meeting: str, size: int, rank: int, helper: Callable[[Team], object]) -> None:
+    end_with_parent()
+    runtime.start("cpu", 1)
+    _join(meeting, size, rank)
+    with suppress(InputError):  # the leader reports it
+        helper(Team(size, rank))
+    dist.destroy_process_group()
+
+
+def _claim_local_gpu() -> None:
+    """Taichi always uses the first visible GPU, so each rank must see its own alone, before CUDA starts."""
+    if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
+        rank, visible = int(os.environ["LOCAL_RANK"]), os.environ.get("CUDA_VISIBLE_DEVICES")
+        names = visible.split(",") if visible is not None else [str(rank)]
+        os.environ["CUDA_VISIBLE_DEVICES"] = names[rank % len(names)]

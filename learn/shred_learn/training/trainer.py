@@ -19,7 +19,7 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 
 # Policy rows that a rank steps at once, by device and observation.
-_ROWS = {("cpu", "laptop"): 2048, ("cpu", "paper"): 128, ("cuda", "laptop"): 65536, ("cuda", "paper"): 4096}
+_ROWS = {("cpu", "laptop"): 1536, ("cpu", "paper"): 128, ("cuda", "laptop"): 65536, ("cuda", "paper"): 4096}
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
@@ -43,15 +43,15 @@ class Trainer:
         self.tally = Tally(self.device)
         self.steps = self.updates = 0
         self.learning_s = 0.0
-        # Large sets are shared out; with few scenes every rank needs them all for variety.
-        plenty = len(scenarios) > config.worlds.pool or len(scenarios) == team.size
-        self._scenarios = scenarios[team.rank :: team.size] if plenty and len(scenarios) >= team.size else scenarios
+        self._pool: ScenePool | None = None
+        plenty = len(scenarios) >= 16 * team.size  # with few scenes, every rank needs them all for variety
+        self._scenarios = scenarios[team.rank :: team.size] if plenty else scenarios
 
     def start_worlds(self) -> None:
         """Call after any `restore`. The worlds are not saved: a resumed run draws new ones."""
         self._rng = np.random.default_rng([self.config.seed, self.team.rank, self.updates])
-        self.pool = ScenePool(self._scenarios, self.config, self._rng)
-        self._use(self.pool.first())
+        self._pool = ScenePool(self._scenarios, self.config, self._rng)
+        self._use(self._pool.first())
 
     def train_once(self, progress: float) -> None:
         ppo = self.config.ppo
@@ -71,9 +71,13 @@ class Trainer:
         self.collector.renew()
         self.tally.add_update(self.collector.sim, diagnostics)
         played = (self.updates - self._pool_since) * ppo.segment_steps
-        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self.pool.next_if_ready()):
+        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self._pool and self._pool.next_if_ready()):
             del batch, self.collector
             self._use(stages)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
 
     def state(self) -> dict[str, Any]:
         return {

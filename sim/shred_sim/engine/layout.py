@@ -286,6 +286,7 @@ class Agent(Columns):
     GOAL_MOST = auto()
     END_S = auto()  # where the centre is to come to rest
     EXIT_S = auto()
+    LAST_TARGET_S = auto()  # where the route meets the last point of an authored goal
     CONTROL = auto()  # the next stop line
     CONTROL_S = auto()
     HAS_STOPPED = auto()

@@ -1,8 +1,10 @@
 """The one place that imports and starts Taichi. Keep the simulator on the thread that first calls `start`."""
 
 import contextlib
+import ctypes
 import io
 import os
+import platform
 from dataclasses import dataclass
 
 from shred_sim.errors import InputError
@@ -41,8 +43,9 @@ def start(device: str | None = None, threads: int | None = None, debug: bool = F
     global _running
     if _running and device in (None, "auto", _running.name) and threads in (None, _running.threads) and not debug:
         return _running
-    threads = threads or min(available_cores(), 16)
+    threads = threads or 1  # more only pay for thousands of agents, and each count compiles the kernels anew
     torch.set_num_threads(threads)
+    _keep_freed_memory()
     name, note = device or "auto", ""
     if name in ("auto", "cuda"):
         note = _try_cuda(debug)
@@ -53,6 +56,14 @@ def start(device: str | None = None, threads: int | None = None, debug: bool = F
         _init(ti.vulkan if name == "vulkan" else ti.cpu, debug, cpu_max_num_threads=threads)
     _running = Backend(name, threads, note)
     return _running
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel and faults it in again, which costs a tenth of training time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
 
 
 def _try_cuda(debug: bool) -> str:

@@ -9,6 +9,7 @@ import torch
 from shred_sim.engine import runtime
 from shred_sim.engine.atlas import Atlas, stacked
 from shred_sim.engine.kernels import paper_sight, scripted, sight, spawning, step
+from shred_sim.engine.launch import launch
 from shred_sim.engine.layout import (
     AGENT_COLUMNS,
     FAR,
@@ -89,8 +90,7 @@ class Simulator:
             rows = torch.tensor([self._world_row(episode) for episode in episodes.values()], dtype=torch.int32)
             self.worlds[list(episodes)] = rows.to(self.device)
         a = self.atlas
-        spawning.spawn(
-            a.edges, a.tiles, a.index, a.field, self._slots, self._spots, self.tuning, self.worlds, self.agents, self.finished
+        launch(spawning.spawn, a.edges, a.tiles, a.index, a.field, self._slots, self._spots, self.tuning, self.worlds, self.agents, self.finished
         )
         self._advance(self._no_actions, 0)
 
@@ -100,7 +100,7 @@ class Simulator:
             raise ValueError(f"expected {len(self._no_actions)} actions on {self.agents.device}")
         if self._has_scripted:
             a = self.atlas
-            scripted.drive(a.nodes, self._scripts, self.commands, self.worlds, self.agents, self.routes, self._sweep)
+            launch(scripted.drive, a.nodes, self._scripts, self.commands, self.worlds, self.agents, self.routes, self._sweep)
         self._advance(self._no_actions if actions is None else actions, 1)
 
     def observe(self, out: torch.Tensor) -> torch.Tensor:
@@ -109,15 +109,15 @@ class Simulator:
             raise ValueError("observe needs a tensor from new_observation")
         a = self.atlas
         if self.settings.observation == "laptop":
-            sight.observe(a.nodes, a.tiles, a.index, a.field, self.worlds, self.agents, self.routes, self._sweep, out)
+            launch(sight.observe, a.nodes, a.tiles, a.index, a.field, self.worlds, self.agents, self.routes, self._sweep, out)
         else:
-            paper_sight.observe(*a.scenery, a.tiles, a.index, self.worlds, self.agents, self._sweep, out)
+            launch(paper_sight.observe, *a.scenery, a.tiles, a.index, self.worlds, self.agents, self._sweep, out)
         return out
 
     def _advance(self, actions: torch.Tensor, moving: int) -> None:
         a = self.atlas
-        step.advance(
-            *(a.nodes, a.edges, a.tiles, a.index, a.field, self._targets, self._guides, self.tuning, actions),
+        self.feedback.zero_()
+        launch(step.advance, *(a.nodes, a.edges, a.tiles, a.index, a.field, self._targets, self._guides, self.tuning, actions),
             *(self.worlds, self.agents, self.routes, self._sweep, self.feedback, moving),
         )
 
@@ -153,7 +153,7 @@ class Simulator:
         self._spots = stacked([stage.spots for stage in self.stages], len(Spot))
         self._targets = stacked(targets, len(Target))
         self._guides = _padded([guide for stage in self.stages for guide in stage.guides], (), np.int32).to(self.device)
-        self._scripts = _padded([s for stage in self.stages for s in stage.scripts], (6,), np.float32).to(self.device)
+        self._scripts = _padded([s for stage in self.stages for s in stage.scripts], (5,), np.float32).to(self.device)
 
     def _assign_rows(self, slots: np.ndarray) -> list[slice]:
         spans, first = [], 0

@@ -123,6 +123,7 @@ class Scenario:
     ranges: Mapping[AgentType, Ranges] = field(default_factory=dict)
     traffic: tuple[int, int, int] | None = None  # vehicles, pedestrians and cyclists drawn from the whole map
     signal_time_s: float | None = None  # where in their cycle the signals start; None: drawn with the start
+    seed: int = 0
 
     def __post_init__(self) -> None:
         names = [member.name for member in self.members]
@@ -139,6 +140,8 @@ class Scenario:
             raise InputError("traffic counts cannot be negative")
         if sum(r.count[1] for r in self.regions) + len(self.agents) + sum(self.traffic or ()) > MAX_AGENTS:
             raise InputError(f"more than the limit of {MAX_AGENTS} agents")
+        if self.seed < 0:
+            raise InputError("the seed cannot be negative")
         if self.signal_time_s is not None and not 0 <= self.signal_time_s <= 3600:
             raise InputError("signal_time_s must lie between 0 and 3600")
         for ranges in self.ranges.values():

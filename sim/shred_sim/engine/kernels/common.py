@@ -1,11 +1,12 @@
 """Array types, random numbers and plane geometry."""
 
+import warnings
 from collections import namedtuple
 from types import SimpleNamespace
 from typing import Any
 
 from shred_sim.engine.layout import PARAM, Agent
-from shred_sim.engine.runtime import ti
+from shred_sim.engine.runtime import start, ti
 from shred_sim.scene.model import AgentType
 
 Floats1: Any = ti.types.ndarray(ti.f32, ndim=1, needs_grad=False)
@@ -24,6 +25,17 @@ VEHICLE, PEDESTRIAN, CYCLIST, OTHER = (int(kind) for kind in AgentType)
 def bundle(**tables: Any) -> Any:
     """A kernel's tables by name, in the one kind of container that `ti.static` accepts."""
     return namedtuple("Tables", tables)(**tables)  # type: ignore[misc]
+
+
+def spread(block: int) -> None:
+    """Configure the next loop. With one CPU thread it runs in the caller: waking a worker costs about 60 µs."""
+    backend = start()
+    if backend.name == "cpu":
+        ti.loop_config(**({"serialize": True} if backend.threads == 1 else {"block_dim": block}))
+
+
+# `spread` runs at compile time by design.
+warnings.filterwarnings("ignore", '.*non-taichi function "spread"', SyntaxWarning)
 
 
 @ti.func

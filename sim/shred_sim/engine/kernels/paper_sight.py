@@ -1,6 +1,6 @@
 """The published observation: the ego, 20 agents, 200 road segments and 16 stop lines, all in the ego's frame."""
 
-from shred_sim.engine.kernels.common import bundle, Floats2, Floats3, Ints1, Ints2, P, Static, has, pair, to_frame, vec2
+from shred_sim.engine.kernels.common import spread, bundle, Floats2, Floats3, Ints1, Ints2, P, Static, has, pair, to_frame, vec2
 from shred_sim.engine.kernels.contacts import NOBODY, PLACE_BITS, agent_at, rank, swept, window
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.layout import (
@@ -113,6 +113,7 @@ def observe(
 ):
     """Rows of absent agents keep what they held."""
     s = ti.static(bundle(items=items, nearest=nearest, tiles=tiles, index=index, worlds=worlds, agents=agents, sweep=sweep, out=out))
+    spread(128)
     for place in range(agents.shape[0]):
         w = place // sweep.shape[1]
         k = place - w * sweep.shape[1]

@@ -125,6 +125,7 @@ def plan(s: Static, w, i, key, jaywalk):
     a[i, Agent.HEAD_MODE], a[i, Agent.HEAD_NODE], a[i, Agent.SHIFT] = mode, node, shift
     a[i, Agent.TARGET], a[i, Agent.HEAD_TARGET], a[i, Agent.CONTROL] = target, target, -1
     a[i, Agent.END_S], a[i, Agent.EXIT_S], a[i, Agent.GOAL_S] = FAR, FAR, ti.select(target >= 0, FAR, -FAR)
+    a[i, Agent.LAST_TARGET_S] = FAR
     if target >= 0:
         a[i, Agent.GOAL_X], a[i, Agent.GOAL_Y] = pair(s.targets, target, Target.X)
 
@@ -220,6 +221,8 @@ def _pass_target(s: Static, i, at_s):
     then = int(s.targets[target, Target.THEN])
     if target == int(a[i, Agent.TARGET]):
         a[i, Agent.GOAL_S] = at_s
+    if then < 0:
+        a[i, Agent.LAST_TARGET_S] = at_s
     if then == THEN_STOP:
         a[i, Agent.END_S] = at_s
     a[i, Agent.HEAD_TARGET] = ti.max(then, -1)

@@ -1,6 +1,6 @@
 """Agents that the policy does not drive. Each is a labelled baseline or an author's choice, never a stand-in."""
 
-from shred_sim.engine.kernels.common import bundle, Floats2, Floats3, Ints2, Static, pair, set_motion, vec2
+from shred_sim.engine.kernels.common import spread, bundle, Floats2, Floats3, Ints2, Static, pair, set_motion, vec2
 from shred_sim.engine.kernels.idm import decide, glide
 from shred_sim.engine.kernels.contacts import agent_at
 from shred_sim.engine.layout import Agent, Driver, World
@@ -24,6 +24,7 @@ def _jump(s: Static, i, pose):
 def drive(nodes: Floats2, scripts: Floats3, commands: Floats2, worlds: Ints2, agents: Floats2, routes: Floats3, sweep: Floats3):
     """Everyone decides from the same instant; then all move."""
     s = ti.static(bundle(nodes=nodes, worlds=worlds, agents=agents, routes=routes, sweep=sweep))
+    spread(128)
     for place in range(agents.shape[0]):
         w = place // sweep.shape[1]
         k = place - w * sweep.shape[1]
@@ -31,6 +32,7 @@ def drive(nodes: Floats2, scripts: Floats3, commands: Floats2, worlds: Ints2, ag
             i = agent_at(s, w, k)
             if int(agents[i, Agent.DRIVER]) == Driver.IDM and agents[i, Agent.ALIVE] > 0:
                 commands[i, 0], commands[i, 1] = decide(s, w, k, i)
+    spread(128)
     for i in range(agents.shape[0]):
         driver = int(agents[i, Agent.DRIVER])
         if agents[i, Agent.ALIVE] > 0 and driver > Driver.STILL:

@@ -1,7 +1,7 @@
 """The laptop observation: few numbers, with the geometry already worked out. docs/method.md lists them."""
 
 from shred_sim.engine.kernels.common import (
-    CYCLIST,
+    spread, CYCLIST,
     PEDESTRIAN,
     bundle,
     Field,
@@ -236,6 +236,7 @@ def observe(
         bundle(nodes=nodes, tiles=tiles, index=index, field=field, worlds=worlds, agents=agents, routes=routes,
                sweep=sweep, out=out)
     )  # fmt: skip
+    spread(128)
     for place in range(agents.shape[0]):
         w = place // sweep.shape[1]
         k = place - w * sweep.shape[1]

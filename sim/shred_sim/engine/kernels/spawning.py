@@ -1,7 +1,7 @@
 """Filling empty slots by rejection sampling (SHRED appendix B): at most 100 tries each, one slot after another."""
 
 from shred_sim.engine.kernels.common import (
-    CYCLIST,
+    spread, CYCLIST,
     PEDESTRIAN,
     VEHICLE,
     bundle,
@@ -188,6 +188,7 @@ def spawn(
         bundle(edges=edges, tiles=tiles, index=index, field=field, slots=slots, spots=spots, tuning=tuning,
                worlds=worlds, agents=agents)
     )  # fmt: skip
+    spread(2)
     for w in range(worlds.shape[0]):
         stage, tick = worlds[w, World.STAGE], worlds[w, World.TICK]
         for slot in range(slots.shape[1]):

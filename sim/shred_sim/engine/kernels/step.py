@@ -1,7 +1,7 @@
 """One step of every world, in one launch: move and navigate, sort, then judge."""
 
 from shred_sim.engine.kernels.common import (
-    CYCLIST,
+    spread, CYCLIST,
     PEDESTRIAN,
     VEHICLE,
     bundle,
@@ -85,9 +85,7 @@ def advance(
         bundle(nodes=nodes, edges=edges, tiles=tiles, index=index, field=field, targets=targets, guides=guides,
                tuning=tuning, worlds=worlds, agents=agents, routes=routes, sweep=sweep, feedback=feedback)
     )  # fmt: skip
-    for row in range(feedback.shape[0]):
-        for column in ti.static(range(len(Feedback))):
-            feedback[row, column] = 0.0
+    spread(128)
     for i in range(agents.shape[0]):
         w = i // sweep.shape[1]
         if moving:
@@ -104,9 +102,11 @@ def advance(
             if int(agents[i, Agent.AIM]) != Aim.NONE and (moving or agents[i, Agent.AGE] == 0):
                 key = mix(mix(worlds[w, World.SEED] + 1, i - w * sweep.shape[1]), worlds[w, World.TICK] + moving)
                 navigate(s, w, i, key, moving)
+    spread(2)
     for w in range(worlds.shape[0]):
         worlds[w, World.TICK] += moving
         sort_world(s, w)
+    spread(128)
     for place in range(agents.shape[0]):
         w = place // sweep.shape[1]
         if place - w * sweep.shape[1] < worlds[w, World.PRESENT]:

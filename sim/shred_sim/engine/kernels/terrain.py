@@ -1,7 +1,7 @@
 """The road surface: distance to its edges, from a baked field or exactly, and the state of its stop lines."""
 
 from shred_sim.engine.kernels.common import (
-    bundle,
+    spread, bundle,
     Field,
     Floats2,
     Ints1,
@@ -111,6 +111,7 @@ def light_at(s: Static, w, control, tick):
 def bake(edges: Floats2, tiles: Ints2, index: Ints1, field: Field):
     """Fill the distance field, keeping the crosswalk bit that each cell already holds."""
     s = ti.static(bundle(edges=edges, index=index))
+    spread(2)
     for tile in range(tiles.shape[0]):
         corner = vec2(tiles[tile, Tile.COLUMN], tiles[tile, Tile.ROW]) * TILE_M
         z = tiles[tile, Tile.HEIGHT_CM] * 0.01

@@ -84,7 +84,7 @@ def _add_track(builder: StageBuilder, log: Log, track: int, agent: Agent) -> Non
         Placing.EXACT,
         base={"length_m": Range(length, length), "width_m": Range(width, width)},
         role=Role(agent.name, agent.type, agent.controller, lift_m, track, heading),
-        script=_script(chart, log, track, lift_m) if builder.controller(agent) == Controller.LOG else None,
+        script=_script(chart, log, track, spot[0]) if builder.controller(agent) == Controller.LOG else None,
     )
 
 
@@ -96,17 +96,18 @@ def _logged_goal(log: Log, track: int) -> Goal:
     return Goal.at(*end, stop=bool(np.linalg.norm(log.velocity[track, last]) < STANDING_MPS))
 
 
-def _script(chart: Chart, log: Log, track: int, lift_m: float) -> np.ndarray:
-    """The track from now on. Gaps are bridged and the last pose is held, as a WOSAC entry must do."""
+def _script(chart: Chart, log: Log, track: int, spot: np.ndarray) -> np.ndarray:
+    """The track from now on, moved to start at `spot`. Gaps are bridged and the last pose is held, as WOSAC asks."""
     seen = np.flatnonzero(log.valid[track])
     columns = np.column_stack(
         [
-            chart.frame.into(log.position[track, seen]) - (0, 0, lift_m),
+            chart.frame.into(log.position[track, seen]),
             chart.frame.side * np.unwrap(log.heading[track, seen]),
             np.linalg.norm(log.velocity[track, seen], axis=1),
         ]
     )
     steps = np.arange(log.current_step, log.steps)
-    script = np.column_stack([*(np.interp(steps, seen, column) for column in columns.T), log.valid[track, steps]])
+    script = np.column_stack([np.interp(steps, seen, column) for column in columns.T])
+    script[:, :4] += spot[: Spot.HEADING + 1] - script[0, :4]
     script[steps > seen[-1], 4] = 0.0
     return script

@@ -56,7 +56,7 @@ class Stage:
     spots: np.ndarray
     targets: np.ndarray
     guides: list[np.ndarray]
-    scripts: list[np.ndarray]  # (steps, 6) each: x, y, ground z, heading, speed, valid
+    scripts: list[np.ndarray]  # (steps, 5) each: x, y, ground z, heading, speed
     from_log: bool
     signal_time_s: float | None
 

@@ -1,0 +1,4 @@
+from shred_studio.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""The `shred-studio` command. Heavy modules are imported inside each command, so that `--help` is quick."""
+
+import sys
+from difflib import get_close_matches
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from shred_sim.errors import InputError
+from shred_studio.cli import evaluate, rollout, scenes, train
+
+app = typer.Typer(
+    help="Author traffic scenarios and watch learned road users play them out. `shred-studio [FILE]` opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+COMMANDS = {"open": scenes.open_window, "info": scenes.info, "rollout": rollout.rollout, "train": train.train}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+app.add_typer(evaluate.app, name="eval")
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        if arguments == ["--version"]:
+            print(f"shred-studio {version('shred-studio')}")
+            sys.exit(0)
+        sys.exit(app(_with_command(arguments), prog_name="shred-studio", standalone_mode=False) or 0)
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except (KeyboardInterrupt, typer.Abort):
+        _fail("interrupted", 130)
+
+
+def _with_command(arguments: list[str]) -> list[str]:
+    """Anything that does not start with a command opens the window."""
+    known = [*COMMANDS, "eval", "-h", "--help"]
+    if arguments and arguments[0] in known:
+        return arguments
+    if arguments and not Path(arguments[0]).exists() and (close := get_close_matches(arguments[0], known, 1, 0.7)):
+        raise InputError(f"no command or file '{arguments[0]}'; did you mean '{close[0]}'?")
+    return ["open", *arguments]
+
+
+def _fail(message: str, code: int = 1) -> NoReturn:
+    print(f"shred-studio: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(code)

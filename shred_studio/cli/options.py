@@ -1,0 +1,96 @@
+"""Options and output that several commands share."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from shred_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from shred_sim.scenario.model import Scenario
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+class StartChoice(StrEnum):
+    LOG = "log"
+    SPAWN = "spawn"
+
+
+class GoalsChoice(StrEnum):
+    MAP = "map"
+    LOG = "log"
+
+
+File = Annotated[str, typer.Argument(help="A scenario YAML, a scene file or builtin:NAME.", show_default=False)]
+Files = Annotated[list[str] | None, typer.Argument(help="Scenario or scene files, folders of them, or builtin:NAME.", show_default=False)]
+SceneIndex = Annotated[int | None, typer.Option("--scene", min=0, help="Which scene of a shard, from 0.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+PolicyName = Annotated[
+    str | None,
+    typer.Option("--policy", help="A policy file, a run folder, or a baseline: stationary, constant-velocity, log, idm.", show_default="bundled"),
+]
+Seed = Annotated[int | None, typer.Option(min=0, max=10**10, help="The same seed gives the same result.", show_default="0")]
+Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="Simulated time.")]
+StartOption = Annotated[StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")]
+GoalsOption = Annotated[GoalsChoice | None, typer.Option(case_sensitive=False, help="Draw goals from the map, or use the log's future.")]
+Agents = Annotated[str | None, typer.Option(metavar="V,P,C", help="Vehicles, pedestrians and cyclists to spawn over the whole map.")]
+DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where simulation and learning run.")]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="CPU cores to use.")]
+
+# Users' text is never markup.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=None if sys.stdout.isatty() else 160)
+notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value), indent=1).decode())
+
+
+def adjusted(
+    scenario: "Scenario", seed: int | None, start: StartChoice | None = None, goals: GoalsChoice | None = None, agents: str | None = None
+) -> "Scenario":
+    """The scenario with the command line's choices on top of its own."""
+    from shred_sim.scenario.model import Goals, Start
+
+    traffic = scenario.traffic
+    if agents is not None:
+        counts = re.fullmatch(r"\s*(\d{1,9})[,; ]+(\d{1,9})[,; ]+(\d{1,9})\s*", agents)
+        if not counts:
+            raise InputError(f"--agents needs three whole numbers such as 20,8,4, got '{agents}'")
+        traffic = int(counts[1]), int(counts[2]), int(counts[3])
+    return replace(
+        scenario,
+        seed=scenario.seed if seed is None else seed,
+        start=Start(start) if start else scenario.start,
+        goals=Goals(goals) if goals else scenario.goals,
+        traffic=traffic,
+    )
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """On standard error. Where that is no terminal, a line for every tenth of the way."""
+    with Progress(console=notes, transient=True, disable=not notes.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+
+        def advance() -> None:
+            bar.advance(task)
+            done = int(bar.tasks[0].completed)
+            if not notes.is_terminal and total > 1 and 10 * done // total > 10 * (done - 1) // total:
+                notes.print(f"{label}: {done} of {total}")
+
+        yield advance

@@ -1,0 +1,36 @@
+"""Writes a fan-out in the format that a path's ending names."""
+
+from pathlib import Path
+
+from shred_sim.errors import InputError
+from shred_sim.rollouts import save_npz
+from shred_studio.export import media
+from shred_studio.render.picture import Painter, Picture
+
+SUFFIXES = (".npz", ".png", ".svg", ".mp4", ".gif")
+MAX_SIDE_PX = 8192
+
+
+def check_output(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: cannot tell the format; end the name with {', '.join(SUFFIXES)}")
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder")
+
+
+def check_size(width: int, height: int) -> None:
+    if not 64 <= min(width, height) <= max(width, height) <= MAX_SIDE_PX:
+        raise InputError(f"a picture's sides must lie between 64 and {MAX_SIDE_PX} pixels")
+
+
+def write(painter: Painter, picture: Picture, path: Path, step: int = 0, progress: media.Progress = lambda _: None) -> None:
+    check_output(path)
+    suffix, rollouts = path.suffix.lower(), picture.rollouts
+    if suffix in (".png", ".svg"):
+        (media.save_png if suffix == ".png" else media.save_svg)(painter, picture, path, step)
+    elif rollouts is None or not rollouts.steps:
+        raise InputError("there are no rollouts to write yet")
+    elif suffix == ".npz":
+        save_npz(rollouts, path)
+    else:
+        media.save_video(painter, picture, path, progress)

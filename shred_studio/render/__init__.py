@@ -1,0 +1,1 @@
+"""One renderer for the window, figures and videos. It needs no display, torch or Taichi."""

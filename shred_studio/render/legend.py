@@ -1,0 +1,39 @@
+"""The legend, scale bar and caption."""
+
+import numpy as np
+
+from shred_sim.scene.model import ROAD_USERS, AgentType
+from shred_studio.render.canvas import Canvas, text_width
+from shred_studio.render.theme import Theme
+from shred_studio.render.view import View
+
+
+def draw(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str, log: bool, pinned: bool) -> None:
+    size, pad, row = 13 * scale, 10 * scale, 20 * scale
+    entries = [(kind.label.capitalize(), theme.of(kind)) for kind in ROAD_USERS]
+    entries += [("Logged", theme.ink)] * log + [("Pinned", theme.of(AgentType.OTHER))] * pinned
+    _plate(canvas, theme, pad, pad, 124 * scale, len(entries) * row + pad)
+    for k, (label, colour) in enumerate(entries):
+        y = 1.5 * pad + (k + 0.5) * row
+        canvas.lines([np.array([(2 * pad, y), (4 * pad, y)])], colour, (1.5 if label == "Logged" else 3.5) * scale)
+        canvas.text(4.8 * pad, y, label, theme.ink, size)
+
+    rough = 110 * scale / view.scale
+    power = 10 ** np.floor(np.log10(rough))
+    metres = power * max(step for step in (1, 2, 5) if step * power <= rough)
+    label, length, y = f"{metres:g} m", metres * view.scale, view.height - pad - row * 0.6
+    right = view.width - 2 * pad
+    left = right - length - pad - text_width(label, size)
+    _plate(canvas, theme, left - pad, y - row * 0.6, right - left + 2 * pad, row * 1.2)
+    bar = [(right - length, y - 4 * scale), (right - length, y + 3 * scale), (right, y + 3 * scale), (right, y - 4 * scale)]
+    canvas.lines([np.array(bar)], theme.ink, 1.3 * scale)
+    canvas.text(left, y, label, theme.ink, size)
+    if caption:
+        size = round(0.92 * size * min(1.0, (view.width - 4 * pad) / text_width(caption, 0.92 * size)), 1)
+        y -= 1.5 * row * (text_width(caption, size) + 5 * pad > left)
+        _plate(canvas, theme, pad, y - row * 0.6, text_width(caption, max(size, 1)) + 2 * pad, row * 1.2)
+        canvas.text(2 * pad, y, caption, theme.ink, max(size, 1))
+
+
+def _plate(canvas: Canvas, theme: Theme, x: float, y: float, width: float, height: float) -> None:
+    canvas.polygons([np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])], theme.panel, 0.78)

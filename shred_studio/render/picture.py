@@ -1,0 +1,211 @@
+"""What a picture shows, and the painter that draws it: a still backdrop, and the agents at one step on top."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Scenario
+from shred_sim.scene.geometry import box_corners, leftward, polygons_of, rings_of, runs_of, unit
+from shred_sim.scene.lights import schedules
+from shred_sim.scene.model import DT_S, AgentType, Scene
+from shred_studio.render import legend
+from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
+from shred_studio.render.map_art import MapArt, disc
+from shred_studio.render.theme import ALERT, LIGHT_COLOURS, THEMES, Theme
+from shred_studio.render.view import View
+
+LAYERS = ("markings", "lane centres", "signals", "regions", "goals", "rollouts", "log", "legend")
+_COLLISION = 1  # layout.Event.COLLISION
+
+
+@dataclass(frozen=True)
+class Picture:
+    view: View
+    scenario: Scenario | None = None
+    rollouts: Rollouts | None = None
+    pinned: Rollouts | None = None  # an earlier fan-out, drawn in grey for comparison
+    theme: str = "dark"
+    hidden: frozenset[str] = frozenset({"lane centres"})  # layers, and labels of types
+    agent: int | None = None  # show this agent's futures alone
+    rollout: int | None = None  # show this rollout alone
+    follow: int | None = None  # keep this agent at the centre
+    text_scale: float = 1.0
+
+
+def action_view(scene: Scene, rollouts: Rollouts | None, width: int, height: int) -> View:
+    """Where things happen: the bulk of the moving agents' paths, or else the whole map."""
+    if rollouts is None or not rollouts.valid.any():
+        return View.fitting(scene.map.bounds, width, height)
+    xy = rollouts.position[..., :2]
+    moving = np.abs(rollouts.speed).max(axis=2, keepdims=True) > 0.5
+    points = xy[rollouts.valid & (moving if (rollouts.valid & moving).any() else True)]
+    bounds = np.clip(np.percentile(points, [3, 97], axis=0), *scene.map.bounds)
+    return View.fitting(bounds, width, height, 14.0)
+
+
+class Painter:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.art = scene, MapArt(scene.map)
+        self._lights = {logged: schedules(scene, logged) for logged in (False, True)}
+        self._map: tuple[object, Image.Image] | None = None
+        self._backdrop: tuple[Picture, Image.Image] | None = None
+
+    def image(self, picture: Picture, step: int = 0) -> Image.Image:
+        picture = _centred(picture, step)
+        canvas = PixelCanvas(self.backdrop(picture).copy())
+        self._draw_moment(canvas, picture, step)
+        return canvas.finish()
+
+    def backdrop(self, p: Picture) -> Image.Image:
+        """The map and the paths. Each is redrawn only when what it shows has changed."""
+        key = p.view, p.theme, p.hidden
+        if self._map is None or self._map[0] != key:
+            canvas = PixelCanvas(Image.new("RGB", (p.view.width, p.view.height), THEMES[p.theme].ground))
+            self._draw_map(canvas, p)
+            self._map = key, canvas.finish()
+        if self._backdrop is None or self._backdrop[0] != p:
+            canvas = PixelCanvas(self._map[1].copy())
+            self._draw_paths(canvas, p)
+            self._backdrop = p, canvas.finish()
+        return self._backdrop[1]
+
+    def svg(self, picture: Picture, step: int = 0, description: str = "") -> SvgCanvas:
+        p = _centred(picture, step)
+        canvas = SvgCanvas(p.view.width, p.view.height, THEMES[p.theme].ground, description)
+        self._draw_map(canvas, p)
+        self._draw_paths(canvas, p)
+        self._draw_moment(canvas, p, step)
+        return canvas
+
+    def _draw_map(self, canvas: Canvas, p: Picture) -> None:
+        self.art.draw(canvas, p.view, THEMES[p.theme], "markings" not in p.hidden, "lane centres" not in p.hidden)
+
+    def _draw_paths(self, canvas: Canvas, p: Picture) -> None:
+        theme = THEMES[p.theme]
+        if p.scenario and "regions" not in p.hidden:
+            for region in p.scenario.regions:
+                shapes = [[p.view.to_pixels(ring) for ring in rings_of(part)] for part in polygons_of(region.area)]
+                canvas.shapes(shapes, theme.of(region.type), 0.16)
+                canvas.lines((ring for shape in shapes for ring in shape), theme.of(region.type), 1.0, 0.7)
+        if "rollouts" not in p.hidden:
+            for r, pinned in ((p.pinned, True), (p.rollouts, False)):
+                if r is not None:
+                    _draw_fan(canvas, p, r, theme, pinned)
+        if self._shows_log(p):
+            self._draw_log(canvas, p, theme)
+        if p.scenario and "goals" not in p.hidden:
+            _draw_goals(canvas, p, p.scenario, theme)
+
+    def _shows_log(self, p: Picture) -> bool:
+        return self.scene.log is not None and "log" not in p.hidden
+
+    def _logged_tracks(self, p: Picture) -> list[int]:
+        log, r = self.scene.log, p.rollouts
+        assert log is not None
+        tracks = log.present if r is None or p.agent is None else r.track[p.agent : p.agent + 1]
+        return [int(k) for k in tracks if k >= 0 and AgentType(log.type[k]).label not in p.hidden]
+
+    def _draw_log(self, canvas: Canvas, p: Picture, theme: Theme) -> None:
+        log = self.scene.log
+        assert log is not None
+        span = slice(log.current_step, log.current_step + 1 + (p.rollouts.steps if p.rollouts and p.rollouts.steps else 80))
+        xy, valid = p.view.to_pixels(log.position[:, span]), log.valid[:, span]
+        lines = [xy[k, run] for k in self._logged_tracks(p) for run in runs_of(valid[k])]  # a gap is not motion
+        lines = [line[:: 2 if len(line) > 8 else 1] for line in lines if np.ptp(line, axis=0).max() > 0.7 * p.view.scale]
+        canvas.lines(lines, theme.ground, 3.0 * p.text_scale, 0.55)
+        canvas.lines(lines, theme.ink, 1.3 * p.text_scale)
+
+    def _draw_moment(self, canvas: Canvas, p: Picture, step: int) -> None:
+        theme, r, log = THEMES[p.theme], p.rollouts, self.scene.log
+        step = min(step, r.steps) if r else 0
+        if "signals" not in p.hidden:
+            self._draw_signals(canvas, p, step)
+        if r is not None:
+            _draw_agents(canvas, p, r, step, theme)
+        if log and self._shows_log(p) and (step or r is None) and log.current_step + step < log.steps:
+            t = log.current_step + step
+            k = [k for k in self._logged_tracks(p) if log.valid[k, t]]
+            corners = p.view.to_pixels(box_corners(log.position[k, t, :2], log.heading[k, t], *log.size[k, t, :2].T))
+            canvas.lines(corners[:, [0, 1, 2, 3, 0]], theme.ink, 1.0, 0.85)
+        if "legend" not in p.hidden:
+            caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
+            legend.draw(canvas, p.view, theme, p.text_scale, caption, self._shows_log(p), p.pinned is not None)
+
+    def _draw_signals(self, canvas: Canvas, p: Picture, step: int) -> None:
+        road, r = self.scene.map, p.rollouts
+        clock = int(r.signal_clock[p.rollout or 0]) if r else 0
+        for signal, schedule in zip(road.signals, self._lights[r is not None and r.goals == "log"], strict=True):
+            colour, points = LIGHT_COLOURS.get(schedule.at(step, clock)), road.lanes[signal.lane].points
+            if colour and len(points) > 1:
+                forward, onward = unit(points[1, :2] - points[0, :2]), unit(points[-1, :2] - points[0, :2])
+                turn = float(np.clip(1.6 * (leftward(forward) @ onward), -1, 1))  # each movement gets its part of the line
+                bar = signal.stop_point[:2] + leftward(forward) * (0.95 * turn + np.array([[-0.5], [0.5]]))
+                canvas.lines([p.view.to_pixels(bar)], colour, max(2.5, 0.5 * p.view.scale))
+
+
+def _centred(p: Picture, step: int) -> Picture:
+    if p.follow is None or p.rollouts is None:
+        return p
+    x, y = p.rollouts.position[p.rollout or 0, p.follow, min(step, p.rollouts.steps), :2]
+    return replace(p, view=replace(p.view, x=float(x), y=float(y)))
+
+
+def _shown(p: Picture, r: Rollouts, kind: AgentType) -> np.ndarray:
+    """(R, A): which agents of a type the picture includes."""
+    shown = r.valid[:, :, 0] & (r.type == kind) & (kind.label not in p.hidden)
+    return np.asarray(shown if p.rollout is None else shown & (np.arange(len(shown)) == p.rollout)[:, None])
+
+
+def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: bool) -> None:
+    times = np.unique(np.append(np.arange(0, r.steps, 3 if p.view.scale > 9 else 5), r.steps))
+    xy = p.view.to_pixels(r.position[:, :, times])
+    low, high = xy.min(axis=2), xy.max(axis=2)
+    worth = (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
+    if p.agent is not None and p.rollouts is not None:
+        worth &= np.array(r.source_id) == p.rollouts.source_id[p.agent]
+    few = p.rollout is not None or len(xy) < 4
+    opacity = 0.9 if few else 0.5 if p.agent is not None else float(np.clip(1.5 / np.sqrt(len(xy)), 0.08, 0.6))
+    for kind in (AgentType.VEHICLE, AgentType.CYCLIST, AgentType.PEDESTRIAN):
+        colour = theme.of(AgentType.OTHER if pinned else kind)
+        canvas.lines(xy[worth & _shown(p, r, kind)], colour, (1.8 if few else 1.3) * p.text_scale, opacity)
+
+
+def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
+    """One rollout's agents are solid, and those of the others are ghosts."""
+    least = 4.0 / p.view.scale
+    xy, heading = r.position[:, :, step, :2], r.heading[:, :, step]
+    corners = p.view.to_pixels(box_corners(xy, heading, np.maximum(r.length, least), np.maximum(r.width, least)))
+    there = r.valid[:, :, step] & (corners.max(axis=2) > 0).all(axis=-1) & (corners.min(axis=2) < (p.view.width, p.view.height)).all(axis=-1)
+    lead = p.rollout or 0
+    apart = np.abs(corners - corners[lead]).max(axis=(2, 3)) > 1.5
+    if p.agent is not None:
+        apart &= np.arange(len(r.type)) == p.agent
+    for kind in AgentType:
+        canvas.polygons(corners[there & apart & _shown(p, r, kind) & ("rollouts" not in p.hidden)], theme.of(kind), 0.13)
+    for kind in AgentType:
+        solid = corners[lead, (there & _shown(p, r, kind))[lead]]
+        canvas.polygons(solid, theme.of(kind), 0.95, theme.ground)
+        if kind != AgentType.OTHER and p.view.scale > 2.5:  # a windscreen shows which way it faces
+            canvas.lines(0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7)
+    struck = there[lead] & ((r.events[lead, :, step] & _COLLISION) > 0) & ((r.events[lead, :, 0] & _COLLISION) == 0)
+    canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
+    if p.agent is not None and there[lead, p.agent]:
+        canvas.lines([corners[lead, p.agent][[0, 1, 2, 3, 0]]], theme.ink, 2.0)
+
+
+def _draw_goals(canvas: Canvas, p: Picture, scenario: Scenario, theme: Theme) -> None:
+    r, size = p.rollouts, p.text_scale
+    lost = {placement.name for placement in r.placements if placement.unreachable} if r else set()
+    named = {member.name for member in scenario.members}
+    for agent, route in r.routes.items() if r else ():
+        if r and r.group[agent] in named and (not r.steps or agent == p.agent):
+            canvas.lines([p.view.to_pixels(route)], theme.of(r.type[agent]), 1.4 * size, 0.6)
+    for member in scenario.members:
+        colour = ALERT if member.name in lost else theme.of(member.type)
+        for point in p.view.to_pixels(np.array(member.goal.points).reshape(-1, 2)):
+            canvas.polygons([disc(point, 7.5 * size)], theme.ground, 0.7, colour)
+            canvas.polygons([disc(point, 4.0 * size, 4 if member.goal.stop else 16)], colour)
+            if member.name in lost:
+                canvas.text(point[0] + 11 * size, point[1], "unreachable", ALERT, 12 * size)

@@ -1,0 +1,39 @@
+"""Colours. Those of the three types are from Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+from dataclasses import dataclass
+
+from shred_sim.scene.model import AgentType, Light
+
+Colour = tuple[int, int, int]
+
+LIGHT_COLOURS = {Light.RED: (235, 60, 55), Light.FLASHING_RED: (235, 60, 55), Light.YELLOW: (245, 205, 50), Light.GREEN: (50, 205, 110)}
+ALERT: Colour = (240, 70, 70)
+
+
+@dataclass(frozen=True)
+class Theme:
+    ground: Colour
+    pavement: Colour
+    road: Colour
+    bike_lane: Colour
+    kerb: Colour
+    marking: Colour
+    yellow_marking: Colour
+    ink: Colour  # text and the log
+    panel: Colour
+    types: tuple[Colour, Colour, Colour, Colour]
+
+    def of(self, kind: int) -> Colour:
+        return self.types[kind - AgentType.VEHICLE]
+
+
+THEMES = {
+    "dark": Theme(
+        (22, 25, 30), (39, 43, 50), (54, 59, 68), (52, 70, 68), (112, 119, 130), (150, 156, 166), (168, 148, 84),
+        (240, 242, 245), (16, 18, 22), ((86, 180, 233), (240, 165, 20), (224, 130, 184), (165, 168, 175)),
+    ),
+    "light": Theme(
+        (248, 248, 245), (234, 233, 228), (212, 215, 220), (200, 220, 211), (135, 140, 150), (255, 255, 255), (214, 184, 90),
+        (25, 28, 33), (255, 255, 255), ((0, 114, 178), (225, 125, 0), (190, 75, 145), (110, 113, 120)),
+    ),
+}  # fmt: skip

@@ -1,0 +1,105 @@
+"""The result of a fan-out, and its .npz file. Imports neither torch nor Taichi."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from shred_sim.errors import InputError
+from shred_sim.files import replacing
+
+VERSION = 1
+MAX_FILE_MB = 2048  # unpacked
+POSE = ("x", "y", "z", "heading")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How one region, agent or share of the traffic fared at the start of the first rollout."""
+
+    name: str
+    requested: int
+    placed: int
+    cause: str = ""
+    unreachable: int = 0  # agents that have no way to their authored goal and take map goals
+
+    def __str__(self) -> str:
+        text = f"placed {self.placed} of {self.requested}" + (f": {self.cause}" if self.cause else "")
+        return text + (f"; the goal cannot be reached by {self.unreachable}" if self.unreachable else "")
+
+    @property
+    def has_problem(self) -> bool:
+        return self.placed < self.requested or self.unreachable > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Rollouts:
+    """R rollouts of A agents in the source's frame. Time axes hold the start and then T steps of 0.1 s."""
+
+    object_id: np.ndarray  # (A,)
+    source_id: tuple[str, ...]
+    group: tuple[str, ...]  # the region or agent of the scenario that each comes from
+    controller: tuple[str, ...]
+    type: np.ndarray  # (A,)
+    obstacle: np.ndarray  # (A,) authored to stand still
+    track: np.ndarray  # (A,) index into the log, or -1
+    length: np.ndarray  # (R, A)
+    width: np.ndarray
+    position: np.ndarray  # (R, A, 1 + T, 3) box centres
+    heading: np.ndarray  # (R, A, 1 + T)
+    speed: np.ndarray
+    valid: np.ndarray
+    events: np.ndarray  # flags of `layout.Event`
+    light: np.ndarray  # what the next stop line on the agent's route shows
+    edge_distance: np.ndarray  # of the centre; negative on the road
+    has_goal: np.ndarray  # (R, A), at the start
+    signal_clock: np.ndarray  # (R,)
+    policy: str
+    seed: int
+    start: str
+    goals: str
+    scenario_yaml: str = ""
+    placements: tuple[Placement, ...] = ()
+    routes: dict[int, np.ndarray] = field(default_factory=dict)  # by agent, (n, 2): in the first rollout, to authored goals
+
+    @property
+    def steps(self) -> int:
+        return int(self.valid.shape[2]) - 1
+
+    @property
+    def caption(self) -> str:
+        goals = "logged goals and signals" if self.goals == "log" else "map goals"
+        return f"{len(self.valid)} rollouts · {self.policy} · {self.start} start · {goals} · seed {self.seed}"
+
+
+def save_npz(rollouts: Rollouts, path: Path) -> None:
+    r = rollouts
+    pose = dict(zip(POSE, (*np.moveaxis(r.position, -1, 0), r.heading), strict=True))
+    series = pose | {"speed": r.speed, "valid": r.valid, "events": r.events}
+    arrays = {name: values[:, :, 1:] for name, values in series.items()}
+    arrays |= {f"start_{name}": values[:, :, 0] for name, values in series.items()}
+    arrays |= {name: np.asarray(getattr(r, name)) for name in ("object_id", "type", "length", "width", "policy", "seed", "start", "goals")}
+    arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=0.1, scenario=r.scenario_yaml, **arrays)
+
+
+def read_poses(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The ids (A,) and the x, y, z and heading (R, A, T, 4) of any .npz that has those arrays."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_MB * 2**20:
+                raise InputError(f"{path}: unpacks to more than the {MAX_FILE_MB} MB limit")
+        with np.load(path, allow_pickle=False) as file:
+            if "version" in file and int(file["version"]) > VERSION:
+                raise InputError(f"{path}: rollout version {file['version']} is newer than this Shred Studio reads")
+            if missing := [name for name in ("object_id", *POSE) if name not in file]:
+                raise InputError(f"{path}: lacks the array {missing[0]}")
+            ids, poses = file["object_id"].astype(np.int64), np.stack([file[name].astype(float) for name in POSE], -1)
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError, TypeError) as error:
+        raise InputError(f"{path}: not a whole rollout file ({error})") from None
+    if poses.ndim != 4 or ids.shape != poses.shape[1:2]:
+        raise InputError(f"{path}: x, y, z and heading must have the axes (rollouts, agents, steps), one agent an object_id")
+    return ids, poses
