@@ -39,4 +39,5 @@ def load_actor(name: "str | Path | Actor | None" = None) -> Actor:
 @lru_cache(maxsize=4)
 def _load(path: Path, modified: int, label: str, device: str) -> Actor:
     network, card = load_policy(path)
+    label += " (pedestrians and cyclists scripted)" * card.sim.scripted_pedestrians
     return Actor(label, card.sim, network=network.to(device))

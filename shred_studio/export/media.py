@@ -47,7 +47,7 @@ def save_video(painter: Painter, picture: Picture, path: Path, progress: Progres
     with replacing(path) as draft:
         video = draft.with_suffix(".mp4")  # imageio picks its plug-in by the ending; ffmpeg is told the real format
         try:
-            with imageio.get_writer(video, fps=1 / DT_S, macro_block_size=2, quality=None, **options) as writer:
+            with imageio.get_writer(video, fps=1 / DT_S, macro_block_size=2, quality=None, ffmpeg_log_level="error", **options) as writer:
                 for step in range(frames):
                     writer.append_data(np.asarray(painter.image(picture, step)))
                     progress((step + 1) / frames)

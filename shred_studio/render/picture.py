@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
+from shred_sim.engine.layout import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.geometry import box_corners, leftward, polygons_of, rings_of, runs_of, unit
@@ -17,7 +18,6 @@ from shred_studio.render.theme import ALERT, LIGHT_COLOURS, THEMES, Theme
 from shred_studio.render.view import View
 
 LAYERS = ("markings", "lane centres", "signals", "regions", "goals", "rollouts", "log", "legend")
-_COLLISION = 1  # layout.Event.COLLISION
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Painter:
 
     def backdrop(self, p: Picture) -> Image.Image:
         """The map and the paths. Each is redrawn only when what it shows has changed."""
-        key = p.view, p.theme, p.hidden
+        key = p.view, p.theme, p.hidden & {"markings", "lane centres"}
         if self._map is None or self._map[0] != key:
             canvas = PixelCanvas(Image.new("RGB", (p.view.width, p.view.height), THEMES[p.theme].ground))
             self._draw_map(canvas, p)
@@ -189,7 +189,7 @@ def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
         canvas.polygons(solid, theme.of(kind), 0.95, theme.ground)
         if kind != AgentType.OTHER and p.view.scale > 2.5:  # a windscreen shows which way it faces
             canvas.lines(0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7)
-    struck = there[lead] & ((r.events[lead, :, step] & _COLLISION) > 0) & ((r.events[lead, :, 0] & _COLLISION) == 0)
+    struck = there[lead] & ((r.events[lead, :, step] & Event.COLLISION) > 0) & ((r.events[lead, :, 0] & Event.COLLISION) == 0)
     canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
     if p.agent is not None and there[lead, p.agent]:
         canvas.lines([corners[lead, p.agent][[0, 1, 2, 3, 0]]], theme.ink, 2.0)

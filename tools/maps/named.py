@@ -69,9 +69,9 @@ def boulevard() -> RoadMap:
     return finish(*build(plan))
 
 
-def bend(start: Point, end: Point, bulge_m: float, waves: float = 1.0) -> list[Point]:
+def bend(start: Point, end: Point, bulge_m: float, waves: float = 1.0, points: int = 22) -> list[Point]:
     """Points between two junctions on a smooth curve."""
-    share = np.linspace(0, 1, 22)[1:-1, None]
+    share = np.linspace(0, 1, points)[1:-1, None]
     along = np.subtract(end, start)
     across = np.array([-along[1], along[0]]) / np.linalg.norm(along)
     swing = np.sin(np.pi * share) * np.sin(np.pi * waves * share)
@@ -148,7 +148,25 @@ def motorway_merge() -> RoadMap:
     return finish(road, drivable.buffer(0.8, join_style="mitre"))
 
 
+def _long_road(profile: Profile, length_m: float, bulge_m: float, waves: float) -> RoadMap:
+    plan, ends = Plan(), ((-length_m / 2, 0.0), (length_m / 2, 0.0))
+    plan.street(plan.node("w", *ends[0]), plan.node("e", *ends[1]), profile, bend(*ends, bulge_m, waves, 90))
+    return finish(*build(plan))
+
+
+def country_road() -> RoadMap:
+    return _long_road(Profile(width_m=3.5, speed_mps=11.2, shoulder_m=0.6), 640, 22, 3)
+
+
+def avenue() -> RoadMap:
+    return _long_road(Profile(2, 3.5, 11.2, shoulder_m=1.2), 700, 30, 2)
+
+
+def arterial() -> RoadMap:
+    return _long_road(Profile(3, 3.5, 13.4, shoulder_m=0.5, median_m=3.0), 760, 35, 1)
+
+
 NAMED: dict[str, Callable[[], RoadMap]] = {
     make.__name__.replace("_", "-"): make
-    for make in (crossroads, roundabout, t_junction, boulevard, residential, parking_lot, motorway_merge)
+    for make in (crossroads, roundabout, t_junction, boulevard, residential, parking_lot, motorway_merge, country_road, avenue, arterial)
 }

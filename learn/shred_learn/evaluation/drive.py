@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from shred_learn.actor import Actor
+from shred_learn.evaluation.incidents import began
 from shred_learn.evaluation.intervals import Estimate, ratio
 from shred_learn.fanout import Play, episode, steps_in
 from shred_sim.engine.layout import Event
@@ -48,10 +49,14 @@ class DriveReport:
 
 
 def drive_test(
-    scenarios: Sequence[Scenario], actor: Actor, *, starts: int = 32, seconds: float = 20.0, advance: Callable[[], None] = lambda: None
+    scenarios: Sequence[Scenario], actor: Actor, *, starts: int = 32, seconds: float = 20.0, advance: Callable[[], None] = lambda: None, counts: list[Counts] | None = None
 ) -> DriveReport:
-    """A scenario that names no start is spawned. Start k of seed S is the first rollout of seed 10,000 S + k."""
-    counts, cases, scenes, placed, requested = [], [], {}, [], 0
+    """A scenario that names no start is spawned. Start k of seed S is the first rollout of seed 10,000 S + k.
+
+    `counts`, if given, receives each scene's figures start by start.
+    """
+    cases, scenes, placed, requested = [], {}, [], 0
+    counts = [] if counts is None else counts
     for scenario in scenarios:
         seeds = [scenario.seed * SEEDS_PER_TEST + k for k in range(starts)]
         play = Play(replace(scenario, start=scenario.start or Start.SPAWN), actor, [episode(seed) for seed in seeds])
@@ -107,12 +112,6 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     add("all", "moving_collision", happened["collision"], judged & (furthest > 1.0))
     add("vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & (np.array(r.controller) == "policy"))
     return counts
-
-
-def began(r: Rollouts, event: Event) -> np.ndarray:
-    """(R, A, T): steps at which an event sets in. An overlap or off-road place that the start already had is not new."""
-    flags = (r.events & event) > 0
-    return np.asarray(flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:])
 
 
 def _crosswalk_use(r: Rollouts, road: RoadMap) -> tuple[np.ndarray, np.ndarray]:

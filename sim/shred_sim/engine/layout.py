@@ -25,6 +25,7 @@ LANE_CHANGE_COST_M = 8.0
 VEHICLE_ROOM_M = 2.2  # a node with less room is closed to vehicles
 OFF_ROAD_M = 0.1
 GOAL_RADIUS_M = 2.0
+STANDING_MPS = 0.3
 SPAWN_TRIES = 100
 THEN_MAP, THEN_STOP = -1, -2
 
@@ -171,6 +172,7 @@ class Slot(Columns):
     SPOTS = auto()
     SPOT_COUNT = auto()
     PLACING = auto()
+    UNDER_WAY = auto()  # has no goal of its own, but its script may move it
     OBSTACLE = auto()  # authored to stand still, so placed with no speed. A stationary baseline keeps the start
     AIM = auto()
     TARGETS = auto()
@@ -261,6 +263,7 @@ class Agent(Columns):
     SPEED_CAP = auto()
     PACE = auto()  # the wanted speed here
     PACE_FLOOR = auto()
+    START_SPEED = auto()
     AGE = auto()  # steps
     HISTORY = auto()  # every event of this episode
     CONTACTS = auto()  # collision and off-road, as they were one step ago
@@ -298,7 +301,9 @@ class Agent(Columns):
     SCRIPT = auto()
     EDGE_DISTANCE = auto()  # of the centre; negative on the road
     ON_CROSSWALK = auto()
-    DETOUR = auto()  # m left of the route at which an IDM agent is passing something
+    UNDER_WAY = auto()
+    DETOUR = auto()  # m left of the route at which it passes what blocks the way
+    BLOCKED_GAP = auto()  # m to that, while the agent is still in line with it
 
 
 class Route(Columns):
@@ -322,6 +327,7 @@ class Sweep(Columns):
     VX = auto()
     VY = auto()
     RADIUS = auto()
+    INERT = auto()  # standing with no goal: parked, wrecked or a cone
     SLOT = auto()
 
 
@@ -368,6 +374,7 @@ class Tuning(Columns):
     STOP_SHARE = auto()
     JAYWALK_SHARE = auto()
     START_JITTER = auto()
+    COMPANION_SHARE = auto()
 
 
 PARAM = {name: len(Agent) + k for k, name in enumerate(PARAMETERS)}

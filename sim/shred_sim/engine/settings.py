@@ -16,7 +16,7 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     neighbours: Annotated[int, msgspec.Meta(ge=1, le=8)] = 6  # in the laptop observation
     reverse_mps: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.0  # how fast a vehicle can back up
     goal_max_speed_mps: Annotated[float, msgspec.Meta(gt=0)] = 100.0  # map goals count only below this speed
-    shaping: bool = True  # graded comfort, a braking envelope before stop lines, and crossing where the route does
+    shaping: bool = True  # graded comfort, braking for stop lines, passing obstacles, and crossing where the route does
     homogeneous_dynamics: bool = False  # every type moves as a vehicle does, within its own speed cap
     homogeneous_rewards: bool = False  # every type draws the vehicle's reward weights
     scripted_pedestrians: bool = False  # the policy drives vehicles alone
@@ -42,7 +42,8 @@ class Practice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     stop_share: Share = 0.015  # map goals at which the agent is to stop
     jaywalk_share: Share = 0.05  # pedestrians' goals that lie straight across the road
     start_jitter: Share = 0.3  # spawns that are off-centre and skewed
+    companion_share: Share = 0.3  # pedestrians that start shoulder to shoulder with another, and obstacles in a cluster
     parked: Annotated[int, msgspec.Meta(ge=0, le=256)] = 10  # most cars parked at the kerb
     blockers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 2  # most cars stopped partly or wholly in a lane
-    cones: Annotated[int, msgspec.Meta(ge=0, le=256)] = 2  # most small obstacles in a lane
+    cones: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4  # most small obstacles in a lane
     logged_starts: bool = False  # the ablation: logged starts and goals in place of random ones

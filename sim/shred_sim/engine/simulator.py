@@ -100,7 +100,7 @@ class Simulator:
             raise ValueError(f"expected {len(self._no_actions)} actions on {self.agents.device}")
         if self._has_scripted:
             a = self.atlas
-            launch(scripted.drive, a.nodes, self._scripts, self.commands, self.worlds, self.agents, self.routes, self._sweep)
+            launch(scripted.drive, a.nodes, self._targets, self._guides, self._scripts, self.commands, self.worlds, self.agents, self.routes, self._sweep)
         self._advance(self._no_actions if actions is None else actions, 1)
 
     def observe(self, out: torch.Tensor) -> torch.Tensor:

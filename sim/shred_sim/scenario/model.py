@@ -13,6 +13,7 @@ from shred_sim.scene.model import AgentType
 
 MAX_AGENTS = 4096
 MAX_WAYPOINTS = 64
+DEFAULT_TRAFFIC = (20, 8, 4)  # spawned over the whole map when nothing else is
 
 Point = tuple[float, float]
 

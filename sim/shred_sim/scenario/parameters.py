@@ -103,10 +103,12 @@ PARAMETERS = {p.name: p for p in (
     Parameter("survival_weight", "rewards", "", _WEIGHT, 2.5e-5, 0, 0, "Pay for each step."),
     Parameter("edge_preference_weight", "rewards", "/s", _WEIGHT, 0, 0, 0.01,
               "A cyclist's pay for keeping to the kerb side of the lane."),
-    Parameter("caution", "idm", "", (0, 1), 1, 1, 1,
+    Parameter("caution", "scripted", "", (0, 1), 1, 1, 1,
               "Chance, each step, that an IDM agent reacts to where others will be in 3 s and not only to where they are."),
-    Parameter("lane_changes", "idm", "", (0, 1), 1, 0, 0, "1 lets an IDM vehicle overtake by MOBIL."),
-    Parameter("braking_mps2", "idm", "m/s²", (0.5, 10), 5, 3, 3, "The hardest that an IDM agent brakes."),
+    Parameter("lane_changes", "scripted", "", (0, 1), 1, 0, 0, "1 lets an IDM vehicle overtake by MOBIL."),
+    Parameter("trigger_m", "scripted", "m", (0, 500), 0, 0, 0,
+              "A constant-velocity agent waits until a moving vehicle is this near. 0 sets off at once."),
+    Parameter("braking_mps2", "scripted", "m/s²", (0.5, 10), 5, 3, 3, "The hardest that an IDM agent brakes."),
 )}
 # fmt: on
 

@@ -78,13 +78,12 @@ def outline_road(drivable: BaseGeometry, lanes: Sequence[Lane]) -> list[np.ndarr
     lane_points = np.concatenate([resample(lane.points, 2.0) for lane in lanes])
     heights = cKDTree(lane_points[:, :2])
     kept = []
-    for ring in (ring for polygon in polygons_of(drivable.segmentize(4.0)) for ring in rings_of(polygon)):
+    for ring in (ring for polygon in polygons_of(drivable.segmentize(2.0)) for ring in rings_of(polygon)):
         offset = ((ring[:-1] + ring[1:]) / 2)[:, None] - ends
-        facing = cross(outward, unit(np.diff(ring, axis=0))[:, None]) > 0.8
-        caps = facing & (np.abs(dot(offset, outward)) < 1.5) & (np.abs(cross(outward, offset)) < 5.0)
+        caps = (np.abs(dot(offset, outward)) < 2.0) & (np.abs(cross(outward, offset)) < 6.5)
         kept += [ring[k : k + 2] for k in np.flatnonzero(~caps.any(axis=1))]
     lines = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(kept), directed=True))
-    outlines = [shapely.get_coordinates(line) for line in lines]
+    outlines = [shapely.get_coordinates(line.simplify(0.01).segmentize(20.0)) for line in lines if line.length > 3.0]
     return [with_height(xy, lane_points[heights.query(xy)[1], 2]) for xy in outlines]
 
 

@@ -79,3 +79,18 @@ def runs_of(mask: np.ndarray) -> list[slice]:
     """The maximal stretches over which a mask is true."""
     changes = np.flatnonzero(np.diff(np.concatenate([[0], mask.astype(int), [0]])))
     return [slice(start, stop) for start, stop in changes.reshape(-1, 2)]
+
+
+Box = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # centre (..., 2), heading, length, width
+
+
+def box_gaps(first: Box, second: Box) -> np.ndarray:
+    """The widest gap along the boxes' four axes: negative, by the depth of the overlap, where they overlap."""
+    offset, turn = second[0] - first[0], second[1] - first[1]
+    cos, sin = np.abs(np.cos(turn)), np.abs(np.sin(turn))
+    gaps = []
+    for (_, heading, length, width), (_, _, other_length, other_width) in ((first, second), (second, first)):
+        forward = direction(heading)
+        gaps.append(np.abs(dot(forward, offset)) - (length + other_length * cos + other_width * sin) / 2)
+        gaps.append(np.abs(cross(forward, offset)) - (width + other_length * sin + other_width * cos) / 2)
+    return np.asarray(np.max(gaps, axis=0))

@@ -111,3 +111,21 @@ def set_motion(s: Static, i, heading, speed):
     s.agents[i, Agent.HEADING], s.agents[i, Agent.SPEED] = heading, speed
     s.agents[i, Agent.COS], s.agents[i, Agent.SIN] = c, n
     s.agents[i, Agent.VX], s.agents[i, Agent.VY] = speed * c, speed * n
+
+
+@ti.func
+def put(s: Static, row, first, values):
+    """Write part of an observation."""
+    for n in ti.static(range(values.n)):
+        s.out[row, first + n] = values[n]
+
+
+@ti.func
+def flag(condition):
+    return ti.select(condition, 1.0, 0.0)
+
+
+@ti.func
+def soft(x):
+    """Linear near zero and bounded by ±1."""
+    return x / (1.0 + ti.abs(x))

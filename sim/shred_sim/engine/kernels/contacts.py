@@ -5,17 +5,18 @@ from shred_sim.engine.kernels.common import (
     Static,
     box_gap,
     extent,
+    flag,
     half_size,
     pair,
     to_frame,
     vec2,
 )
-from shred_sim.engine.layout import FAR, Agent, Sweep, World
+from shred_sim.engine.layout import FAR, STANDING_MPS, Agent, Aim, Sweep, World
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
 HEADWAY_S, HEADWAY_M = 1.0, 2.0
-PLACE_BITS = 12  # a search key keeps the place in the sweep in its low bits, hence 4096 agents a world
+PLACE_MASK = 4095  # a search key keeps the place in the sweep in its low bits, hence 4096 agents a world
 NOBODY = 2**31 - 1
 
 
@@ -42,6 +43,7 @@ def sort_world(s: Static, w):
         i = w * slots + int(s.sweep[w, k, Sweep.SLOT])
         radius = half_size(s, i).norm()
         reach = ti.max(reach, radius)
+        s.sweep[w, k, Sweep.INERT] = flag(int(a[i, Agent.AIM]) == Aim.NONE and ti.abs(a[i, Agent.SPEED]) < STANDING_MPS and a[i, Agent.UNDER_WAY] == 0)
         s.sweep[w, k, Sweep.X], s.sweep[w, k, Sweep.Y], s.sweep[w, k, Sweep.Z] = a[i, Agent.X], a[i, Agent.Y], a[i, Agent.Z]
         s.sweep[w, k, Sweep.VX], s.sweep[w, k, Sweep.VY], s.sweep[w, k, Sweep.RADIUS] = a[i, Agent.VX], a[i, Agent.VY], radius
     s.worlds[w, World.PRESENT], s.worlds[w, World.REACH_CM] = present, int(reach * 100.0) + 1
@@ -100,9 +102,14 @@ def touch(s: Static, w, k, i):
 
 
 @ti.func
-def rank(best: Static, score, place):
-    """Keep the lowest scores in order, without a branch. The order of positive floats is that of their bits."""
-    key = (ti.bit_cast(score, ti.i32) & ~(2**PLACE_BITS - 1)) | place
+def search_key(score, place):
+    """The order of positive floats is that of their bits."""
+    return (ti.bit_cast(score, ti.i32) & ~PLACE_MASK) | place
+
+
+@ti.func
+def rank(best: Static, key):
+    """Keep the lowest keys in order, without a branch."""
     for n in ti.static(range(best.n - 1, 0, -1)):
         best[n] = ti.min(best[n], ti.max(key, best[n - 1]))
     best[0] = ti.min(best[0], key)

@@ -17,8 +17,8 @@ from shred_sim.engine.kernels.common import (
 )
 from shred_sim.engine.kernels.contacts import agent_at, window
 from shred_sim.engine.kernels.rewards import halt_gap
-from shred_sim.engine.kernels.routes import RING, point
-from shred_sim.engine.layout import FAR, Agent, Aim, Node, NodeFlag, Route, World
+from shred_sim.engine.kernels.routes import RING, guide_cost, point
+from shred_sim.engine.layout import FAR, LANE_CHANGE_COST_M, Agent, Aim, Node, NodeFlag, Route, World
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import DT_S, Light
@@ -26,6 +26,7 @@ from shred_sim.scene.model import DT_S, Light
 HEADWAY_S, GAP_M, ACCEL_MPS2, BRAKING_MPS2 = 1.5, 1.0, 1.0, 2.0
 POLITENESS, THRESHOLD_MPS2, SAFE_BRAKING_MPS2 = 0.5, 0.2, 2.0
 FORESIGHT_S = 3.0  # how far ahead a cautious driver extends others' motion
+GOAL_BIAS_MPS2 = 1.0  # what MOBIL gains by changing towards the lane of an authored goal
 _LOOK_POINTS = 30
 
 
@@ -62,14 +63,16 @@ def decide(s: Static, w, k, i):
         node = int(a[i, Agent.NODE])
         # Three corridors: the one being driven in, and the lanes to its left and right.
         centres, allowed = ti.Vector([a[i, Agent.DETOUR], 0.0, 0.0]), ti.Vector([1, 0, 0])
-        if node >= 0 and kind == VEHICLE and a[i, P.lane_changes] > 0.5 and ti.abs(own - centres[0]) < 0.5:
+        bias, target = ti.Vector([0.0] * 3), int(a[i, Agent.TARGET])
+        if node >= 0 and kind == VEHICLE and a[i, P.lane_changes] > 0.5 and centres[0] == 0.0 and ti.abs(own) < 0.5:
             for side in ti.static(range(2)):
                 beside = int(s.nodes[node, Node.LEFT + side])
-                if ti.abs(centres[0]) > 1.0:
-                    allowed[1 + side] = int((centres[0] > 0.0) == (side == 1))  # back to the route
-                elif beside >= 0 and not has(s.nodes[node, Node.FLAGS], NodeFlag.JUNCTION):
+                if beside >= 0 and not has(s.nodes[node, Node.FLAGS], NodeFlag.JUNCTION):
                     centres[1 + side] = to_frame(pair(s.nodes, beside, Node.X) - pair(s.nodes, node, Node.X), pair(s.nodes, node, Node.COS)).y
                     allowed[1 + side] = int(s.nodes[beside, Node.FIT] > 2.0 * half.x + 1.0)
+                    if target >= 0:
+                        nearer = 0.01 * (guide_cost(s, i, target, node) - guide_cost(s, i, target, beside)) / LANE_CHANGE_COST_M
+                        bias[1 + side] = GOAL_BIAS_MPS2 * clamp(nearer, -1.0, 1.0)
         free = idm(speed, wanted, FAR, 0.0)
         ahead, behind = ti.Vector([free] * 3), ti.Vector([0.0] * 3)  # own acceleration; what the follower loses
         low, high = window(s, w, k, pair(a, i, Agent.X), 60.0)
@@ -90,9 +93,8 @@ def decide(s: Static, w, k, i):
                             behind[c] = ti.min(behind[c], idm(velocity.x, FAR, -along - size.x, speed) - ACCEL_MPS2)
         best, result = THRESHOLD_MPS2, vec2(ahead[0], centres[0])
         for c in ti.static(range(1, 3)):
-            homeward = ti.select(centres[c] == 0.0, 2.0 * THRESHOLD_MPS2 + 0.3, -0.3)
-            gain = ahead[c] - ahead[0] + POLITENESS * (behind[c] - behind[0]) + homeward
-            if allowed[c] and gain > best and ti.min(behind[c], ahead[c]) > -SAFE_BRAKING_MPS2:
+            gain = ahead[c] - ahead[0] + POLITENESS * (behind[c] - behind[0]) + bias[c]
+            if allowed[c] and gain > best and behind[c] > -SAFE_BRAKING_MPS2 and ahead[c] > ti.min(ahead[0], -SAFE_BRAKING_MPS2):
                 best, result.y = gain, centres[c]
         halt = halt_gap(s, i)
         line = a[i, Agent.CONTROL_S] - a[i, Agent.S] - half.x - 1.0
@@ -108,6 +110,8 @@ def glide(s: Static, i, decision):
     a = ti.static(s.agents)
     speed, heading, p = ti.max(a[i, Agent.SPEED] + decision.x * DT_S, 0.0), a[i, Agent.HEADING], pair(a, i, Agent.X)
     a[i, Agent.DETOUR] = decision.y
+    if decision.y != 0.0 and ti.abs(a[i, Agent.OFFSET] - decision.y) < 0.4:  # in the new lane, it takes a new route
+        a[i, Agent.DETOUR], a[i, Agent.REPLAN] = 0.0, 1
     if int(a[i, Agent.AIM]) != Aim.NONE:
         walking = int(a[i, Agent.TYPE]) == PEDESTRIAN
         changing = ti.min(ti.abs(a[i, Agent.OFFSET] - decision.y), 2.0)

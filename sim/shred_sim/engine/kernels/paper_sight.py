@@ -1,7 +1,21 @@
 """The published observation: the ego, 20 agents, 200 road segments and 16 stop lines, all in the ego's frame."""
 
-from shred_sim.engine.kernels.common import spread, bundle, Floats2, Floats3, Ints1, Ints2, P, Static, has, pair, to_frame, vec2
-from shred_sim.engine.kernels.contacts import NOBODY, PLACE_BITS, agent_at, rank, swept, window
+from shred_sim.engine.kernels.common import (
+    Floats2,
+    Floats3,
+    Ints1,
+    Ints2,
+    P,
+    Static,
+    bundle,
+    has,
+    pair,
+    put,
+    spread,
+    to_frame,
+    vec2,
+)
+from shred_sim.engine.kernels.contacts import NOBODY, PLACE_MASK, agent_at, rank, search_key, swept, window
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.layout import (
     PAPER_NEIGHBOURS,
@@ -34,26 +48,20 @@ _WEIGHTS = [
 
 
 @ti.func
-def _put(s: Static, row, first, values):
-    for n in ti.static(range(values.n)):
-        s.out[row, first + n] = values[n]
-
-
-@ti.func
 def _see_self(s: Static, i, row):
     a = ti.static(s.agents)
     aim, kind = int(a[i, Agent.AIM]), int(a[i, Agent.TYPE])
     goal = to_frame(pair(a, i, Agent.GOAL_X) - pair(a, i, Agent.X), pair(a, i, Agent.COS))
     goal *= ti.select(aim == Aim.MAP or aim == Aim.AUTHORED, 0.005, 0.0)
     sign_ahead = int(a[i, Agent.LIGHT]) == Light.FLASHING_RED
-    _put(s, row, 0, ti.Vector([
+    put(s, row, 0, ti.Vector([
         float(kind == 1), float(kind == 2), float(kind == 3), goal.x, goal.y, float(aim == Aim.MASKED), float(aim == Aim.NONE),
         a[i, Agent.SPEED] / 100, a[i, Agent.WIDTH] / 15, a[i, Agent.LENGTH] / 30,
         float(has(a[i, Agent.EVENTS], Event.COLLISION)), a[i, Agent.STEER] / ti.math.pi,
         a[i, Agent.ACCEL] / 5, a[i, Agent.LATERAL_ACCEL] / 4, float(sign_ahead), a[i, Agent.HAS_STOPPED],
         float(has(a[i, Agent.EVENTS], Event.STOP_LINE)),
     ]))  # fmt: skip
-    _put(s, row, 17, 2.0 * (ti.Vector([a[i, P.throttle], a[i, P.steering], a[i, P.acceleration], a[i, P.top_speed]]) - 1.0))
+    put(s, row, 17, 2.0 * (ti.Vector([a[i, P.throttle], a[i, P.steering], a[i, P.acceleration], a[i, P.top_speed]]) - 1.0))
     for n, weight in ti.static(enumerate(_WEIGHTS)):
         s.out[row, 21 + n] = ti.min(2.0 * weight[1] * a[i, weight[0]] - 1.0, 9.0)
 
@@ -68,15 +76,15 @@ def _see_others(s: Static, w, k, i, row):
         squared = (swept(s, w, n, Sweep.X) - p).norm_sqr()
         level = ti.abs(s.sweep[w, n, Sweep.Z] - a[i, Agent.Z]) < LEVEL_M + 0.1 * ti.sqrt(squared)
         if squared < RANGE_M**2 and n != k and level:
-            rank(best, squared, n)
+            rank(best, search_key(squared, n))
     for n in range(PAPER_NEIGHBOURS):
         values = ti.Vector([0.0] * PAPER_OTHER)
         if best[n] != NOBODY:
-            j = agent_at(s, w, best[n] & (2**PLACE_BITS - 1))
+            j = agent_at(s, w, best[n] & PLACE_MASK)
             offset, turn = 0.02 * to_frame(pair(a, j, Agent.X) - p, forward), to_frame(pair(a, j, Agent.COS), forward)
             size = vec2(a[j, Agent.WIDTH] / 15, a[j, Agent.LENGTH] / 30)
             values = ti.Vector([offset.x, offset.y, size.x, size.y, turn.x, turn.y, a[j, Agent.SPEED] / 100, a[j, Agent.TYPE] / 4])
-        _put(s, row, PAPER_EGO + n * PAPER_OTHER, values)
+        put(s, row, PAPER_EGO + n * PAPER_OTHER, values)
 
 
 @ti.func
@@ -91,7 +99,7 @@ def _see_road(s: Static, w, i, row):
             offset, turn = 0.02 * to_frame(pair(s.items, item, Item.X) - p, forward), to_frame(pair(s.items, item, Item.COS), forward)
             size = 0.01 * pair(s.items, item, Item.LENGTH)
             values = ti.Vector([offset.x, offset.y, size.x, size.y, turn.x, turn.y, s.items[item, Item.KIND]])
-        _put(s, row, _SEGMENTS + n * PAPER_SEGMENT, values)
+        put(s, row, _SEGMENTS + n * PAPER_SEGMENT, values)
     for n in range(ROAD_SIGNALS):
         item, values = s.nearest[square, ROAD_SEGMENTS + n], ti.Vector([0.0] * PAPER_SIGNAL)
         if item >= 0 and tile >= 0:
@@ -104,7 +112,7 @@ def _see_road(s: Static, w, i, row):
                 float(light == Light.GREEN), float(light == Light.UNKNOWN),
                 offset.x + bar.x, offset.y + bar.y, offset.x - bar.x, offset.y - bar.y,
             ])  # fmt: skip
-        _put(s, row, _SIGNALS + n * PAPER_SIGNAL, values)
+        put(s, row, _SIGNALS + n * PAPER_SIGNAL, values)
 
 
 @ti.kernel

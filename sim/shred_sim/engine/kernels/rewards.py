@@ -8,6 +8,7 @@ from shred_sim.scene.model import DT_S, Light
 
 HALT_BRAKING_MPS2 = 2.0
 LANE_WIDTH_M = 3.5
+PULL_OUT_S_PER_M = 0.6  # a metre towards the passing line pays as much as this long at the wanted speed
 
 
 @ti.func
@@ -78,7 +79,13 @@ def _pace_terms(s: Static, i):
         if s.tuning[Tuning.SHAPING] > 0:
             allowed = ti.min(pace, ti.sqrt(2 * HALT_BRAKING_MPS2 * ti.max(halt_gap(s, i), 0.0)))
         progress = ti.min(speed * a[i, Agent.ALIGN_COS], allowed) / pace
-        astray = ti.max(ti.abs(a[i, Agent.OFFSET]) - ti.select(kind == PEDESTRIAN, 0.15, 0.0), 0.0)
+        offset, detour = a[i, Agent.OFFSET], s.tuning[Tuning.SHAPING] * a[i, Agent.DETOUR]
+        astray = ti.abs(offset - clamp(offset, ti.min(detour, 0.0), ti.max(detour, 0.0)))
+        astray = ti.max(astray - ti.select(kind == PEDESTRIAN, 0.15, 0.0), 0.0)
+        if detour != 0.0:
+            # Closing up on an obstacle is no progress, since nobody can back away from it. Moving out beside it is.
+            progress *= clamp((a[i, Agent.BLOCKED_GAP] - 2.0 * a[i, Agent.LENGTH]) / 4.0 + 1.0, 0.0, 1.0)
+            progress += PULL_OUT_S_PER_M * speed * a[i, Agent.ALIGN_SIN] * clamp(2.0 * (detour - offset), -1.0, 1.0)
     total = _pay(s, i, Term.PROGRESS, a[i, P.progress_weight] * DT_S * progress)
     total += _pay(s, i, Term.ROUTE, -a[i, P.route_weight] * DT_S * 2.0 * astray / (1.0 + astray))
     return total + _pay(s, i, Term.SPEEDING, -a[i, P.speeding_weight] * DT_S * ti.max(speed - allowed, 0.0) / base_speed_cap(kind))

@@ -28,6 +28,7 @@ from shred_sim.engine.layout import (
     VEHICLE_ROOM_M,
     Agent,
     Aim,
+    Driver,
     Event,
     Heading,
     Node,
@@ -51,7 +52,7 @@ def point(s: Static, i, k):
 
 
 @ti.func
-def _cost(s: Static, i, target, node):
+def guide_cost(s: Static, i, target, node):
     """Centimetres from a node to an authored goal."""
     return s.guides[int(s.targets[target, Target.GUIDE]), node - int(s.agents[i, Agent.NODES])]
 
@@ -79,13 +80,13 @@ def _locate(s: Static, w, i, key):
             offset = to_frame(pair(s.nodes, node, Node.X) - p, forward)
             cost = (offset - vec2(1.3, 0.0)).norm() + ti.select(offset.x < 0.2, 4.0, 0.0)
             if guided_walk:
-                cost = OFF_PATH_COST * offset.norm() + 0.01 * _cost(s, i, target, node)
+                cost = OFF_PATH_COST * offset.norm() + 0.01 * guide_cost(s, i, target, node)
             elif cost < best:
                 cost += 6.0 * (1.0 - forward.dot(pair(s.nodes, node, Node.COS))) + 0.2 * uniform(key, node)
                 if kind == VEHICLE:
                     cost += 0.3 * clamp(a[i, Agent.LENGTH] - s.nodes[node, Node.FIT], 0.0, 3.0)
                 if target >= 0:
-                    cost += ti.min(2e-4 * _cost(s, i, target, node), 2.0)
+                    cost += ti.min(2e-4 * guide_cost(s, i, target, node), 2.0)
             if cost < best and ti.abs(s.nodes[node, Node.Z] - a[i, Agent.Z]) < LEVEL_M and _open_to(s, kind, node):
                 best, found = cost, node
     return found
@@ -99,9 +100,12 @@ def plan(s: Static, w, i, key, jaywalk):
     walking, target = int(a[i, Agent.TYPE]) == PEDESTRIAN, int(a[i, Agent.TARGET])
     node, mode, shift = _locate(s, w, i, key), Heading.ALONG_NODES, 0.0
     if target >= 0 and not walking:
-        if node < 0 or _cost(s, i, target, ti.max(node, int(a[i, Agent.NODES]))) >= UNREACHABLE:
+        if node < 0 or guide_cost(s, i, target, ti.max(node, int(a[i, Agent.NODES]))) >= UNREACHABLE:
             raise_event(s, i, Event.UNREACHABLE)
             target, a[i, Agent.AIM] = -1, Aim.MAP
+    if node >= 0 and target < 0 and int(a[i, Agent.TYPE]) == CYCLIST and a[i, Agent.SPEED] > 1.0:
+        if forward.dot(pair(s.nodes, node, Node.COS)) < 0.5:  # on a crosswalk or riding against the lane
+            node = -1
     if node >= 0 and not jaywalk:
         lane = pair(s.nodes, node, Node.COS)
         lateral = to_frame(p - pair(s.nodes, node, Node.X), lane).y
@@ -148,19 +152,20 @@ def _change_lane(s: Static, i, node, key):
     kind, target, length = int(a[i, Agent.TYPE]), int(a[i, Agent.HEAD_TARGET]), a[i, Agent.LENGTH]
     chosen, fit = node, s.nodes[node, Node.FIT]
     settled = ti.abs(a[i, Agent.SHIFT]) < 1.2 and not has(s.nodes[node, Node.FLAGS], NodeFlag.JUNCTION)
+    early = settled and int(a[i, Agent.DRIVER]) != Driver.IDM  # IDM picks its own moment, unless the lane runs out
     for side in range(2):
         beside = int(s.nodes[node, Node.LEFT + side])
         if beside >= 0 and _open_to(s, kind, beside):
             wanted = False
             if target >= 0:
-                here, ahead = _cost(s, i, target, node), int(s.nodes[node, Node.NEXT])
-                last_chance = ahead < 0 or _cost(s, i, target, ti.select(ahead < 0, node, ahead)) > here
-                wanted = _cost(s, i, target, beside) < here - 70 * LANE_CHANGE_COST_M and (settled or last_chance)
+                here, ahead = guide_cost(s, i, target, node), int(s.nodes[node, Node.NEXT])
+                last_chance = ahead < 0 or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) > here
+                wanted = guide_cost(s, i, target, beside) < here - 70 * LANE_CHANGE_COST_M and (early or last_chance)
             elif kind == CYCLIST:
                 wanted = settled and side == 1 and s.nodes[beside, Node.FIT] > 2.0
             elif settled:
                 room = s.nodes[beside, Node.FIT]
-                by_chance = int(a[i, Agent.AIM]) == Aim.MAP and uniform(key, 1 + side) < 0.5 * LANE_CHANGE_CHANCE
+                by_chance = early and int(a[i, Agent.AIM]) == Aim.MAP and uniform(key, 1 + side) < 0.5 * LANE_CHANGE_CHANCE
                 wanted = (by_chance and room > length + 2.0) or (fit < length + 1.0 and room > fit + 1.0)
             if wanted:
                 chosen = beside
@@ -183,7 +188,7 @@ def _branch(s: Static, i, node, key):
             flags = s.nodes[option, Node.FLAGS]
             score = -1000.0 * ti.max(need - s.nodes[option, Node.FIT], 0.0)
             if target >= 0:
-                score = -float(_cost(s, i, target, option))
+                score = -float(guide_cost(s, i, target, option))
             elif int(a[i, Agent.AIM]) == Aim.MASKED:
                 score -= k
             else:
@@ -206,7 +211,7 @@ def _wanted_shift(s: Static, i, node):
         shift -= clamp(s.nodes[node, Node.CLEAR_RIGHT] - 1.0, 0.0, 0.9)
     rate = ti.select(kind == PEDESTRIAN, 0.6, clamp(2.6 / ti.max(s.nodes[node, Node.LIMIT], 1.0), 0.1, 0.4))
     if target >= 0 and kind != PEDESTRIAN:
-        offset, left_m = s.targets[target, Target.OFFSET], 0.01 * _cost(s, i, target, node)
+        offset, left_m = s.targets[target, Target.OFFSET], 0.01 * guide_cost(s, i, target, node)
         if left_m < 6.0 + 4.0 * ti.abs(offset):
             shift = offset
         rate = clamp(NODE_SPACING_M * ti.abs(shift - a[i, Agent.SHIFT]) / (left_m + 1.0), rate, 0.9)
@@ -258,7 +263,7 @@ def extend(s: Static, i, route_key):
     if reached:
         a[i, Agent.HEAD_MODE] = Heading.STRAIGHT
     if node >= 0 and target >= 0:
-        cost, offset = _cost(s, i, target, node), pair(s.targets, target, Target.X) - pair(s.nodes, node, Node.X)
+        cost, offset = guide_cost(s, i, target, node), pair(s.targets, target, Target.X) - pair(s.nodes, node, Node.X)
         if walking:
             if cost >= 100.0 * OFF_PATH_COST * offset.norm() - 5.0:
                 a[i, Agent.HEAD_MODE] = Heading.TO_TARGET

@@ -1,10 +1,10 @@
 """Filling empty slots by rejection sampling (SHRED appendix B): at most 100 tries each, one slot after another."""
 
 from shred_sim.engine.kernels.common import (
-    spread, CYCLIST,
+    CYCLIST,
+    OTHER,
     PEDESTRIAN,
     VEHICLE,
-    bundle,
     Field,
     Floats1,
     Floats2,
@@ -14,11 +14,16 @@ from shred_sim.engine.kernels.common import (
     P,
     Static,
     box_gap,
+    bundle,
+    clamp,
+    flag,
+    from_frame,
     half_size,
     has,
     mix,
     pair,
     set_motion,
+    spread,
     to_frame,
     uniform,
     vec2,
@@ -46,6 +51,8 @@ from shred_sim.scene.edges import LEVEL_M
 
 _FIRST_PARAMETER, _FIRST_RANGE = len(Agent), len(Slot)
 _CHOOSY_TRIES = 60  # tries in which a spawn also keeps to its focus, to roomy routes and to generous gaps
+_TIDY, _SKEWED, _ASTRAY, _COMPANION = range(4)
+_SPEED_LIMIT, _TOP_SPEED = SLOT_RANGE["speed_limit_mps"], SLOT_RANGE["top_speed"]
 _STAY_STEPS = 60  # in training, how long an agent with no goal is kept
 
 
@@ -73,14 +80,14 @@ def _run_out(speed, other_speed_along):
 
 
 @ti.func
-def _conflicts(s: Static, w, i, p, z, forward, speed, choosy):
+def _conflicts(s: Static, w, i, p, z, forward, speed, choosy, ignored):
     """Whether the pose overlaps anyone, or either party would be unable to stop for the other."""
     a = ti.static(s.agents)
     slots = s.slots.shape[1]
     half, found = half_size(s, i), False
     half += ti.select(int(a[i, Agent.TYPE]) == PEDESTRIAN, vec2(0.1, 0.1), vec2(ti.select(choosy, 1.0, 0.4), 0.1))
     for j in range(w * slots, (w + 1) * slots):
-        if a[j, Agent.ALIVE] > 0 and ti.abs(a[j, Agent.Z] - z) < LEVEL_M:
+        if a[j, Agent.ALIVE] > 0 and j != ignored and ti.abs(a[j, Agent.Z] - z) < LEVEL_M:
             offset, turn = to_frame(pair(a, j, Agent.X) - p, forward), to_frame(pair(a, j, Agent.COS), forward)
             other_speed = ti.max(a[j, Agent.SPEED], 0.0)
             mine, theirs = _run_out(speed, other_speed * turn.x), _run_out(other_speed, speed * turn.x)
@@ -94,46 +101,84 @@ def _conflicts(s: Static, w, i, p, z, forward, speed, choosy):
 
 
 @ti.func
+def _start_speed_limit(s: Static, i, stage, slot):
+    """In a rollout the ranges' lower ends bound it, so that every rollout of a fan-out has the same start."""
+    a = ti.static(s.agents)
+    wanted, gain = s.slots[stage, slot, _SPEED_LIMIT], s.slots[stage, slot, _TOP_SPEED]
+    if s.tuning[Tuning.TRAINING] > 0:
+        wanted, gain = a[i, P.speed_limit_mps], a[i, P.top_speed]
+    limit = ti.min(a[i, P.start_speed_mps], wanted, base_speed_cap(int(a[i, Agent.TYPE])) * gain)
+    return ti.select(s.slots[stage, slot, Slot.OBSTACLE] > 0, 0.0, limit)
+
+
+@ti.func
+def _manner(s: Static, i, stage, slot, key):
+    """How a training spawn departs from the centre of its lane, as logged agents do."""
+    a = ti.static(s.agents)
+    manner, kind, still = _TIDY, int(a[i, Agent.TYPE]), s.slots[stage, slot, Slot.OBSTACLE] > 0
+    if int(s.slots[stage, slot, Slot.PLACING]) == Placing.MAP:
+        share = s.tuning[Tuning.COMPANION_SHARE] * ti.select(kind == OTHER, 2.5, flag(still or kind == PEDESTRIAN))
+        if s.slots[stage, slot, Slot.RANK] > 0 and uniform(key, 6) < share:
+            manner = ti.select(a[i - 1, Agent.ALIVE] > 0, _COMPANION, _TIDY)
+        elif not still and uniform(key, 2) < s.tuning[Tuning.START_JITTER]:
+            manner = ti.select(uniform(key, 7) < 0.12, _ASTRAY, _SKEWED)
+    return manner
+
+
+@ti.func
+def _candidate(s: Static, i, spot, dice, manner, speed):
+    """A pose near a spot: x, y, z, heading and speed."""
+    a = ti.static(s.agents)
+    kind, p, z, heading = int(a[i, Agent.TYPE]), pair(s.spots, spot, Spot.X), s.spots[spot, Spot.Z], s.spots[spot, Spot.HEADING]
+    shift, swing = vec2(uniform(dice, 1) * s.spots[spot, Spot.SLIDE], 0.0), 2.0 * vec2(uniform(dice, 3), uniform(dice, 4)) - 1.0
+    turn, pace = 0.0, speed
+    if manner == _SKEWED:
+        rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
+        shift.y, turn = 1.5 * rough * swing.x, rough * swing.y * ti.min(0.5, 1.0 / (speed + 1.0))
+    elif manner == _ASTRAY:
+        shift.y, turn, pace = 8.0 * swing.x, 1.3 * swing.y, ti.min(speed, 3.0)
+    elif manner == _COMPANION:
+        p, z, heading = pair(a, i - 1, Agent.X), a[i - 1, Agent.Z], a[i - 1, Agent.HEADING]
+        shift = vec2(a[i, Agent.LENGTH] + 0.8 + 2.0 * uniform(dice, 2), ti.select(kind == OTHER, 0.9, 0.15) * swing.x)
+        if kind == PEDESTRIAN:
+            shift, pace = vec2(1.5 * swing.x, 1.3 * swing.y), ti.min(a[i - 1, Agent.SPEED], a[i, P.speed_limit_mps])
+    p += from_frame(shift, vec2(ti.cos(heading), ti.sin(heading)))
+    return p, z, heading + turn, pace
+
+
+@ti.func
 def _place(s: Static, w, i, stage, slot, key):
     a = ti.static(s.agents)
     placing, kind = int(s.slots[stage, slot, Slot.PLACING]), int(a[i, Agent.TYPE])
     count, exact = int(s.slots[stage, slot, Slot.SPOT_COUNT]), placing == Placing.EXACT
-    still = s.slots[stage, slot, Slot.OBSTACLE] > 0
-    # The lower ends bound the start speed, so that every rollout of a fan-out has the same start.
-    limit = ti.min(s.slots[stage, slot, SLOT_RANGE["speed_limit_mps"]], base_speed_cap(kind) * s.slots[stage, slot, SLOT_RANGE["top_speed"]])
-    if s.tuning[Tuning.TRAINING] > 0:
-        limit = ti.min(a[i, P.speed_limit_mps], base_speed_cap(kind) * a[i, P.top_speed])
+    limit, wanted_manner = _start_speed_limit(s, i, stage, slot), _manner(s, i, stage, slot, key)
+    focus = vec2(s.worlds[w, World.FOCUS_X], s.worlds[w, World.FOCUS_Y])
     outcome = int(Outcome.NO_PLACE)
     for attempt in range(ti.select(count > 0, ti.select(exact, 1, SPAWN_TRIES), 0)):
-        dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES
+        dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES and not exact
+        manner = ti.select(wanted_manner == _COMPANION and attempt > 4, _TIDY, wanted_manner)
         spot = int(s.slots[stage, slot, Slot.SPOTS]) + int(uniform(dice, 0) * count)
-        p, z, heading = pair(s.spots, spot, Spot.X), s.spots[spot, Spot.Z], s.spots[spot, Spot.HEADING]
-        speed = s.spots[spot, Spot.SPEED]
-        if not exact:
-            speed = ti.min(speed, a[i, P.start_speed_mps], limit) * ti.select(still, 0.0, ti.min(2.0 - attempt / 45, 1.0))
-            speed = ti.max(speed, 0.0)
-            along = vec2(ti.cos(heading), ti.sin(heading))
-            p += along * uniform(dice, 1) * s.spots[spot, Spot.SLIDE]
-            if placing == Placing.MAP and not still and uniform(key, 2) < s.tuning[Tuning.START_JITTER]:
-                rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
-                p += vec2(-along.y, along.x) * 2.0 * rough * (2.0 * uniform(dice, 3) - 1.0)
-                heading += rough * (2.0 * uniform(dice, 4) - 1.0) * ti.min(0.7, 1.5 / (speed + 1.0))
-        focus = vec2(s.worlds[w, World.FOCUS_X], s.worlds[w, World.FOCUS_Y])
-        if placing == Placing.MAP and choosy and (p - focus).norm() > s.worlds[w, World.FOCUS_RADIUS]:
-            continue
-        if not exact and choosy and s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3:
-            continue
+        if choosy and manner != _COMPANION:
+            outside = placing == Placing.MAP and (pair(s.spots, spot, Spot.X) - focus).norm() > s.worlds[w, World.FOCUS_RADIUS]
+            if outside or s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3:
+                continue
+        asked = s.spots[spot, Spot.SPEED]
+        if not exact:  # late tries are slower, so that they need less room
+            asked = ti.min(asked, limit) * clamp(2.0 - attempt / 45, 0.0, 1.0)
+        p, z, heading, speed = _candidate(s, i, spot, dice, manner, asked)
         forward = vec2(ti.cos(heading), ti.sin(heading))
         outcome = Outcome.PLACED
-        if not exact and (kind == VEHICLE or kind == CYCLIST):
-            if box_off_road(s, w, p, z, forward, half_size(s, i) + 0.1):
-                outcome = Outcome.OFF_ROAD
+        if not exact and manner != _ASTRAY and (kind == VEHICLE or kind == CYCLIST):
+            for step in range(ti.select(manner == _SKEWED, 3, 1)):
+                if box_off_road(s, w, p + 0.4 * step * speed * forward, z, forward, half_size(s, i) + 0.1):
+                    outcome = Outcome.OFF_ROAD
         if outcome == Outcome.PLACED and (not exact or s.worlds[w, World.TICK] > 0):
-            if _conflicts(s, w, i, p, z, forward, speed, choosy and not exact):
+            beside = ti.select(manner == _COMPANION and kind == PEDESTRIAN, i - 1, -1)  # logged boxes overlap too
+            if _conflicts(s, w, i, p, z, forward, speed, choosy and manner != _COMPANION, beside):
                 outcome = Outcome.OVERLAP
         if outcome == Outcome.PLACED:
             a[i, Agent.X], a[i, Agent.Y], a[i, Agent.Z] = p.x, p.y, z
-            set_motion(s, i, heading, ti.select(still, 0.0, speed))
+            set_motion(s, i, heading, ti.select(s.slots[stage, slot, Slot.OBSTACLE] > 0, 0.0, speed))
             break
     return outcome
 
@@ -142,10 +187,11 @@ def _place(s: Static, w, i, stage, slot, key):
 def _launch(s: Static, w, i, stage, slot, key):
     a = ti.static(s.agents)
     speed, aim = ti.abs(a[i, Agent.SPEED]), int(s.slots[stage, slot, Slot.AIM])
+    a[i, Agent.START_SPEED] = a[i, Agent.SPEED]
     a[i, Agent.SPEED_CAP] = ti.max(base_speed_cap(int(a[i, Agent.TYPE])) * a[i, P.top_speed], speed)
     a[i, Agent.PACE_FLOOR] = ti.select(int(s.slots[stage, slot, Slot.PLACING]) == Placing.EXACT, speed, 0.0)
     a[i, Agent.PACE] = ti.max(ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP], 11.0), a[i, Agent.PACE_FLOOR])
-    a[i, Agent.TARGET] = -1
+    a[i, Agent.TARGET], a[i, Agent.UNDER_WAY] = -1, s.slots[stage, slot, Slot.UNDER_WAY]
     if aim == Aim.AUTHORED:
         a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(uniform(key, 3) * s.slots[stage, slot, Slot.TARGET_COUNT])
     elif aim == Aim.MAP and uniform(key, 4) < s.tuning[Tuning.MASKED_SHARE]:

@@ -1,10 +1,9 @@
 """One step of every world, in one launch: move and navigate, sort, then judge."""
 
 from shred_sim.engine.kernels.common import (
-    spread, CYCLIST,
+    CYCLIST,
     PEDESTRIAN,
     VEHICLE,
-    bundle,
     Field,
     Floats1,
     Floats2,
@@ -12,10 +11,12 @@ from shred_sim.engine.kernels.common import (
     Ints1,
     Ints2,
     Static,
+    bundle,
     half_size,
     has,
     mix,
     pair,
+    spread,
     uniform,
 )
 from shred_sim.engine.kernels.contacts import agent_at, sort_world, touch
@@ -23,11 +24,10 @@ from shred_sim.engine.kernels.dynamics import move
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.rewards import reward
 from shred_sim.engine.kernels.terrain import box_off_road, surface, tile_at
-from shred_sim.engine.layout import Agent, Aim, Driver, Event, Feedback, Tuning, World
+from shred_sim.engine.layout import STANDING_MPS, Agent, Aim, Driver, Event, Feedback, Tuning, World
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.model import DT_S
 
-STANDING_MPS = 0.3
 _CONTACTS = Event.COLLISION | Event.OFF_ROAD
 
 

@@ -1,15 +1,16 @@
 """The road surface: distance to its edges, from a baked field or exactly, and the state of its stop lines."""
 
 from shred_sim.engine.kernels.common import (
-    spread, bundle,
     Field,
     Floats2,
     Ints1,
     Ints2,
     Static,
+    bundle,
     clamp,
     from_frame,
     pair,
+    spread,
     vec2,
 )
 from shred_sim.engine.layout import (

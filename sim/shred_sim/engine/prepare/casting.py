@@ -12,11 +12,10 @@ from shred_sim.engine.prepare.logged import add_tracks
 from shred_sim.engine.prepare.stage import Stage, StageBuilder
 from shred_sim.engine.settings import Practice, SimSettings
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Controller, Goals, Member, Scenario, Start
+from shred_sim.scenario.model import DEFAULT_TRAFFIC, Controller, Goals, Member, Scenario, Start
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.model import ROAD_USERS, AgentType, Scene
 
-DEFAULT_TRAFFIC = (20, 8, 4)
 
 
 def build_stage(
@@ -55,7 +54,8 @@ def practice_stage(
         ("cones", AgentType.OTHER, blocking, practice.cones, cone),
     ):
         builder.add(Member(name=name, type=kind, controller=Controller.STILL, ranges=ranges), places, Placing.MAP, (0, most))
-    _add_traffic(builder, scenario.traffic or traffic)
+    vehicles, pedestrians, cyclists = scenario.traffic or traffic
+    _add_traffic(builder, (vehicles, pedestrians, 0 if settings.scripted_pedestrians else cyclists))
     return builder.finish(False)
 
 

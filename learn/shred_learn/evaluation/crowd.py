@@ -1,0 +1,99 @@
+"""Whether pedestrians form groups as they get denser (SHRED section 4.3). docs/evaluation.md defines the figures."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+
+from shred_learn.actor import Actor
+from shred_learn.evaluation.intervals import Estimate, mean
+from shred_learn.fanout import Play, episode, steps_in
+from shred_sim.engine.prepare import graph
+from shred_sim.engine.prepare.chart import Chart, build_chart
+from shred_sim.errors import InputError
+from shred_sim.scenario.model import MAX_AGENTS, Scenario, Start
+from shred_sim.scene.formats import read_scene
+from shred_sim.scene.geometry import dot, unit
+from shred_sim.scene.model import DT_S
+
+DENSITIES = (0.01, 0.02, 0.05, 0.1, 0.2)  # people per m² of footway
+FOOTWAY_WIDTH_M = 3.2
+MOVING_MPS, LINK_M, LINK_DEG, LINK_MPS, LINK_S, NEAR_M = 0.5, 2.0, 30.0, 0.5, 1.0, 3.0
+SETTLING_SHARE = 0.25  # of each rollout, not measured
+FIGURES = ("in_group_fraction", "local_alignment", "mean_group_size")
+
+
+@dataclass(frozen=True)
+class CrowdRow:
+    density: float  # as asked for
+    placed_density: float
+    pedestrians: float  # placed, per rollout
+    figures: dict[str, dict[str, Estimate | None]]  # by crowd: played, overlaid and stationary
+    least_grouped: tuple[str, int]  # the scene and seed of the rollout with the lowest in-group fraction
+
+
+def group_figures(xy: np.ndarray) -> tuple[float, float, float]:
+    """For positions (people, steps, 2), averaged over every fifth frame that has a second of history."""
+    velocity = np.diff(xy, axis=1) / DT_S
+    xy, speed, heading = xy[:, 1:], np.linalg.norm(velocity, axis=-1), unit(velocity)
+    people, held, frames = len(xy), round(LINK_S / DT_S), []
+    for t in range(held - 1, xy.shape[1], 5):
+        a, b = cKDTree(xy[:, t]).query_pairs(NEAR_M, output_type="ndarray").T
+        span = slice(t + 1 - held, t + 1)
+        cosine, moving = dot(heading[a, span], heading[b, span]), np.minimum(speed[a, span], speed[b, span]) > MOVING_MPS
+        alike = (np.linalg.norm(xy[a, span] - xy[b, span], axis=-1) <= LINK_M) & (np.abs(speed[a, span] - speed[b, span]) <= LINK_MPS)
+        linked = (moving & alike & (cosine >= np.cos(np.radians(LINK_DEG)))).all(axis=1)
+        groups, member = connected_components(coo_array((np.ones(linked.sum()), (a[linked], b[linked])), (people, people)), False)
+        movers = np.concatenate([a[moving[:, -1]], b[moving[:, -1]]])
+        company = np.bincount(movers, minlength=people)
+        sums = np.bincount(movers, np.tile(cosine[moving[:, -1], -1], 2), people)
+        alignment = (sums[company > 0] / company[company > 0]).mean() if len(movers) else 0.0
+        frames.append(((np.bincount(member)[member] > 1).mean(), alignment, people / groups))
+    fraction, aligned, size = np.mean(frames, axis=0).tolist()
+    return fraction, aligned, size
+
+
+def footway_area_m2(chart: Chart) -> float:
+    start, _, metres = graph.steps(chart.nodes)
+    once = np.unique(start, return_index=True)[1]
+    return float(metres[once][chart.walking[start[once]]].sum()) / 2 * FOOTWAY_WIDTH_M  # each link runs both ways
+
+
+def crowd_test(
+    scenarios: Sequence[Scenario],
+    actor: Actor,
+    densities: Sequence[float] = DENSITIES,
+    rollouts: int = 8,
+    seconds: float = 20.0,
+    advance: Callable[[], None] = lambda: None,
+) -> list[CrowdRow]:
+    """Pedestrians alone, spawned over the whole map. An overlaid crowd takes an equal part from each rollout."""
+    measured: dict[float, list[tuple[str, int, float, int, dict[str, tuple[float, ...]]]]] = {d: [] for d in densities}
+    for scenario in scenarios:
+        scene = read_scene(scenario.map)
+        area = footway_area_m2(build_chart(scene))
+        if not area or max(densities) * area > MAX_AGENTS:
+            cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
+            raise InputError(f"{scenario.map}: the map {cause}")
+        seeds = [scenario.seed * 10_000 + k for k in range(rollouts)]
+        for density in densities:
+            crowd = replace(scenario, start=Start.SPAWN, regions=(), agents=(), traffic=(0, max(2, round(density * area)), 0))
+            r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
+            xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
+            slots = np.arange(len(r.type))
+            for k, seed in enumerate(seeds):
+                donor, own = (slots + k) % rollouts, xy[k, placed[k]]
+                crowds = {"played": own, "overlaid": xy[donor, slots][placed[donor, slots]], "stationary": np.repeat(own[:, :1], 12, axis=1)}
+                figures = {name: group_figures(people) for name, people in crowds.items()}
+                measured[density].append((str(scenario.map), seed, len(own) / area, len(own), dict(figures)))
+            advance()
+    return [_row(density, runs) for density, runs in measured.items()]
+
+
+def _row(density: float, runs: list[tuple[str, int, float, int, dict[str, tuple[float, ...]]]]) -> CrowdRow:
+    figures = {crowd: {name: mean([run[4][crowd][k] for run in runs]) for k, name in enumerate(FIGURES)} for crowd in runs[0][4]}
+    least = min(runs, key=lambda run: run[4]["played"][0])
+    return CrowdRow(density, float(np.mean([run[2] for run in runs])), float(np.mean([run[3] for run in runs])), figures, least[:2])

@@ -1,0 +1,77 @@
+"""Plays interPlan-style cases and sums up their scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shred_learn.actor import Actor
+from shred_learn.evaluation.interplan.cases import FAMILIES, SECONDS, Case, generate
+from shred_learn.evaluation.interplan.corridors import find_corridors
+from shred_learn.evaluation.interplan.score import Drive, Score, score_drive
+from shred_learn.evaluation.intervals import Estimate, mean
+from shred_learn.fanout import Play, episode, steps_in
+from shred_sim.engine.prepare.chart import build_chart
+from shred_sim.rollouts import Rollouts
+from shred_sim.scene.edges import RoadEdges
+from shred_sim.scene.formats import SceneRef, read_scene
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    name: str
+    family: str
+    temperament: str
+    map: str
+    seed: int
+    score: float  # 0 to 100; the mean, if the case was played several times
+    best: float
+    multipliers: dict[str, float]  # of the first rollout, as are the parts
+    parts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class PlanningReport:
+    benchmark: str
+    policy: str
+    score: float
+    interval: Estimate | None
+    families: dict[str, Estimate | None]
+    solved: int  # cases in which some rollout had every multiplier at 1
+    cases: list[CaseResult]  # the worst first
+
+
+def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0) -> list[Case]:
+    return generate([(ref, corridor) for ref in maps for corridor in find_corridors(build_chart(read_scene(ref)))], size, seed)
+
+
+def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
+    """Rollout k, until the ego has covered the reference route or left the map."""
+    over = (case.corridor.locate(r.position[k, 0, :, :2])[0] >= case.start_m + case.reference_m) | ~r.valid[k, 0]
+    steps = slice(int(over.argmax()) + 1 if over.any() else None)
+    return Drive(r.type, r.length[k], r.width[k], r.position[k, :, steps, :2], r.heading[k, :, steps], r.speed[k, :, steps], r.valid[k, :, steps])
+
+
+def planning_test(cases: Sequence[Case], actor: Actor, repeats: int = 1, advance: Callable[[], None] = lambda: None) -> PlanningReport:
+    results, solved = [], 0
+    for ref in dict.fromkeys(case.scenario.map for case in cases):
+        scene = read_scene(ref)
+        edges = RoadEdges(scene.map.road_edges)
+        for case in (case for case in cases if case.scenario.map == ref):
+            seed = case.scenario.seed
+            r = Play(case.scenario, actor, [episode(seed, k) for k in range(repeats)], scene).run(steps_in(SECONDS))
+            scores = [score_drive(case, drive_of(case, r, k), edges, r.position[k, 0, :, 2].mean()) for k in range(repeats)]
+            solved += any(min(score.multipliers.values()) == 1 for score in scores)
+            results.append(_result(case, scores))
+            advance()
+    results.sort(key=lambda result: (result.score, result.name))
+    families = {family: mean(scores) for family in FAMILIES if (scores := [r.score for r in results if r.family == family])}  # type: ignore[misc]
+    every = [result.score for result in results]
+    return PlanningReport("interPlan-style", actor.label, float(np.mean(every)), mean(every), families, solved, results)
+
+
+def _result(case: Case, scores: list[Score]) -> CaseResult:
+    totals, scenario = [100 * score.total for score in scores], case.scenario
+    return CaseResult(
+        case.name, case.family, case.temperament, str(scenario.map), scenario.seed, float(np.mean(totals)), max(totals), scores[0].multipliers, scores[0].parts
+    )

@@ -1,0 +1,123 @@
+"""Realism over a set of logged scenes: where the rollouts come from, and the scores averaged."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from shred_learn.evaluation.intervals import Estimate, mean
+from shred_learn.evaluation.wosac import submission
+from shred_learn.evaluation.wosac.editions import UNCHECKED
+from shred_learn.evaluation.wosac.score import FUTURE, Figures, SceneScore, is_official, score_scene
+from shred_sim.errors import InputError
+from shred_sim.rollouts import Rollouts, read_poses
+from shred_sim.scenario.model import Scenario
+from shred_sim.scene.formats import read_scene
+from shred_sim.scene.model import Scene
+
+Trial = tuple[Scenario, Scene, np.ndarray]  # with poses as `score_scene` takes them
+
+
+@dataclass(frozen=True)
+class SceneResult:
+    file: str
+    scenario_id: str
+    seed: int
+    score: SceneScore | None  # None: the scene has no logged future
+
+
+@dataclass(frozen=True)
+class RealismReport:
+    means: Figures  # over the scenes that allow the metric, or over all if none does
+    intervals: dict[str, Estimate | None]
+    by_type: dict[str, Figures]
+    scenes: list[SceneResult]  # the worst first
+    notes: list[str]
+
+
+def logged_poses(scene: Scene, r: Rollouts) -> np.ndarray:
+    """The futures of the log's own tracks."""
+    if scene.log is None or not np.array_equal(r.track[r.track >= 0], scene.log.present):
+        raise InputError("realism needs a log start with every logged agent in it")
+    return np.concatenate([r.position, r.heading[..., None]], axis=-1)[:, r.track >= 0, 1:]
+
+
+def stored_trials(scenarios: Sequence[Scenario], path: Path) -> Iterator[Trial]:
+    """Pair the scenes with the rollouts of an .npz, a submission archive or one of its shards."""
+    if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
+        if len(scenarios) != 1:
+            raise InputError(f"{path} holds the rollouts of one scene, but {len(scenarios)} were given")
+        scene = read_scene(scenarios[0].map)
+        yield scenarios[0], scene, _in_log_order(scene, *read_poses(path), path)
+        return
+    waiting = {read_scene(scenario.map).id: scenario for scenario in scenarios}
+    for scene_id, ids, poses in submission.read(path):
+        if scenario := waiting.pop(scene_id, None):
+            scene = read_scene(scenario.map)
+            yield scenario, scene, _in_log_order(scene, ids, poses, path)
+    if waiting:
+        raise InputError(f"{path}: has no rollouts for scene {next(iter(waiting))}")
+
+
+def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) -> np.ndarray:
+    if scene.log is None:
+        raise InputError(f"scene {scene.id} has no log to compare with")
+    place, wanted = {str(k): n for n, k in enumerate(ids.tolist())}, [scene.log.source_id[k] for k in scene.log.present]
+    if odd := sorted(place.keys() ^ set(wanted)):
+        raise InputError(f"{path}: must hold exactly the agents of scene {scene.id} at its current step, but {'has' if odd[0] in place else 'lacks'} {odd[0]}")
+    if len(place) != len(ids) or not poses.size:
+        raise InputError(f"{path}: holds an agent twice, or no rollouts")
+    if is_official(scene.log) and poses.shape[2] != FUTURE:
+        raise InputError(f"{path}: has {poses.shape[2]} steps, but the metric needs {FUTURE}")
+    return poses[:, [place[name] for name in wanted]]
+
+
+def realism(trials: Iterable[Trial], edition: int, device: torch.device, advance: Callable[[], None] = lambda: None) -> RealismReport:
+    results, counts = [], set()
+    for scenario, scene, poses in trials:
+        scorable = scene.log is not None and scene.log.steps > scene.log.current_step + 1
+        score = score_scene(scene, poses, edition, device) if scorable else None
+        results.append(SceneResult(str(scenario.map), scene.id, scenario.seed, score))
+        counts.add(len(poses))
+        advance()
+    scores = [result.score for result in results if result.score]
+    counted = [score for score in scores if score.official] or scores
+    notes = [UNCHECKED[edition]] if edition in UNCHECKED else []
+    notes += [f"The challenge uses 32 rollouts; these scenes had {sorted(counts)}."] * (counts != {32})
+    if others := sum(not score.official for score in scores):
+        notes.append(f"{others} of the scenes name no evaluated agents or are too short: they get displacements and rates alone.")
+    if unscored := len(results) - len(scores):
+        notes.append(f"{unscored} of the scenes have no logged future and are not scored.")
+    intervals = _averaged([score.figures for score in counted])
+    kinds = dict.fromkeys(kind for score in counted for kind in score.by_type)
+    by_type = {kind: _values(_averaged([s.by_type[kind] for s in counted if kind in s.by_type])) for kind in kinds}
+    return RealismReport(_values(intervals), intervals, by_type, sorted(results, key=_rank), notes)
+
+
+def _averaged(scenes: list[Figures]) -> dict[str, Estimate | None]:
+    names = dict.fromkeys(name for figures in scenes for name in figures)
+    return {name: mean([figures.get(name, math.nan) for figures in scenes]) for name in names}
+
+
+def _values(intervals: dict[str, Estimate | None]) -> Figures:
+    return {name: estimate.value if estimate else math.nan for name, estimate in intervals.items()}
+
+
+def _rank(result: SceneResult) -> tuple[float, float]:
+    figures = result.score.figures if result.score else {}
+    return figures.get("metametric", 2.0), -figures.get("average_displacement_error", 0.0)
+
+
+def headline_figures(scene: Scene, r: Rollouts) -> dict[str, str]:
+    """A few figures for the window, where the rollouts can be compared with the log."""
+    try:
+        score = score_scene(scene, logged_poses(scene, r)[:, :, :FUTURE])
+    except InputError:
+        return {}
+    figures = score.figures
+    shown = {"ADE": f"{figures['average_displacement_error']:.2f} m", "minADE": f"{figures['min_average_displacement_error']:.2f} m"}
+    return shown | ({"Realism (WOSAC 2024)": f"{figures['metametric']:.3f}"} if score.official else {})

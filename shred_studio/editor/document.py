@@ -1,0 +1,113 @@
+"""The open scenario: its history, its file, and a copy of unsaved work that outlives a crash."""
+
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from shred_sim.errors import InputError
+from shred_sim.files import replacing
+from shred_sim.scenario.model import DEFAULT_TRAFFIC, Scenario, Start
+from shred_sim.scenario.reader import parse_scenario
+from shred_sim.scenario.sources import is_yaml, open_scenario
+from shred_sim.scenario.writer import dump_scenario, save_scenario
+from shred_sim.scene.formats import read_scene
+from shred_sim.scene.model import Scene
+from shred_studio.editor.history import History
+from shred_studio.editor.preferences import home
+
+
+class Document:
+    def __init__(self, scenario: Scenario, scene: Scene, path: Path | None = None, original: bytes | None = None) -> None:
+        self.scene, self.path, self.original = scene, path, original
+        self.history = History(scenario)
+        self.saved: Scenario | None = scenario
+
+    @staticmethod
+    def open(source: str, scene_index: int | None = None, as_copy: bool = False) -> "Document":
+        scenario = open_scenario(source, scene_index)
+        scene = read_scene(scenario.map)
+        if not scenario.members:  # spell out what is implied, so that the first stroke adds to it and does not replace it
+            start = scenario.starts_from(scene.log is not None)
+            scenario = replace(scenario, start=start, traffic=scenario.traffic or (DEFAULT_TRAFFIC if start == Start.SPAWN else None))
+        if not is_yaml(source):
+            return Document(scenario, scene)
+        return Document(scenario, scene, None if as_copy else Path(source).absolute(), Path(source).read_bytes())
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.history.present
+
+    @property
+    def modified(self) -> bool:
+        return self.scenario != self.saved
+
+    @property
+    def changed_on_disk(self) -> bool:
+        return self.path is not None and self.path.is_file() and self.path.read_bytes() != self.original
+
+    def save(self, path: Path) -> None:
+        self.original = save_scenario(self.scenario, path, self.original or b"")
+        self.path, self.saved = path.absolute(), self.scenario
+
+
+class _Copy(msgspec.Struct):
+    scenario: bytes
+    folder: str
+    path: str | None
+    original: bytes | None
+
+
+class Recovery:
+    """Each window holds a lock on its own copy, so a copy whose lock is free was left by a crash."""
+
+    def __init__(self) -> None:
+        self._file = home() / "recovery" / f"{uuid.uuid4().hex}.json"
+        self._lock = FileLock(self._file.with_suffix(".lock"))
+        self._kept: Scenario | None = None
+
+    def keep(self, document: Document) -> None:
+        wanted = document.scenario if document.modified else None
+        if wanted is self._kept:
+            return
+        self._kept = wanted
+        if wanted is None:
+            return self._file.unlink(missing_ok=True)
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._lock.is_locked:
+            self._lock.acquire()
+        copy = _Copy(dump_scenario(wanted, home()), str(home()), document.path and str(document.path), document.original)
+        with replacing(self._file) as draft:
+            draft.write_bytes(msgspec.json.encode(copy))
+
+    def close(self) -> None:
+        self._lock.release()
+        discard(self._file)
+
+
+def abandoned() -> list[Path]:
+    found = []
+    for file in sorted((home() / "recovery").glob("[!.]*.json"), key=lambda file: -file.stat().st_mtime):
+        with suppress(Timeout), FileLock(file.with_suffix(".lock"), timeout=0):
+            found.append(file)
+    return found
+
+
+def recover(file: Path) -> Document:
+    try:
+        copy = msgspec.json.decode(file.read_bytes(), type=_Copy)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"{file}: the recovery copy is damaged ({error})") from None
+    scenario = parse_scenario(copy.scenario, Path(copy.folder))
+    document = Document(scenario, read_scene(scenario.map), Path(copy.path) if copy.path else None, copy.original)
+    document.saved = None
+    return document
+
+
+def discard(file: Path) -> None:
+    for path in (file, file.with_suffix(".lock")):
+        with suppress(OSError):
+            path.unlink()

@@ -1,0 +1,115 @@
+"""Edits as pure functions of a scenario. History keeps the earlier values, so none needs an inverse."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon
+from shapely.geometry.base import BaseGeometry
+
+from shred_sim.scenario.model import Agent, Goal, GoalKind, Point, Region, Scenario
+from shred_sim.scenario.parameters import Range
+from shred_sim.scene.geometry import polygons_of
+from shred_sim.scene.model import AgentType
+
+FIRST_COUNT = {AgentType.VEHICLE: 3, AgentType.PEDESTRIAN: 6, AgentType.CYCLIST: 2, AgentType.OTHER: 4}
+_SLIVER_M2 = 0.05
+
+
+def find(scenario: Scenario, name: str | None) -> Region | Agent | None:
+    return next((member for member in scenario.members if member.name == name), None)
+
+
+def free_name(scenario: Scenario, stem: str) -> str:
+    return next(name for k in count(1) if not find(scenario, name := f"{stem} {k}"))
+
+
+def rounded(point: Sequence[float]) -> Point:
+    return round(float(point[0]), 2), round(float(point[1]), 2)
+
+
+def put(scenario: Scenario, member: Region | Agent) -> Scenario:
+    """Replace the member of that name, or add it."""
+    kind = "regions" if isinstance(member, Region) else "agents"
+    members = [member if old.name == member.name else old for old in getattr(scenario, kind)]
+    changes: dict[str, Any] = {kind: tuple(members if find(scenario, member.name) else [*members, member])}
+    return replace(scenario, **changes)
+
+
+def rename(scenario: Scenario, old: str, new: str) -> Scenario:
+    def changed(member: Any) -> Any:
+        goal = replace(member.goal, region=new) if member.goal.region == old else member.goal
+        return replace(member, name=new if member.name == old else member.name, goal=goal)
+
+    return replace(scenario, regions=tuple(map(changed, scenario.regions)), agents=tuple(map(changed, scenario.agents)))
+
+
+def delete(scenario: Scenario, name: str) -> Scenario:
+    """Whoever had a deleted region as its goal takes map goals."""
+
+    def kept(members: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(replace(m, goal=Goal()) if m.goal.region == name else m for m in members if m.name != name)
+
+    return replace(scenario, regions=kept(scenario.regions), agents=kept(scenario.agents))
+
+
+def duplicate(scenario: Scenario, member: Region | Agent, offset: Point) -> tuple[Scenario, str]:
+    name = free_name(scenario, f"{member.name} copy")
+    if isinstance(member, Region):
+        return put(scenario, replace(member, name=name, area=tidy(shapely.transform(member.area, lambda xy: xy + offset)))), name
+    assert member.position is not None
+    return put(scenario, replace(member, name=name, position=rounded(np.add(member.position, offset)))), name
+
+
+def stroke(points: Sequence[Point], radius_m: float) -> BaseGeometry:
+    path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
+    return path.buffer(radius_m, quad_segs=4).simplify(0.04 * radius_m)
+
+
+def tidy(area: BaseGeometry) -> MultiPolygon:
+    """Valid, on a centimetre grid and without slivers, so that the YAML is short and reads back the same."""
+    snapped = shapely.set_precision(shapely.make_valid(area, method="structure", keep_collapsed=False), 0.01)
+    parts = [shapely.transform(part, lambda xy: np.round(xy, 2)) for part in polygons_of(snapped) if part.area > _SLIVER_M2]
+    return MultiPolygon([shapely.set_precision(part, 0) for part in parts])
+
+
+def paint(scenario: Scenario, name: str, kind: AgentType, shape: BaseGeometry) -> Scenario:
+    """Add to the region of that name, or start it."""
+    region = find(scenario, name)
+    if isinstance(region, Region):
+        return put(scenario, replace(region, area=tidy(region.area.union(tidy(shape)))))
+    area = tidy(shape)
+    return scenario if area.is_empty else put(scenario, Region(name=name, type=kind, area=area, count=(FIRST_COUNT[kind],) * 2))
+
+
+def erase(scenario: Scenario, shape: BaseGeometry, only: str | None = None) -> Scenario:
+    """A region that is wholly erased is deleted."""
+    shape = tidy(shape)
+    for name in [region.name for region in scenario.regions if only in (None, region.name) and region.area.intersects(shape)]:
+        region = find(scenario, name)
+        assert isinstance(region, Region)
+        area = tidy(region.area.difference(shape))
+        scenario = delete(scenario, name) if area.is_empty else put(scenario, replace(region, area=area))
+    return scenario
+
+
+def with_goal_point(member: Region | Agent, point: Point, index: int | None = None) -> Region | Agent:
+    """Make the point the goal, or put it at an index of the goal's points, which may be one past their end."""
+    points = member.goal.points
+    points = (rounded(point),) if index is None else (*points[:index], rounded(point), *points[index + 1 :])
+    return replace(member, goal=Goal(GoalKind.POINT if len(points) == 1 else GoalKind.WAYPOINTS, points, stop=member.goal.stop))
+
+
+def set_range(scenario: Scenario, owner: Region | Agent | AgentType, name: str, values: Range | None) -> Scenario:
+    """None returns the range to what it inherits."""
+    ranges = dict(scenario.ranges.get(owner, {}) if isinstance(owner, AgentType) else owner.ranges)
+    if values is None:
+        ranges.pop(name, None)
+    else:
+        ranges[name] = values
+    if isinstance(owner, AgentType):
+        return replace(scenario, ranges={kind: r for kind, r in {**scenario.ranges, owner: ranges}.items() if r})
+    return put(scenario, replace(owner, ranges=ranges))

@@ -1,0 +1,79 @@
+"""What the window and its worker send each other."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shred_learn.evaluation.incidents import Incident
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Literal["preview", "fan", "search", "inspect"]
+    scenario: Scenario
+    policy: str | None = None
+    rollouts: int = 32  # in a search, seeds
+    seconds: float = 8.0
+    vary_start: bool = False
+    focus: tuple[int, int] = (0, 0)  # the rollout and agent to inspect
+    stamp: int = 0  # changes when the policy file does
+
+
+@dataclass(frozen=True)
+class Status:
+    text: str
+    progress: float | None = None
+
+
+@dataclass(frozen=True)
+class Ready:
+    backend: str
+
+
+@dataclass(frozen=True)
+class Played:
+    rollouts: Rollouts  # with no steps: a preview of the start
+
+
+@dataclass(frozen=True)
+class Judged:
+    incidents: list[Incident]
+    figures: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Hit:
+    seed: int
+    incident: Incident
+    text: str
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What one agent observes at each step of one rollout. Points are in the map's frame."""
+
+    focus: tuple[int, int]
+    readings: list[dict[str, str]]
+    routes: list[np.ndarray]
+    neighbours: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: str
+
+
+@dataclass(frozen=True)
+class Done:
+    pass
+
+
+Reply = Status | Ready | Played | Judged | Hit | Sight | Failed | Done
+
+
+def incident_text(incident: Incident, rollouts: Rollouts) -> str:
+    names = (f"track {rollouts.source_id[k]}" if rollouts.track[k] >= 0 else rollouts.source_id[k] for k in incident.agents)
+    return f"{incident.kind} at {incident.step / 10:.1f} s: {' and '.join(names)}"

@@ -1,0 +1,35 @@
+"""What the window remembers between uses."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from platformdirs import user_state_path
+
+from shred_sim.files import replacing
+
+
+def home() -> Path:
+    return Path(os.environ.get("SHRED_STUDIO_HOME") or user_state_path("shred-studio"))
+
+
+class Preferences(msgspec.Struct):
+    theme: Literal["dark", "light"] = "dark"
+    scale: Annotated[float, msgspec.Meta(ge=0.5, le=3)] = 1.0
+    recent: list[str] = []
+
+    @staticmethod
+    def load() -> "Preferences":
+        with suppress(OSError, msgspec.MsgspecError):
+            return msgspec.json.decode((home() / "preferences.json").read_bytes(), type=Preferences)
+        return Preferences()
+
+    def save(self) -> None:
+        with suppress(OSError), replacing(home() / "preferences.json") as draft:  # not worth interrupting anyone for
+            draft.write_bytes(msgspec.json.encode(self))
+
+    def remember(self, source: str) -> None:
+        self.recent = [source, *(other for other in self.recent if other != source)][:10]
+        self.save()

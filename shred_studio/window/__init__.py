@@ -1,0 +1,47 @@
+"""The Dear PyGui window. This process loads neither torch nor Taichi: with triton installed, that crashes Mesa."""
+
+import ctypes
+import ctypes.util
+import os
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+from shred_sim.errors import InputError
+
+FIRST_EXAMPLE = "school-crossing.yaml"
+
+
+def examples() -> list[Path]:
+    return sorted(Path(str(files("shred_scenarios"))).glob("*.yaml"))
+
+
+def launch(source: str | None, scene: int | None = None, policy: str | None = None) -> None:
+    from shred_sim.scenario.sources import files_in
+    from shred_studio.editor.document import Document
+    from shred_studio.editor.session import Session
+
+    first = files_in(source)[0] if source else str(next(path for path in examples() if path.name == FIRST_EXAMPLE))
+    document = Document.open(first, scene, as_copy=source is None)
+    _require_display()
+    session = Session(document, policy)  # starts the worker, which warms up while the window is built
+
+    from shred_studio.window.app import App
+
+    App(session, source).run()
+
+
+def _require_display() -> None:
+    """Without one, Dear PyGui aborts the process."""
+    if sys.platform in ("win32", "darwin"):
+        return
+    name, library = os.environ.get("DISPLAY"), ctypes.util.find_library("X11")
+    advice = "info, rollout, train and eval work without one"
+    if not name or not library:
+        raise InputError(f"no display: {'libX11 is not installed' if name else 'DISPLAY is not set'}; {advice}")
+    x11 = ctypes.CDLL(library)
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    display = x11.XOpenDisplay(None)
+    if not display:
+        raise InputError(f"no display: cannot connect to '{name}'; {advice}")
+    x11.XCloseDisplay(ctypes.c_void_p(display))

@@ -1,0 +1,161 @@
+"""The window: its layout and its frame loop."""
+
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.errors import InputError
+from shred_studio.editor.session import Session
+from shred_studio.editor.tools import Tools
+from shred_studio.window.bars import StatusBar, Timeline
+from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.filing import Filing
+from shred_studio.window.inspector import Inspector
+from shred_studio.window.left_panel import LeftPanel
+from shred_studio.window.map_view import MapView, Texture
+from shred_studio.window.menus import Menus
+from shred_studio.window.results import Results
+from shred_studio.window.style import Style
+from shred_studio.window.train_panel import TrainForm, TrainPanel
+from shred_studio.window.widgets import Item, Widgets, in_use
+
+_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS = 238, 344, 24, 68, 34
+_BUSY_FRAME_S, _IDLE_FRAME_S, _IDLE_AFTER_S = 1 / 60, 1 / 15, 1.0
+
+
+class App:
+    def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] = (1280, 720)) -> None:
+        self.session, self.tools, self.training = session, Tools(session), TrainForm()
+        self.filing = Filing(session, self.training, source)
+        dpg.create_context()
+        dpg.configure_app(manual_callback_management=True)
+        width, height = (round(side * session.preferences.scale) for side in size)
+        dpg.create_viewport(title="Shred Studio", width=width, height=height, x_pos=0, y_pos=0, min_width=960, min_height=600, disable_close=True)
+        dpg.set_exit_callback(lambda _: self.filing.quit())
+        self._texture, self._title, self._typing = Texture(), "", False
+        self._ticked_at = self._stirred_at = time.monotonic()
+        self._root: Item | None = None
+        with dpg.handler_registry():
+            dpg.add_mouse_wheel_handler(callback=lambda clicks: self.map.wheel(clicks))
+            dpg.add_key_press_handler(callback=self._key)
+            dpg.add_mouse_move_handler(callback=lambda _: None)  # any callback keeps the frame rate up
+        self._build()
+        dpg.setup_dearpygui()
+        dpg.show_viewport()
+        self.filing.offer_recovery()
+
+    def run(self) -> None:
+        """An interrupt or a crash leaves the recovery copy behind; only a deliberate quit removes it."""
+        try:
+            while dpg.is_dearpygui_running():
+                started = time.monotonic()
+                self.frame()
+                lively = self.session.playing or started - self._stirred_at < _IDLE_AFTER_S
+                time.sleep(max(0.0, (_BUSY_FRAME_S if lively else _IDLE_FRAME_S) - (time.monotonic() - started)))
+        except BaseException:
+            self.session.recovery.keep(self.session.document)
+            raise
+        self.close()
+
+    def close(self) -> None:
+        dpg.destroy_context()
+        if self.training.run:
+            self.training.run.stop(wait_s=15)
+        self.session.close()
+
+    def frame(self) -> None:
+        now = time.monotonic()
+        elapsed, self._ticked_at = now - self._ticked_at, now
+        for callback, _, value, _ in dpg.get_callback_queue() or ():
+            self._stirred_at = now
+            if callback:
+                self._guarded(callback, value)
+        self._typing = in_use()
+        for work, arguments in ((self._lay_out, ()), (self._point, ()), (self.session.tick, (elapsed,)), *((part, ()) for part in self._refreshers)):
+            self._guarded(work, *arguments)
+        dpg.render_dearpygui_frame()
+
+    def restyle(self, **changes: Any) -> None:
+        preferences = self.session.preferences
+        for name, value in changes.items():
+            setattr(preferences, name, value)
+        preferences.save()
+        self._build()
+
+    def _guarded(self, work: Callable[..., object], *arguments: object) -> None:
+        """Whatever goes wrong is shown, and editing goes on."""
+        try:
+            work(*arguments)
+        except InputError as error:
+            self.session.error = str(error)
+        except OSError as error:
+            self.session.error = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        except Exception as error:
+            if self.session.error != (cause := f"internal error: {type(error).__name__}: {error}"):
+                traceback.print_exc()
+            self.session.error = cause
+
+    def _key(self, code: int) -> None:
+        if self.dialogs.open:
+            if code == dpg.mvKey_Escape:
+                self.dialogs.close()
+        elif not self._typing:
+            self._menus.key(code)
+
+    def _point(self) -> None:
+        if not self.dialogs.open:
+            self.map.follow_pointer()
+
+    def _build(self) -> None:
+        s, tools, filing, old = self.session, self.tools, self.filing, self._root
+        self.ui = ui = Widgets(Style(s.preferences.theme, s.preferences.scale))
+        self.dialogs = filing.dialogs = Dialogs(ui)
+        self._size = (0, 0)
+        fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
+        with dpg.window(no_scrollbar=True, no_scroll_with_mouse=True) as self._root:
+            self._menus = Menus(s, tools, filing, ui, self.restyle)
+            with dpg.child_window() as left:
+                panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn)
+            with dpg.child_window(**fixed) as middle:
+                self.map = MapView(s, tools, ui, self._texture)
+            with dpg.child_window(no_scrollbar=True) as below:
+                timeline = Timeline(s, ui)
+            with dpg.child_window() as right, dpg.tab_bar():
+                with dpg.tab(label="Edit") as ui.named["tab Edit"]:
+                    inspector = Inspector(s, tools, ui)
+                with dpg.tab(label="Results") as ui.named["tab Results"]:
+                    results = Results(s, ui, filing.choose_policy, filing.save_hit)
+                with dpg.tab(label="Train") as ui.named["tab Train"]:
+                    train = TrainPanel(s, self.training, ui, self.dialogs)
+            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as bottom:
+                self._status = StatusBar(s, tools, ui)
+        ui.named["right panel"] = right
+        self._areas = left, middle, below, right, bottom
+        parts = self._menus, panel, inspector, results, train, timeline, self.map, self.dialogs
+        self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
+        if old is not None:
+            dpg.set_primary_window(old, False)
+            dpg.delete_item(old)
+        dpg.set_primary_window(self._root, True)
+
+    def _lay_out(self) -> None:
+        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
+        if size != self._size:
+            self._size = width, height = size
+            left, right, top, timeline, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS))
+            wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
+            boxes = (0, top, left, tall), (left, top, wide, tall - timeline), (left, top + tall - timeline, wide, timeline)
+            for area, (x, y, w, h) in zip(self._areas, (*boxes, (left + wide, top, right, tall), (0, top + tall, width, status)), strict=True):
+                dpg.configure_item(area, pos=(x, y), width=w, height=h)
+            self.map.resize(wide, tall - timeline)
+
+    def _refresh_status(self) -> None:
+        s = self.session
+        self._status.refresh(s.view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
+        title = f"{s.document.path.name if s.document.path else s.scenario.name}{' *' * s.document.modified} - Shred Studio"
+        if title != self._title:
+            self._title = title
+            dpg.set_viewport_title(title)

@@ -1,0 +1,165 @@
+"""Opening, saving, exporting and quitting, with the questions that keep work from being lost."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.errors import InputError
+from shred_sim.scenario.sources import absolute, files_in, is_yaml
+from shred_sim.scenario.writer import save_scenario
+from shred_sim.scene.formats import scenes_in
+from shred_studio.editor import document as documents
+from shred_studio.editor.document import Document
+from shred_studio.editor.messages import Hit, Status
+from shred_studio.editor.session import Session
+from shred_studio.export.outputs import check_output, check_size
+from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.train_panel import TrainForm
+
+
+class Filing:
+    dialogs: Dialogs
+
+    def __init__(self, session: Session, training: TrainForm, source: str | None) -> None:
+        self._session, self._training = session, training
+        self._folder = Path.cwd()
+        self._list(source)
+
+    def scene_label(self) -> str:
+        parts = [f"file {self._file + 1} of {len(self._files)}"] * (len(self._files) > 1)
+        return ", ".join(parts + [f"{self._session.scenario.map.index + 1} of {self._scenes}"] * (self._scenes > 1))
+
+    def choose_and_open(self, folders: bool = False) -> None:
+        title = "Open a folder of scenes" if folders else "Open a scenario or scene"
+        self.dialogs.choose_file(title, self._folder, lambda path: self.open(str(path)), folders=folders)
+
+    def open(self, source: str, as_copy: bool = False) -> None:
+        document = Document.open(files_in(source)[0], as_copy=as_copy)  # read it first: a bad file must not cost the open one
+
+        def show() -> None:
+            self._session.show(document)
+            self._list(None if as_copy else source)
+
+        self._when_saved(show)
+
+    def turn(self, by: int) -> None:
+        """To the next or previous scene of a shard, and then of the folder."""
+        file, index = self._file, self._session.scenario.map.index + by
+        if not (self._scenes > 1 and 0 <= index < self._scenes):
+            file, index = file + by, 0
+        if not 0 <= file < len(self._files):
+            return
+
+        def show() -> None:
+            self._file, self._scenes = file, 1  # a bad file can then be stepped past
+            self._session.show(Document.open(self._files[file], index or None))
+            self._count_scenes()
+
+        self._when_saved(show)
+
+    def save(self, then: Callable[[], None] = lambda: None) -> None:
+        document, path = self._session.document, self._session.document.path
+        if path is None:
+            self.save_as(then)
+        elif document.changed_on_disk:
+            answers = {"Replace": lambda: self._write(path, then), "Save as…": lambda: self.save_as(then)}
+            self.dialogs.ask("The file has changed", f"{path} was changed by another program after it was opened here.", answers)
+        else:
+            self._write(path, then)
+
+    def save_as(self, then: Callable[[], None] = lambda: None) -> None:
+        start = self._session.document.path or self._suggestion(".yaml")
+        self.dialogs.choose_file("Save the scenario", start, lambda path: self._write(path, then), saving=_as_yaml)
+
+    def save_hit(self, hit: Hit) -> None:
+        document = self._session.document
+        scenario = replace(document.scenario, seed=hit.seed)
+
+        def write(path: Path) -> None:
+            save_scenario(scenario, path, document.original or b"")
+            self._session.status = Status(f"Saved {path}")
+
+        self.dialogs.choose_file("Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=_as_yaml)
+
+    def choose_policy(self) -> None:
+        self.dialogs.choose_file("Choose a policy file", self._folder, lambda path: self._session.use_policy(str(path)))
+
+    def export(self, suffix: str) -> None:
+        s, ui = self._session, self.dialogs.ui
+        if s.export:
+            raise InputError(f"{s.export.path.name} is still being written")
+        if not s.current and suffix not in (".png", ".svg"):
+            raise InputError("there is no fan-out of this scenario to write yet")
+        size, follow = [s.view.width, s.view.height], [False]
+
+        def extras() -> None:
+            if suffix not in (".npz", ".csv"):
+                ui.numbers("Size in pixels", tuple(size), lambda *sides: size.__setitem__(slice(2), map(round, sides)), form="%.0f", speed=4)
+                if s.agent is not None:
+                    ui.check("Follow the selected agent", False, lambda wanted: follow.__setitem__(0, wanted))
+
+        def checked(path: Path) -> Path:
+            path = path if path.suffix else path.with_name(path.name + suffix)
+            check_output(path)
+            check_size(*size)
+            return path
+
+        def start(path: Path) -> None:
+            self._folder = path.parent
+            s.start_export(path, size[0], size[1], follow[0])
+
+        self.dialogs.choose_file("Export", self._suggestion(suffix), start, saving=checked, extras=extras)
+
+    def quit(self) -> None:
+        run = self._training.run
+        if run and run.running:
+            answers = {"Stop and quit": lambda: self._when_saved(dpg.stop_dearpygui)}
+            self.dialogs.ask("Training is running", "Quitting saves and stops it. It can be resumed later.", answers)
+        else:
+            self._when_saved(dpg.stop_dearpygui)
+
+    def offer_recovery(self) -> None:
+        for file in documents.abandoned()[:1]:
+
+            def recover(file: Path = file) -> None:
+                self._session.show(documents.recover(file))
+                self._session.recovery.keep(self._session.document)
+                documents.discard(file)
+                self._list(None)
+
+            answers = {"Recover": recover, "Discard": lambda file=file: documents.discard(file)}  # type: ignore[misc]
+            self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
+
+    def _list(self, source: str | None) -> None:
+        self._files, self._file = [absolute(file) for file in files_in(source)] if source else [], 0
+        self._count_scenes()
+        if source:
+            self._session.preferences.remember(absolute(source))
+            self._folder = Path(self._files[0]).parent if Path(source).exists() else self._folder
+
+    def _count_scenes(self) -> None:
+        shard = self._files and not is_yaml(self._files[self._file])
+        self._scenes = len(scenes_in(self._files[self._file])) if shard else 1
+
+    def _suggestion(self, ending: str) -> Path:
+        stem = "".join(c if c.isalnum() else "-" for c in self._session.scenario.name.lower()).strip("-")
+        return self._folder / ((stem or "scenario") + ending)
+
+    def _write(self, path: Path, then: Callable[[], None]) -> None:
+        s = self._session
+        s.document.save(path)
+        s.preferences.remember(str(path))
+        s.status, self._folder = Status(f"Saved {path}"), path.parent
+        then()
+
+    def _when_saved(self, then: Callable[[], None]) -> None:
+        if not self._session.document.modified:
+            return then()
+        answers = {"Save": lambda: self.save(then), "Discard": then}
+        self.dialogs.ask("Save the changes?", f"'{self._session.scenario.name}' has changes that are not saved.", answers)
+
+
+def _as_yaml(path: Path) -> Path:
+    return path if is_yaml(path) else path.with_name(path.name + ".yaml")

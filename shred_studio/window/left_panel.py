@@ -1,0 +1,107 @@
+"""Tools, and the list of what the scenario holds."""
+
+from collections.abc import Callable
+from functools import partial
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.scenario.model import Agent, Region
+from shred_sim.scene.model import AgentType
+from shred_studio.editor.session import Session
+from shred_studio.editor.tools import Tool, Tools
+from shred_studio.render.theme import THEMES
+from shred_studio.window.widgets import Section, Widgets
+
+TOOL_KEYS = {Tool.SELECT: "V", Tool.BRUSH: "B", Tool.ERASER: "E", Tool.POLYGON: "P", Tool.AGENT: "A", Tool.GOAL: "G"}
+TOOL_HINTS = {
+    Tool.SELECT: "Click an agent to see its futures alone. Drag agents, their knobs and goals. Drag the ground to pan.",
+    Tool.BRUSH: "Drag to paint a spawn region, or to add to the selected one. Esc deselects, to start another.",
+    Tool.ERASER: "Drag to erase from the selected region, or from all if none is selected.",
+    Tool.POLYGON: "Click corners, then the first one or Enter. Start with Shift to cut a hole.",
+    Tool.AGENT: "Click to place one agent or obstacle; drag to point it.",
+    Tool.GOAL: "Click where the selected region or agent should go. Shift adds a waypoint.",
+}
+TYPE_NAMES = {"Vehicle": AgentType.VEHICLE, "Pedestrian": AgentType.PEDESTRIAN, "Cyclist": AgentType.CYCLIST, "Obstacle": AgentType.OTHER}
+_MOST_LISTED = 300
+
+
+class LeftPanel:
+    def __init__(self, session: Session, tools: Tools, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]) -> None:
+        self._session, self._tools, self._ui, self._scenes, self._turn = session, tools, ui, scenes, turn
+        ui.heading("Tools")
+        for row in (list(Tool)[:3], list(Tool)[3:]):
+            with dpg.group(horizontal=True):
+                for tool in row:
+                    ui.button(tool, partial(tools.choose, tool), f"{TOOL_HINTS[tool]} ({TOOL_KEYS[tool]})", 68)
+        ui.heading("Type to add")
+        for start in (0, 2):
+            with dpg.group(horizontal=True):
+                for k, (name, kind) in list(enumerate(TYPE_NAMES.items(), 1))[start : start + 2]:
+                    ui.button(name, partial(setattr, tools, "type", kind), f"What the brush, polygon and agent tools add ({k})", 105)
+        radius = dpg.add_slider_float(min_value=0.5, max_value=20, clamped=True, format="Brush radius %.1f m", width=-1, callback=partial(setattr, tools, "radius_m"))
+        self._radius = ui.name("Brush radius", radius, "Metres. [ and ] change it too.")
+        self._sections = [Section(scenes, self._build_scenes), Section(self._list_key, self._build_list)]
+
+    def refresh(self) -> None:
+        for tool in Tool:
+            self._ui.mark(self._ui.named[tool], tool == self._tools.tool)
+        for name, kind in TYPE_NAMES.items():
+            self._ui.mark(self._ui.named[name], kind == self._tools.type)
+        dpg.set_value(self._radius, self._tools.radius_m)
+        for section in self._sections:
+            section.refresh()
+
+    def _build_scenes(self) -> None:
+        ui = self._ui
+        if self._scenes():
+            ui.heading("Scenes")
+            with dpg.group(horizontal=True):
+                ui.button("←", partial(self._turn, -1), "Previous scene (Page Up)", 34, "Previous scene")
+                ui.button("→", partial(self._turn, 1), "Next scene (Page Down)", 34, "Next scene")
+                ui.text(self._scenes(), wrap=False)
+
+    def _rows(self) -> list[tuple[str, AgentType, str, bool]]:
+        """Name, type, note, and whether the note is a warning."""
+        s, rows = self._session, []
+        for member in s.scenario.members[:_MOST_LISTED]:
+            placement = s.placement(member.name)
+            note = "removed from the log" if isinstance(member, Agent) and member.removed else ""
+            if placement and (isinstance(member, Region) or placement.has_problem):
+                note = str(placement)
+            rows.append((member.name, member.type, note, bool(placement and placement.has_problem)))
+        return rows
+
+    def _rest(self) -> list[str]:
+        r, named = self._session.rollouts, {member.name for member in self._session.scenario.members}
+        if r is None:
+            return []
+        logged = {group for group, track in zip(r.group, r.track, strict=True) if track >= 0}
+        others = [f"{p.name.capitalize()}: {p}" for p in r.placements if p.name not in named | logged and p.name.endswith("on the map")]
+        return [f"{len(logged)} agents from the log"] * bool(logged) + others
+
+    def _list_key(self) -> object:
+        return self._rows(), self._rest(), self._session.selected
+
+    def _build_list(self) -> None:
+        s, ui = self._session, self._ui
+        ui.heading("In this scenario")
+        for name, kind, note, warning in self._rows():
+            with dpg.group(horizontal=True):
+                dpg.add_text("■", color=THEMES[s.preferences.theme].of(kind))
+                item = dpg.add_selectable(label=name.replace("##", "# #"), default_value=name == s.selected, callback=self._selector(name))
+                ui.mark(ui.name(f"list {name}", item), name == s.selected)
+            if note:
+                dpg.set_item_indent(ui.name(f"note {name}", ui.text(note, "warning" if warning else "faint")), ui.px(19))
+        for line in self._rest():
+            ui.text(line, "faint")
+        if not s.scenario.members:
+            ui.text("Nothing is authored yet. Take the brush and paint over a lane or a pavement.", "faint")
+
+    def _selector(self, name: str) -> Callable[[bool], None]:
+        def select(chosen: bool) -> None:
+            s, member = self._session, self._session.member(name)
+            s.selected, s.isolated = name if chosen else None, None
+            if member and chosen:
+                self._tools.type = member.type
+
+        return select

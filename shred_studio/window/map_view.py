@@ -1,0 +1,139 @@
+"""The map in the middle: the painter's picture as a texture, the pointer, and handles drawn on top."""
+
+import time
+from dataclasses import replace
+
+import dearpygui.dearpygui as dpg
+import numpy as np
+
+from shred_sim.scenario.model import Agent, Region
+from shred_sim.scene.geometry import polygons_of, rings_of
+from shred_studio.editor.session import Session
+from shred_studio.editor.tools import DRAG_PX, Tool, Tools
+from shred_studio.render.picture import Picture
+from shred_studio.render.theme import THEMES
+from shred_studio.window.widgets import Item, Widgets
+
+_REST_S = 0.12  # while the view moves, the last picture is only shifted; this long after, it is painted again
+_TEXTURE_STEP = 128
+
+
+class Texture:
+    """Grows when the map does. Old ones are kept, since deleting one can crash Dear PyGui."""
+
+    def __init__(self) -> None:
+        self._registry = dpg.add_texture_registry()
+        self.pixels = np.zeros((0, 0, 4), np.float32)
+        self.item: Item = 0
+
+    def write(self, rgba: np.ndarray) -> tuple[float, float]:
+        """Returns the texture coordinates of the image's far corner."""
+        height, width = rgba.shape[:2]
+        if height > self.pixels.shape[0] or width > self.pixels.shape[1]:
+            rows, columns = (-(-max(new, old) // _TEXTURE_STEP) * _TEXTURE_STEP for new, old in zip((height, width), self.pixels.shape, strict=False))
+            self.pixels = np.zeros((rows, columns, 4), np.float32)
+            self.item = dpg.add_dynamic_texture(columns, rows, self.pixels.ravel(), parent=self._registry)
+        np.multiply(rgba, np.float32(1 / 255), out=self.pixels[:height, :width])
+        dpg.set_value(self.item, self.pixels.ravel())
+        return width / self.pixels.shape[1], height / self.pixels.shape[0]
+
+
+class MapView:
+    def __init__(self, session: Session, tools: Tools, ui: Widgets, texture: Texture) -> None:
+        self._session, self._tools, self._ui, self._texture = session, tools, ui, texture
+        self.canvas = ui.name("map", dpg.add_drawlist(10, 10))
+        self._image, self._overlay = dpg.add_draw_layer(parent=self.canvas), dpg.add_draw_layer(parent=self.canvas)
+        self._painted: tuple[Picture, int] | None = None
+        self._corner = (1.0, 1.0)
+        self._moved_at = 0.0
+        self._drag: str | None = None  # "tool", "pan", or "click" until the pointer has moved
+        self._last = self._pressed_at = np.zeros(2)
+
+    @property
+    def pointer(self) -> np.ndarray:
+        return np.subtract(dpg.get_mouse_pos(local=False), dpg.get_item_rect_min(self.canvas))
+
+    def resize(self, width: int, height: int) -> None:
+        dpg.configure_item(self.canvas, width=width, height=height)
+        self._session.view, self._moved_at = replace(self._session.view, width=width, height=height), time.monotonic()
+        if not self._session.framed:
+            self._session.fit()
+
+    def wheel(self, clicks: float) -> None:
+        if dpg.is_item_hovered(self.canvas):
+            self._session.view = self._session.view.zoomed(1.2**clicks, *self.pointer)
+            self._moved()
+
+    def follow_pointer(self) -> None:
+        s, tools, pointer = self._session, self._tools, self.pointer
+        left = dpg.is_mouse_button_down(dpg.mvMouseButton_Left)
+        held = left or dpg.is_mouse_button_down(dpg.mvMouseButton_Right) or dpg.is_mouse_button_down(dpg.mvMouseButton_Middle)
+        last, self._last, point = self._last, pointer, s.view.to_world(*pointer)
+        if self._drag is None:
+            if dpg.is_item_hovered(self.canvas) and any(map(dpg.is_mouse_button_clicked, range(3))):
+                self._pressed_at, self._drag = pointer, "pan"
+                if left:
+                    self._drag = "tool" if tools.press(point, dpg.is_key_down(dpg.mvKey_ModShift)) else "click"
+        elif not held:
+            drag, self._drag = self._drag, None
+            if drag == "tool":
+                tools.drag(point)
+                tools.release()
+            elif drag == "click":
+                tools.click(point)
+        elif self._drag == "tool":
+            tools.drag(point)
+        elif self._drag == "pan" or np.linalg.norm(pointer - self._pressed_at) > DRAG_PX:
+            shift = pointer - (last if self._drag == "pan" else self._pressed_at)
+            self._drag = "pan"
+            if shift.any():
+                s.view = s.view.panned(*shift)
+                self._moved()
+
+    def refresh(self) -> None:
+        s = self._session
+        wanted = s.picture(), s.step
+        if wanted != self._painted and (self._painted is None or time.monotonic() - self._moved_at > _REST_S):
+            self._painted = wanted
+            self._corner = self._texture.write(np.asarray(s.painter.image(*wanted).convert("RGBA")))
+        assert self._painted is not None
+        old, view = self._painted[0].view, s.view
+        corners = view.to_pixels(np.array([old.to_world(0, 0), old.to_world(old.width, old.height)])).round(3).tolist()
+        for layer in (self._image, self._overlay):
+            dpg.delete_item(layer, children_only=True)
+        if old != view:
+            dpg.draw_rectangle((0, 0), (view.width, view.height), fill=THEMES[s.preferences.theme].ground, color=(0, 0, 0, 0), parent=self._image)
+        dpg.draw_image(self._texture.item, *corners, uv_max=self._corner, parent=self._image)
+        self._draw_handles()
+        self._draw_sight()
+
+    def _moved(self) -> None:
+        self._moved_at, self._session.framed = time.monotonic(), True
+
+    def _draw_handles(self) -> None:
+        s, tools, layer = self._session, self._tools, self._overlay
+        theme, view, member = THEMES[s.preferences.theme], s.view, s.member()
+        if isinstance(member, Region):
+            for ring in (ring for part in polygons_of(member.area) for ring in rings_of(part)):
+                dpg.draw_polyline(view.to_pixels(ring).tolist(), color=theme.ink, thickness=1.5, parent=layer)
+        if isinstance(member, Agent) and (handle := tools.turning_handle()) is not None and s.step == 0:
+            start, end = view.to_pixels(np.array([s.pose(member)[0], handle])).tolist()
+            dpg.draw_line(start, end, color=theme.ink, parent=layer)
+            dpg.draw_circle(end, self._ui.px(5), color=theme.ground, fill=theme.ink, parent=layer)
+        colour = theme.ink if tools.tool == Tool.ERASER else theme.of(tools.type)
+        hovering = dpg.is_item_hovered(self.canvas) or self._drag is not None
+        if tools.tool in (Tool.BRUSH, Tool.ERASER) and hovering:
+            dpg.draw_circle(self.pointer.tolist(), tools.radius_m * view.scale, color=colour, thickness=1.5, parent=layer)
+        if tools.corners:
+            corners = view.to_pixels(np.array(tools.corners)).tolist()
+            dpg.draw_polyline([*corners, self.pointer.tolist()], color=colour, thickness=1.5, parent=layer)
+            dpg.draw_circle(corners[0], self._ui.px(6), color=colour, parent=layer)
+
+    def _draw_sight(self) -> None:
+        s, sight, r = self._session, self._session.sight, self._session.rollouts
+        if sight and r and sight.focus[1] == s.agent and s.step < len(sight.routes) and r.valid[(*sight.focus, s.step)]:
+            ink, ego = THEMES[s.preferences.theme].ink, s.view.to_pixels(r.position[(*sight.focus, s.step)]).tolist()
+            for point in s.view.to_pixels(sight.neighbours[s.step]).tolist():
+                dpg.draw_line(ego, point, color=(*ink, 90), parent=self._overlay)
+            for point in s.view.to_pixels(sight.routes[s.step]).tolist():
+                dpg.draw_circle(point, self._ui.px(3), color=ink, parent=self._overlay)

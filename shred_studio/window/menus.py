@@ -1,0 +1,142 @@
+"""The menu bar and the keyboard."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.scene.formats import BUILTIN, builtin_names
+from shred_sim.scene.model import DT_S
+from shred_studio.editor.session import Session
+from shred_studio.editor.tools import Tools
+from shred_studio.render.picture import LAYERS
+from shred_studio.window import examples
+from shred_studio.window.filing import Filing
+from shred_studio.window.left_panel import TOOL_HINTS, TOOL_KEYS, TYPE_NAMES
+from shred_studio.window.widgets import Item, Section, Widgets
+
+Action = Callable[[], object]
+_KEY_NAMES = {"Space": "Spacebar", "Esc": "Escape", "Enter": "Return", "[": "Open_Brace", "]": "Close_Brace"}
+_KEY_CODES = {"Page Up": 517, "Page Down": 518}  # Dear PyGui's own constants for these are stale
+_EXPORTS = {"Picture (PNG)…": ".png", "Drawing (SVG)…": ".svg", "Video (MP4)…": ".mp4", "Animation (GIF)…": ".gif", "Rollouts (NPZ)…": ".npz"}
+
+
+class Menus:
+    def __init__(self, session: Session, tools: Tools, filing: Filing, ui: Widgets, restyle: Callable[..., None]) -> None:
+        self._session, self._tools, self._filing, self._ui = session, tools, filing, ui
+        self._keys: dict[tuple[int, bool, bool], Action] = {}
+        with dpg.menu_bar():
+            for title, build in (("File", self._file), ("Edit", self._edit), ("View", partial(self._view, restyle)), ("Run", self._run), ("Help", self._help)):
+                with dpg.menu(label=title) as menu:
+                    ui.name(f"menu {title}", menu)
+                    build()
+        self._bind_rest()
+
+    def key(self, code: int) -> None:
+        command = dpg.is_key_down(dpg.mvKey_ModCtrl) or dpg.is_key_down(dpg.mvKey_ModSuper)
+        if action := self._keys.get((code, command, dpg.is_key_down(dpg.mvKey_ModShift))):
+            action()
+
+    def refresh(self) -> None:
+        history = self._session.document.history
+        for name, label in (("Undo", history.undo_label), ("Redo", history.redo_label)):
+            dpg.configure_item(self._ui.named[f"item {name}"], label=f"{name} {(label or '').lower()}", enabled=label is not None)
+        self._recent.refresh()
+
+    def _bind(self, shortcut: str, action: Action) -> None:
+        *modifiers, name = shortcut.split("+")
+        code = _KEY_CODES.get(name) or getattr(dpg, f"mvKey_{_KEY_NAMES.get(name, name)}")
+        self._keys[code, "Ctrl" in modifiers, "Shift" in modifiers] = action
+
+    def _item(self, label: str, action: Action, shortcut: str = "") -> Item:
+        if shortcut:
+            self._bind(shortcut, action)
+        return self._ui.name(f"item {label}", dpg.add_menu_item(label=label, shortcut=shortcut, callback=lambda _: action()))
+
+    def _file(self) -> None:
+        filing, preferences = self._filing, self._session.preferences
+        with dpg.menu(label="New on a built-in map") as self._ui.named["menu New"]:
+            for name in builtin_names():
+                self._item(name, partial(filing.open, BUILTIN + name))
+        self._item("Open…", filing.choose_and_open, "Ctrl+O")
+        self._item("Open folder…", partial(filing.choose_and_open, True))
+        with dpg.menu(label="Open recent"):
+            self._recent = Section(lambda: list(preferences.recent), self._build_recent)
+        with dpg.menu(label="Open an example") as self._ui.named["menu Examples"]:
+            for path in examples():
+                self._item(path.stem.replace("-", " ").capitalize(), partial(filing.open, str(path), True))
+        self._item("Previous scene", partial(filing.turn, -1), "Page Up")
+        self._item("Next scene", partial(filing.turn, 1), "Page Down")
+        dpg.add_separator()
+        self._item("Save", filing.save, "Ctrl+S")
+        self._item("Save as…", filing.save_as, "Ctrl+Shift+S")
+        dpg.add_separator()
+        for label, suffix in _EXPORTS.items():
+            self._item(f"Export {label[0].lower()}{label[1:]}", partial(filing.export, suffix), {".png": "Ctrl+E", ".mp4": "Ctrl+R"}.get(suffix, ""))
+        dpg.add_separator()
+        self._item("Quit", filing.quit, "Ctrl+Q")
+
+    def _build_recent(self) -> None:
+        for source in self._session.preferences.recent:
+            self._item(f"{Path(source).name}   {Path(source).parent if Path(source).is_absolute() else ''}", partial(self._filing.open, source))
+
+    def _edit(self) -> None:
+        self._item("Undo", partial(self._travel, "undo"), "Ctrl+Z")
+        self._item("Redo", partial(self._travel, "redo"), "Ctrl+Shift+Z")
+        dpg.add_separator()
+        self._item("Duplicate", self._session.duplicate_selected, "Ctrl+D")
+        self._item("Delete", self._session.delete_selected, "Delete")
+        self._item("Deselect", self._escape, "Esc")
+
+    def _view(self, restyle: Callable[..., None]) -> None:
+        s = self._session
+        self._item("Fit the traffic", s.fit, "F")
+        self._item("Fit the whole map", partial(s.fit, True), "Shift+F")
+        dpg.add_separator()
+        for layer in LAYERS:
+            item = dpg.add_menu_item(label=layer.capitalize(), check=True, default_value=layer not in s.hidden, callback=partial(s.set_shown, layer))
+            self._ui.name(f"layer {layer}", item)
+        dpg.add_separator()
+        other = "light" if s.preferences.theme == "dark" else "dark"
+        self._item(f"{other.capitalize()} theme", partial(restyle, theme=other), "Ctrl+T")
+        with dpg.menu(label="Interface scale"):
+            for scale in (0.85, 1.0, 1.25, 1.5, 2.0):
+                self._item(f"{scale:.0%}", partial(restyle, scale=scale))
+
+    def _run(self) -> None:
+        s = self._session
+        self._item("Fan out", s.fan_out, "F5")
+        self._item("Play or pause", s.toggle_playing, "Space")
+        self._item("Back to the start", partial(s.scrub, 0.0), "Home")
+        self._item("Pin or unpin the fan-out", s.toggle_pin, "Ctrl+P")
+        self._item("Choose a policy…", self._filing.choose_policy)
+
+    def _help(self) -> None:
+        lines = [f"{tool} ({TOOL_KEYS[tool]}): {hint}" for tool, hint in TOOL_HINTS.items()]
+        lines.append("The wheel zooms at the pointer; the right or middle button pans with any tool. 1 to 4 choose the type.")
+        self._item("Mouse and keys", lambda: self._filing.dialogs.tell("Mouse and keys", "\n\n".join(lines)), "F1")
+
+    def _bind_rest(self) -> None:
+        s, tools = self._session, self._tools
+        for tool, key in TOOL_KEYS.items():
+            self._bind(key, partial(tools.choose, tool))
+        for k, kind in enumerate(TYPE_NAMES.values(), 1):
+            self._bind(str(k), partial(setattr, tools, "type", kind))
+        self._bind("Ctrl+Y", partial(self._travel, "redo"))
+        self._bind("Enter", tools.close_polygon)
+        self._bind("[", lambda: setattr(tools, "radius_m", max(0.5, tools.radius_m / 1.25)))
+        self._bind("]", lambda: setattr(tools, "radius_m", min(20.0, tools.radius_m * 1.25)))
+        self._bind("Left", lambda: s.scrub((s.step - 1) * DT_S))
+        self._bind("Right", lambda: s.scrub((s.step + 1) * DT_S))
+
+    def _travel(self, way: str) -> None:
+        self._tools.cancel()
+        getattr(self._session.document.history, way)()
+
+    def _escape(self) -> None:
+        s = self._session
+        if not (self._tools.corners or s.draft):
+            s.selected = s.isolated = s.rollout = None
+        self._tools.cancel()
+        s.error = ""

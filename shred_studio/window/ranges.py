@@ -1,0 +1,85 @@
+"""The controls for every randomization range of a type, region or agent."""
+
+from collections.abc import Callable
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.errors import InputError
+from shred_sim.scenario.model import Agent, Controller, Region
+from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range, resolve
+from shred_sim.scene.model import AgentType
+from shred_studio.editor import edits
+from shred_studio.editor.session import Session
+from shred_studio.window.widgets import Widgets
+
+_GROUPS = {"speed": "Speed", "dynamics": "Dynamics", "size": "Size", "goals": "Goals", "rewards": "Reward weights", "scripted": "Scripted agents"}
+Owner = Region | Agent | AgentType
+
+
+def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[str]) -> None:
+    kind = owner if isinstance(owner, AgentType) else owner.type
+    by_type, trained = session.scenario.ranges.get(kind, {}), resolve(kind, session.settings.default_ranges(kind))
+    own = by_type if isinstance(owner, AgentType) else owner.ranges
+    values = resolve(kind, trained, by_type, _logged_size(session, owner), own)
+    for group, title in _GROUPS.items():
+        scripted = isinstance(owner, AgentType) or owner.controller in (Controller.IDM, Controller.CONSTANT_VELOCITY)
+        if (kind == AgentType.OTHER and group != "size") or (group == "scripted" and not scripted):
+            continue
+        opened = group in open_groups
+        toggle = _toggler(open_groups, group, ui)
+        ui.button(f"{'–' if opened else '+'}  {title}", toggle, name=f"group {group}", width=-1)
+        with dpg.group(show=opened) as ui.named[f"rows {group}"]:
+            for parameter in (p for p in PARAMETERS.values() if p.group == group):
+                if not parameter.name.startswith("truck") or kind == AgentType.VEHICLE:
+                    _build_row(session, ui, owner, parameter, values[parameter.name], trained[parameter.name], parameter.name in own)
+
+
+def _toggler(open_groups: set[str], group: str, ui: Widgets) -> Callable[[], None]:
+    def toggle() -> None:
+        open_groups.symmetric_difference_update({group})
+        dpg.configure_item(ui.named[f"rows {group}"], show=group in open_groups)
+        dpg.set_item_label(ui.named[f"group {group}"], f"{'–' if group in open_groups else '+'}  {_GROUPS[group]}")
+
+    return toggle
+
+
+def _logged_size(session: Session, owner: Owner) -> dict[str, Range]:
+    log = session.document.scene.log
+    if not (isinstance(owner, Agent) and log and owner.track in log.source_id):
+        return {}
+    length, width, _ = log.size[log.source_id.index(owner.track), log.current_step].round(2).tolist()
+    return {"length_m": Range(length, length), "width_m": Range(width, width)}
+
+
+def _build_row(session: Session, ui: Widgets, owner: Owner, p: Parameter, values: Range, trained: Range, changed: bool) -> None:
+    def store(new: Range | None) -> None:
+        current = owner if isinstance(owner, AgentType) else session.member() or owner
+        session.commit(f"Change {p.name}", edits.set_range(session.document.scenario, current, p.name, new), p.name)
+
+    def change(low: float, high: float) -> None:
+        try:
+            if values.low == values.high == high and low > high:  # a fixed value stays one
+                dpg.set_value(ui.named[f"{p.name} 1"], high := low)
+            store(p.check(Range(low, high)))
+            dpg.hide_item(problem)
+        except InputError as error:
+            dpg.configure_item(problem, default_value=f"Not applied: {error}", show=True)
+
+    label = p.name.removesuffix("_weight").removesuffix("_mps2").removesuffix("_mps").removesuffix("_m").replace("_", " ").capitalize()
+    unit = f" {p.unit}" if p.unit else ""
+    tip = f"{p.help}\nDefault: {trained.low:g} to {trained.high:g}{unit}. In YAML: {p.name}.\nDrag, or double-click to type."
+    with dpg.group(horizontal=True, xoffset=ui.px(122)):
+        ui.name(f"{p.name} label", ui.text(label, "bright" if changed else "text", wrap=False), tip)
+        with dpg.group(horizontal=True):
+            ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 158)
+            if changed:
+                ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
+    problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
+    dpg.hide_item(problem)
+    if changed and not values.within(_practised(p, trained)) and p.group != "scripted":
+        ui.name(f"{p.name} warning", ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"))
+
+
+def _practised(p: Parameter, trained: Range) -> Range:
+    """A vehicle's limit is a cap on top of its lane's, so every lower one has been practised too."""
+    return Range(3.0, trained.high) if p.name == "speed_limit_mps" and trained.low > 20 else trained

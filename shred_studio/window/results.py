@@ -1,0 +1,151 @@
+"""The Results tab: what to play, the chosen agent, comparison, incidents and the search for failures."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+import dearpygui.dearpygui as dpg
+import numpy as np
+
+from shred_learn.baselines import BASELINES
+from shred_learn.evaluation.incidents import began
+from shred_sim.engine.layout import Event
+from shred_sim.rollouts import Rollouts
+from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType
+from shred_studio.editor.messages import Hit, incident_text
+from shred_studio.editor.session import Session
+from shred_studio.render.theme import THEMES
+from shred_studio.window.style import line_theme
+from shred_studio.window.widgets import Section, Widgets
+
+_MOST_LISTED = 100
+_CHOOSE = "Choose a file…"
+
+
+class Results:
+    def __init__(self, session: Session, ui: Widgets, choose_policy: Callable[[], None], save_hit: Callable[[Hit], None]) -> None:
+        s, self._session, self._ui, self._choose_policy, self._save_hit = session, session, ui, choose_policy, save_hit
+        self._seeds = 256
+        ui.heading("Fan-out")
+        self._sections = [Section(lambda: s.policy, self._build_policy)]
+        ui.numbers("Rollouts", (s.count,), lambda n: setattr(s, "count", int(np.clip(round(n), 1, 256))), "1 to 256.", "%.0f")
+        ui.numbers("Length", (s.seconds,), lambda t: setattr(s, "seconds", float(np.clip(round(t), 1, 120))), "1 to 120 seconds.", "%.0f s")
+        with dpg.group(horizontal=True):
+            ui.check("Vary the start", s.vary_start, partial(setattr, s, "vary_start"), "Spawn anew for each rollout.")
+            ui.check("After each edit", s.automatic, partial(setattr, s, "automatic"), "Otherwise press F5.")
+        self._sections += [
+            Section(lambda: (s.rollouts, s.agent, s.rollout), self._build_agent),
+            Section(self._readings, self._build_readings),
+            Section(lambda: (s.rollouts, s.pinned, s.judged and s.judged.figures), self._build_figures),
+            Section(lambda: (s.rollouts, id(s.judged)), self._build_incidents),
+        ]
+        ui.heading("Find failures")
+        with dpg.group(horizontal=True):
+            ui.button("Search", lambda: s.search(self._seeds), "Play one rollout of each seed, and list those with a collision, off-road or red light.", 106)
+            ui.fields("Seeds", (self._seeds,), lambda n: setattr(self, "_seeds", int(np.clip(n, 1, 100_000))), "%.0f seeds", 2, 196)
+        self._sections.append(Section(lambda: (len(s.hits), s.searched, self._searching), self._build_hits))
+
+    @property
+    def _searching(self) -> bool:
+        job = self._session.worker.job
+        return job is not None and job.kind == "search"
+
+    def refresh(self) -> None:
+        for section in self._sections:
+            section.refresh()
+        if self._session.agent is not None and dpg.does_item_exist(self._ui.named.get("speed cursor", 0)):
+            dpg.set_value(self._ui.named["speed cursor"], [[self._session.step * DT_S]])
+
+    def _build_policy(self) -> None:
+        s = self._session
+        options: dict[str, str | None] = {"Bundled policy": None} | {f"{name} (baseline)": name for name in BASELINES}
+        options |= {"…" + s.policy[-28:]: s.policy} if s.policy and s.policy not in BASELINES else {}
+        self._ui.choice("Policy", options | {_CHOOSE: _CHOOSE}, s.policy, lambda name: self._choose_policy() if name == _CHOOSE else s.use_policy(name))
+
+    def _build_agent(self) -> None:
+        s, ui, r, k = self._session, self._ui, self._session.rollouts, self._session.agent
+        if r is None or k is None or not r.steps:
+            return
+        ui.heading(f"{AgentType(r.type[k]).label} {r.source_id[k]}")
+        theme, log, times = THEMES[s.preferences.theme], s.document.scene.log, np.arange(r.steps + 1) * DT_S
+        faint = line_theme((*theme.of(r.type[k]), 110), 1.0)
+        with dpg.plot(width=-1, height=ui.px(150), no_menus=True, no_mouse_pos=True, no_inputs=True):
+            dpg.add_plot_axis(dpg.mvXAxis, label="s", auto_fit=True)
+            with dpg.plot_axis(dpg.mvYAxis, label="m/s") as axis:
+                for speed, valid in zip(r.speed[:, k], r.valid[:, k], strict=True):
+                    dpg.bind_item_theme(dpg.add_line_series(times[valid].tolist(), speed[valid].tolist()), faint)
+                top = float(r.speed[:, k].max())
+                if log and r.track[k] >= 0:
+                    span = r.track[k], slice(log.current_step, log.current_step + r.steps + 1)
+                    logged = np.where(log.valid[span], np.linalg.norm(log.velocity[span], axis=1), np.nan)
+                    dpg.bind_item_theme(dpg.add_line_series(times[: len(logged)].tolist(), logged.tolist()), line_theme(theme.ink, 2.0))
+                    top = max(top, float(np.nanmax(logged)))
+                dpg.bind_item_theme(ui.name("speed cursor", dpg.add_inf_line_series([0.0])), line_theme(theme.kerb, 1.0))
+                dpg.set_axis_limits(axis, 0, 1.1 * top + 0.2)
+
+    def _readings(self) -> dict[str, str]:
+        s, sight = self._session, self._session.sight
+        return sight.readings[min(s.step, len(sight.readings) - 1)] if sight and sight.readings and sight.focus[1] == s.agent else {}
+
+    def _build_readings(self) -> None:
+        if readings := self._readings():
+            self._ui.name("readings", self._ui.text("It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items()), "faint"))
+
+    def _build_figures(self) -> None:
+        s, ui = self._session, self._ui
+        ui.heading("Figures")
+        columns = {name: _figures(r) for name, r in (("Now", s.rollouts), ("Pinned", s.pinned)) if r and r.steps}
+        if "Now" in columns and s.judged:
+            columns["Now"] |= s.judged.figures
+        if "Pinned" in columns:
+            columns["Pinned"] |= s.pinned_figures
+        with dpg.table(header_row=False, policy=dpg.mvTable_SizingStretchProp):
+            for _ in range(1 + len(columns)):
+                dpg.add_table_column()
+            for name in ["", *dict.fromkeys(name for figures in columns.values() for name in figures)][s.pinned is None :]:
+                with dpg.table_row():
+                    ui.text(name, "faint", wrap=False)
+                    for title, figures in columns.items():
+                        ui.text(figures.get(name, "-") if name else title, wrap=False)
+        tip = "Keep this fan-out, in grey, to compare with the next: after an edit, or with another policy. The seeds stay the same."
+        ui.button("Unpin" if s.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
+
+    def _build_incidents(self) -> None:
+        s, ui = self._session, self._ui
+        ui.heading("Incidents")
+        if s.judged is None or s.rollouts is None:
+            return
+        incidents = s.judged.incidents
+        ui.text(", ".join(f"{n} × {kind}" for kind, n in Counter(i.kind for i in incidents).items()) or "None in these rollouts.", "faint")
+        with dpg.child_window(height=min(len(incidents), 5) * ui.px(22) + ui.px(16), show=bool(incidents)):
+            for k, incident in enumerate(incidents[:_MOST_LISTED]):
+                label = f"{incident.rollout + 1}. {incident_text(incident, s.rollouts)}"
+                self._link(f"incident {k}", label, partial(s.jump_to, incident))
+
+    def _build_hits(self) -> None:
+        s, ui = self._session, self._ui
+        if s.searched and not self._searching:
+            ui.name("search result", ui.text(f"{len(s.hits)} failing seeds found.", "faint"))
+        for k, hit in enumerate(s.hits[:_MOST_LISTED]):
+            with dpg.group(horizontal=True):
+                ui.button("Save…", partial(self._save_hit, hit), "Save a scenario whose first rollout is this one.", name=f"save hit {k}", small=True)
+                self._link(f"hit {k}", f"Seed {hit.seed}: {hit.text}", partial(s.replay, hit))
+
+    def _link(self, name: str, label: str, action: Callable[[], None]) -> None:
+        def follow(_: bool) -> None:
+            dpg.set_value(item, False)
+            action()
+
+        item = self._ui.name(name, dpg.add_selectable(label=label.replace("##", "# #"), callback=follow), label)
+
+
+def _figures(r: Rollouts) -> dict[str, str]:
+    placed = r.valid[:, :, 0] & ~r.obstacle
+    figures = {
+        name: f"{(began(r, event).any(axis=2) & placed).sum() / max(placed.sum(), 1):.1%}"
+        for name, event in (("Agents that collide", Event.COLLISION), ("Agents off-road", Event.OFF_ROAD))
+    }
+    for kind in ROAD_USERS:
+        speeds = np.abs(r.speed)[r.valid & (r.has_goal & (r.type == kind))[..., None]]
+        figures |= {f"{kind.label.capitalize()} speed": f"{speeds.mean():.1f} m/s"} if len(speeds) else {}
+    return figures
