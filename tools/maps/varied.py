@@ -16,7 +16,7 @@ from shred_sim.scene.model import RoadMap
 from tools.maps import named
 from tools.maps.network import Plan, Point, Profile, build, finish, run_tool
 
-KINDS = ("town",) * 6 + ("arterial",) * 4 + ("narrow",) * 2 + ("roundabout", "lot", "lot", "motorway")
+KINDS = ("town",) * 4 + ("arterial",) * 3 + ("narrow",) * 2 + ("road",) * 3 + ("roundabout", "lot", "lot", "motorway")
 
 
 def training_map(number: int) -> tuple[str, RoadMap]:
@@ -32,6 +32,11 @@ def training_map(number: int) -> tuple[str, RoadMap]:
         angles = [360 * k / arms + rng.uniform(-10, 10) for k in range(arms)]
         arm = Profile(lanes, rng.uniform(3.3, 4.0), rng.choice([8.9, 11.2, 13.4]))
         plan = named.roundabout_plan(rng.uniform(13, 20) + 2 * arms * (lanes - 1), angles, arm, lanes)
+    elif kind == "road":
+        plan, ends = Plan(), ((0.0, 0.0), (rng.uniform(350, 500), 0.0))
+        profile = replace(_profile(rng, "town", False), lanes=1 + number % 3, speed_mps=rng.choice([8.9, 11.2, 13.4, 15.6]))
+        via = named.bend(*ends, rng.uniform(5, 45), rng.choice([1, 2, 3]), 70)
+        plan.street(plan.node("a", *ends[0]), plan.node("b", *ends[1]), profile, via)
     else:
         plan = _streets(rng, kind)
     road, drivable = build(plan)

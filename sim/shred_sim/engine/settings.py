@@ -44,6 +44,6 @@ class Practice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     start_jitter: Share = 0.3  # spawns that are off-centre and skewed
     companion_share: Share = 0.3  # pedestrians that start shoulder to shoulder with another, and obstacles in a cluster
     parked: Annotated[int, msgspec.Meta(ge=0, le=256)] = 10  # most cars parked at the kerb
-    blockers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 2  # most cars stopped partly or wholly in a lane
+    blockers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 3  # most cars stopped partly or wholly in a lane
     cones: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4  # most small obstacles in a lane
     logged_starts: bool = False  # the ablation: logged starts and goals in place of random ones

@@ -89,7 +89,7 @@ def _see_blockage(s: Static, w, i, row, legs: Static, obstacles: Static):
     a = ti.static(s.agents)
     p, forward, half, own = pair(a, i, Agent.X), pair(a, i, Agent.COS), half_size(s, i), a[i, Agent.OFFSET]
     values, detour, in_line, node = ti.Vector([0.0] * 8), 0.0, FAR, int(a[i, Agent.NODE])
-    if obstacles[0] != NOBODY and int(a[i, Agent.AIM]) != Aim.NONE and node >= 0:
+    if obstacles[0] != NOBODY and int(a[i, Agent.AIM]) != Aim.NONE:
         sight_m, margin = 4.0 * half.x + 8.0 + 2.0 * a[i, Agent.SPEED], 0.25 + 0.25 * half.y
         spans, first, last = ti.Matrix.zero(ti.f32, OBSTACLES, 4), FAR, 0.0  # right, left, gap ahead, far end
         for n in range(OBSTACLES):
@@ -109,10 +109,10 @@ def _see_blockage(s: Static, w, i, row, legs: Static, obstacles: Static):
                     if spans[n, 0] + margin < own + 3.0 * a[i, Agent.ALIGN_SIN] < spans[n, 1] - margin:
                         in_line = ti.min(in_line, spans[n, 2])
         if first < FAR:
-            room = pair(s.nodes, node, Node.CLEAR_LEFT) - vec2(round_left, -round_right) - half.y
-            if int(a[i, Agent.TYPE]) == PEDESTRIAN:
-                room = vec2(1.0, 1.0)
-            oncoming = flag(s.nodes[node, Node.LEFT] < 0 and round_left > 1.0)
+            room, oncoming = vec2(1.0, 1.0), 0.0
+            if node >= 0 and int(a[i, Agent.TYPE]) != PEDESTRIAN:
+                room = pair(s.nodes, node, Node.CLEAR_LEFT) - vec2(round_left, -round_right) - half.y
+                oncoming = flag(s.nodes[node, Node.LEFT] < 0 and round_left > 1.0)
             effort = vec2(ti.abs(round_left - own) + oncoming, ti.abs(round_right - own)) + 100.0 * ti.max(-room, 0.0)
             detour = ti.select(ti.min(effort.x, effort.y) > 50.0, 1e-3, ti.select(effort.x < effort.y, round_left, round_right))
             values = ti.Vector([

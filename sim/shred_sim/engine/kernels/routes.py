@@ -36,12 +36,13 @@ from shred_sim.engine.layout import (
     Route,
     Target,
     Tile,
+    Tuning,
 )
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
 RING = ROUTE_POINTS - 1
-LANE_CHANGE_CHANCE = 0.012  # per node, for a vehicle with a map goal
+LANE_CHANGE_CHANCE, PRACTICE_LANE_CHANGE_CHANCE = 0.004, 0.015  # per node and side, for a vehicle with a map goal
 CROSSWALK_APPEAL = 5.0  # how much likelier a pedestrian is to take a crosswalk than to pass it
 _LOCATE_LIMIT = 14.0
 
@@ -152,6 +153,7 @@ def _change_lane(s: Static, i, node, key):
     kind, target, length = int(a[i, Agent.TYPE]), int(a[i, Agent.HEAD_TARGET]), a[i, Agent.LENGTH]
     chosen, fit = node, s.nodes[node, Node.FIT]
     settled = ti.abs(a[i, Agent.SHIFT]) < 1.2 and not has(s.nodes[node, Node.FLAGS], NodeFlag.JUNCTION)
+    chance = ti.select(s.tuning[Tuning.TRAINING] > 0, PRACTICE_LANE_CHANGE_CHANCE, LANE_CHANGE_CHANCE)
     early = settled and int(a[i, Agent.DRIVER]) != Driver.IDM  # IDM picks its own moment, unless the lane runs out
     for side in range(2):
         beside = int(s.nodes[node, Node.LEFT + side])
@@ -165,7 +167,7 @@ def _change_lane(s: Static, i, node, key):
                 wanted = settled and side == 1 and s.nodes[beside, Node.FIT] > 2.0
             elif settled:
                 room = s.nodes[beside, Node.FIT]
-                by_chance = early and int(a[i, Agent.AIM]) == Aim.MAP and uniform(key, 1 + side) < 0.5 * LANE_CHANGE_CHANCE
+                by_chance = early and int(a[i, Agent.AIM]) == Aim.MAP and uniform(key, 1 + side) < chance
                 wanted = (by_chance and room > length + 2.0) or (fit < length + 1.0 and room > fit + 1.0)
             if wanted:
                 chosen = beside

@@ -76,7 +76,7 @@ def _see_aim(s: Static, i, row, path):
     aim, speed, pace, here = int(a[i, Agent.AIM]), a[i, Agent.SPEED], a[i, Agent.PACE], a[i, Agent.S]
     routed, light = flag(aim != Aim.NONE), int(a[i, Agent.LIGHT])
     goal = to_frame(pair(a, i, Agent.GOAL_X) - pair(a, i, Agent.X), pair(a, i, Agent.COS))
-    goal *= flag(aim == Aim.MAP or aim == Aim.AUTHORED) / (goal.norm() + 20.0)
+    goal *= flag(aim == Aim.MAP or aim == Aim.AUTHORED) / ti.max(goal.norm() + 20.0, goal.norm() / 0.75)
     line = ti.max(a[i, Agent.CONTROL_S] - here - 0.5 * a[i, Agent.LENGTH], -3.0)
     halt = ti.max(halt_gap(s, i), 0.0)
     s.out[row, AIM], s.out[row, AIM + 1] = flag(aim == Aim.MASKED), 1.0 - routed

@@ -121,7 +121,7 @@ def _manner(s: Static, i, stage, slot, key):
         if s.slots[stage, slot, Slot.RANK] > 0 and uniform(key, 6) < share:
             manner = ti.select(a[i - 1, Agent.ALIVE] > 0, _COMPANION, _TIDY)
         elif not still and uniform(key, 2) < s.tuning[Tuning.START_JITTER]:
-            manner = ti.select(uniform(key, 7) < 0.12, _ASTRAY, _SKEWED)
+            manner = ti.select(uniform(key, 7) < ti.select(kind == PEDESTRIAN, 0.5, 0.12), _ASTRAY, _SKEWED)
     return manner
 
 
@@ -136,7 +136,7 @@ def _candidate(s: Static, i, spot, dice, manner, speed):
         rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
         shift.y, turn = 1.5 * rough * swing.x, rough * swing.y * ti.min(0.5, 1.0 / (speed + 1.0))
     elif manner == _ASTRAY:
-        shift.y, turn, pace = 8.0 * swing.x, 1.3 * swing.y, ti.min(speed, 3.0)
+        shift.y, turn, pace = 8.0 * swing.x, ti.select(kind == PEDESTRIAN, 3.0, 1.3) * swing.y, ti.min(speed, 3.0)
     elif manner == _COMPANION:
         p, z, heading = pair(a, i - 1, Agent.X), a[i - 1, Agent.Z], a[i - 1, Agent.HEADING]
         shift = vec2(a[i, Agent.LENGTH] + 0.8 + 2.0 * uniform(dice, 2), ti.select(kind == OTHER, 0.9, 0.15) * swing.x)
@@ -153,13 +153,16 @@ def _place(s: Static, w, i, stage, slot, key):
     count, exact = int(s.slots[stage, slot, Slot.SPOT_COUNT]), placing == Placing.EXACT
     limit, wanted_manner = _start_speed_limit(s, i, stage, slot), _manner(s, i, stage, slot, key)
     focus = vec2(s.worlds[w, World.FOCUS_X], s.worlds[w, World.FOCUS_Y])
+    radius = float(s.worlds[w, World.FOCUS_RADIUS])
+    if kind == PEDESTRIAN and s.tuning[Tuning.TRAINING] > 0:  # in some worlds they make a crowd
+        radius *= 0.15 + 0.85 * uniform(s.worlds[w, World.START_SEED], 9) ** 2
     outcome = int(Outcome.NO_PLACE)
     for attempt in range(ti.select(count > 0, ti.select(exact, 1, SPAWN_TRIES), 0)):
         dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES and not exact
         manner = ti.select(wanted_manner == _COMPANION and attempt > 4, _TIDY, wanted_manner)
         spot = int(s.slots[stage, slot, Slot.SPOTS]) + int(uniform(dice, 0) * count)
         if choosy and manner != _COMPANION:
-            outside = placing == Placing.MAP and (pair(s.spots, spot, Spot.X) - focus).norm() > s.worlds[w, World.FOCUS_RADIUS]
+            outside = placing == Placing.MAP and (pair(s.spots, spot, Spot.X) - focus).norm() > radius
             if outside or s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3:
                 continue
         asked = s.spots[spot, Spot.SPEED]
