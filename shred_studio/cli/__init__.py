@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from shred_sim.errors import InputError
-from shred_studio.cli import evaluate, rollout, scenes, train
+from shred_studio.cli import evaluate, machine, rollout, scenes, train
 
 app = typer.Typer(
     help="Author traffic scenarios and watch learned road users play them out. `shred-studio [FILE]` opens the window.",
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 COMMANDS = {"open": scenes.open_window, "info": scenes.info, "rollout": rollout.rollout, "train": train.train}
+COMMANDS |= {"bench": machine.bench, "doctor": machine.doctor}
 for name, command in COMMANDS.items():
     app.command(name)(command)
 app.add_typer(evaluate.app, name="eval")

@@ -38,8 +38,11 @@ class MapArt:
         pavement = shapely.MultiPolygon(road.pavements) if road.pavements else surface.buffer(3.0, quad_segs=3)
         self._surface, self._pavement = _shapes(surface), _shapes(pavement)
         self._kerbs = Pieces([_thinned(edge) for edge in road.road_edges if len(edge) > 1])
-        self._bike_lanes = Pieces([_thinned(lane.points) for lane in lanes if lane.kind == LaneKind.BIKE and arc_lengths(lane.points)[-1] > 25])
-        self._centres = Pieces([_thinned(lane.points) for lane in lanes])
+        centres = [_thinned(lane.points) for lane in lanes]
+        paths = [shapely.LineString(line) for line in centres]
+        in_junctions = set(shapely.STRtree(paths).query(paths, "crosses")[0].tolist())
+        self._bike_lanes = Pieces([centres[k] for k, lane in enumerate(lanes) if lane.kind == LaneKind.BIKE and k not in in_junctions])
+        self._centres = Pieces(centres)
         self._arrows = Pieces([arrow for lane in lanes for arrow in _arrows(lane.points)])
         self._stripes = Pieces([stripe for ring in road.crosswalks for stripe in _stripes(ring)])
         lines = [line for line in road.markings if len(line.points) > 1]

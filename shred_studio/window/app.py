@@ -115,7 +115,7 @@ class App:
         self.dialogs = filing.dialogs = Dialogs(ui)
         self._size = (0, 0)
         fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
-        with dpg.window(no_scrollbar=True, no_scroll_with_mouse=True) as self._root:
+        with dpg.window() as self._root:
             self._menus = Menus(s, tools, filing, ui, self.restyle)
             with dpg.child_window() as left:
                 panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn)
@@ -123,7 +123,7 @@ class App:
                 self.map = MapView(s, tools, ui, self._texture)
             with dpg.child_window(no_scrollbar=True) as below:
                 timeline = Timeline(s, ui)
-            with dpg.child_window() as right, dpg.tab_bar():
+            with dpg.child_window() as right, dpg.group(), dpg.tab_bar():
                 with dpg.tab(label="Edit") as ui.named["tab Edit"]:
                     inspector = Inspector(s, tools, ui)
                 with dpg.tab(label="Results") as ui.named["tab Results"]:
@@ -140,6 +140,7 @@ class App:
             dpg.set_primary_window(old, False)
             dpg.delete_item(old)
         dpg.set_primary_window(self._root, True)
+        dpg.configure_item(self._root, no_scrollbar=True, no_scroll_with_mouse=True)
 
     def _lay_out(self) -> None:
         size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()

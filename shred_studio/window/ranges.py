@@ -68,12 +68,10 @@ def _build_row(session: Session, ui: Widgets, owner: Owner, p: Parameter, values
     label = p.name.removesuffix("_weight").removesuffix("_mps2").removesuffix("_mps").removesuffix("_m").replace("_", " ").capitalize()
     unit = f" {p.unit}" if p.unit else ""
     tip = f"{p.help}\nDefault: {trained.low:g} to {trained.high:g}{unit}. In YAML: {p.name}.\nDrag, or double-click to type."
-    with dpg.group(horizontal=True, xoffset=ui.px(122)):
-        ui.name(f"{p.name} label", ui.text(label, "bright" if changed else "text", wrap=False), tip)
-        with dpg.group(horizontal=True):
-            ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 158)
-            if changed:
-                ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
+    with ui.row(label, tip, "bright" if changed else "text", 122):
+        ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 162)
+        if changed:
+            ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
     problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
     dpg.hide_item(problem)
     if changed and not values.within(_practised(p, trained)) and p.group != "scripted":

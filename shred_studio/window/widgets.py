@@ -39,10 +39,11 @@ class Widgets:
         return self.name(label, dpg.add_checkbox(label=label, default_value=value, callback=change), tip)
 
     @contextmanager
-    def row(self, label: str, tip: str = "") -> Iterator[None]:
+    def row(self, label: str, tip: str = "", tone: str = "text", indent: float = 112) -> Iterator[None]:
         """A label, and beside it whatever the block adds."""
-        with dpg.group(horizontal=True, xoffset=self.px(112)):
-            self.name(f"{label} label", self.text(label, wrap=False), tip)
+        with dpg.group(horizontal=True, xoffset=self.px(indent)):
+            with dpg.group():  # or the tooltip would count as a column
+                self.name(f"{label} label", self.text(label, tone, wrap=False), tip)
             with dpg.group(horizontal=True):
                 yield
 

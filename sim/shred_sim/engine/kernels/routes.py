@@ -44,6 +44,7 @@ from shred_sim.scene.edges import LEVEL_M
 RING = ROUTE_POINTS - 1
 LANE_CHANGE_CHANCE, PRACTICE_LANE_CHANGE_CHANCE = 0.004, 0.015  # per node and side, for a vehicle with a map goal
 CROSSWALK_APPEAL = 5.0  # how much likelier a pedestrian is to take a crosswalk than to pass it
+_URGENT_M = 25.0  # this near an authored goal, a lane change towards it waits no longer
 _LOCATE_LIMIT = 14.0
 
 
@@ -161,8 +162,9 @@ def _change_lane(s: Static, i, node, key):
             wanted = False
             if target >= 0:
                 here, ahead = guide_cost(s, i, target, node), int(s.nodes[node, Node.NEXT])
-                last_chance = ahead < 0 or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) > here
-                wanted = guide_cost(s, i, target, beside) < here - 70 * LANE_CHANGE_COST_M and (early or last_chance)
+                there = guide_cost(s, i, target, beside)
+                last_chance = there < 100 * _URGENT_M or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) >= here
+                wanted = there < here - 70 * LANE_CHANGE_COST_M and (early or last_chance)
             elif kind == CYCLIST:
                 wanted = settled and side == 1 and s.nodes[beside, Node.FIT] > 2.0
             elif settled:
@@ -264,8 +266,11 @@ def extend(s: Static, i, route_key):
     reached = arrived and mode == Heading.TO_TARGET
     if reached:
         a[i, Agent.HEAD_MODE] = Heading.STRAIGHT
+    source = node
+    if node >= 0:
+        source = _change_lane(s, i, node, key)
     if node >= 0 and target >= 0:
-        cost, offset = guide_cost(s, i, target, node), pair(s.targets, target, Target.X) - pair(s.nodes, node, Node.X)
+        cost, offset = guide_cost(s, i, target, source), pair(s.targets, target, Target.X) - pair(s.nodes, node, Node.X)
         if walking:
             if cost >= 100.0 * OFF_PATH_COST * offset.norm() - 5.0:
                 a[i, Agent.HEAD_MODE] = Heading.TO_TARGET
@@ -277,7 +282,6 @@ def extend(s: Static, i, route_key):
         flags = s.nodes[node, Node.FLAGS]
         s.routes[i, slot, Route.CONTROL], s.routes[i, slot, Route.FLAGS] = s.nodes[node, Node.CONTROL], flags
         s.routes[i, slot, Route.BEND] = s.nodes[node, Node.BEND]
-        source = _change_lane(s, i, node, key)
         following = _branch(s, i, source, key)
         a[i, Agent.SHIFT] += to_frame(pair(s.nodes, node, Node.X) - pair(s.nodes, source, Node.X), pair(s.nodes, source, Node.COS)).y
         a[i, Agent.HEAD_NODE] = following

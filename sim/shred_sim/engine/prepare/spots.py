@@ -67,7 +67,8 @@ def points_in(area: BaseGeometry) -> np.ndarray:
     spacing = max(0.3, np.sqrt(shapely.area(shapely.envelope(shapely.get_parts(area))).sum() / _MOST_GRID_POINTS))
     for part in (part for part in shapely.get_parts(area) if not part.is_empty):
         left, low, right, high = part.bounds
-        grid = np.stack(np.meshgrid(np.arange(left, right, spacing), np.arange(low, high, spacing)), -1).reshape(-1, 2)
+        axes = [np.linspace(a, b, 2 * max(1, round((b - a) / spacing)) + 1)[1::2] for a, b in ((left, right), (low, high))]
+        grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
         inside = grid[shapely.contains_xy(part, grid)]
         found.append(inside if len(inside) else shapely.get_coordinates(part.representative_point()))
     return np.concatenate(found)

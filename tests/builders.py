@@ -1,0 +1,118 @@
+"""Small worlds whose right answers can be worked out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from shred_learn.actor import Actor
+from shred_learn.fanout import Play, episode
+from shred_sim.engine.layout import LEDGER, Agent, Feedback, Term
+from shred_sim.engine.settings import SimSettings
+from shred_sim.scenario import model
+from shred_sim.scenario.parameters import Range
+from shred_sim.scene.formats import SceneRef, tfrecord
+from shred_sim.scene.formats.waymo_messages import message
+from shred_sim.scene.model import AgentType, Lane, LaneKind, RoadMap, Scene
+
+CRUISE = {AgentType.VEHICLE: 7, AgentType.PEDESTRIAN: 12, AgentType.CYCLIST: 17}  # the action that changes nothing
+NOWHERE = SceneRef("builtin:crossroads")
+
+
+def line(start, end, z=0.0):
+    return np.column_stack([np.linspace(start, end, 41), np.full(41, z)])
+
+
+def straight_road(**extras):
+    """Two eastbound lanes, at y = -1.75 and -5.25, cut at x = 0; one westbound at 1.75. Kerbs at y = -7 and 3.5."""
+    lanes = (
+        Lane("inner a", LaneKind.STREET, line((-200, -1.75), (0, -1.75)), 10.0, (1,), (), (2,)),
+        Lane("inner b", LaneKind.STREET, line((0, -1.75), (200, -1.75)), 10.0, (), (), (3,)),
+        Lane("outer a", LaneKind.STREET, line((-200, -5.25), (0, -5.25)), 10.0, (3,), (0,)),
+        Lane("outer b", LaneKind.STREET, line((0, -5.25), (200, -5.25)), 10.0, (), (1,)),
+        Lane("west", LaneKind.STREET, line((200, 1.75), (-200, 1.75)), 10.0),
+    )
+    edges = line((-200, -7), (200, -7)), line((200, 3.5), (-200, 3.5))
+    return Scene("straight", RoadMap(lanes, edges, **extras))
+
+
+def mirrored(scene):
+    """The same roads with left-hand traffic."""
+    flip, road = np.array([1, -1, 1]), scene.map
+    lanes = tuple(replace(a, points=a.points * flip, left=a.right, right=a.left) for a in road.lanes)
+    return Scene("mirrored", RoadMap(lanes, tuple(edge[::-1] * flip for edge in road.road_edges)))
+
+
+def agent(x, y, heading_deg=0.0, speed=0.0, kind=AgentType.VEHICLE, name=None, ranges=None, **fields):
+    """With fixed ranges, so that nothing is left to chance."""
+    size = {AgentType.VEHICLE: (4.0, 2.0), AgentType.CYCLIST: (1.8, 0.7)}.get(kind, (0.8, 0.8))
+    fixed = dict.fromkeys(("throttle", "steering", "acceleration", "top_speed", "speed_factor"), 1.0)
+    fixed |= {"length_m": size[0], "width_m": size[1], "centre_bias_m": 0.0} | (ranges or {})
+    return model.Agent(
+        name=name or f"{kind.label} at {x}, {y}", type=kind, position=(x, y), heading_deg=heading_deg, speed_mps=speed,
+        ranges={key: Range(value, value) for key, value in fixed.items()}, **fields,
+    )  # fmt: skip
+
+
+class Bench:
+    """A world whose agents take given actions. It has no network."""
+
+    def __init__(self, scene, *agents, settings=None, worlds=1, **fields):
+        scenario = model.Scenario(map=NOWHERE, agents=agents, **fields)
+        self.play = Play(scenario, Actor("test", settings or SimSettings()), [episode(0, k, True) for k in range(worlds)], scene)
+        self.sim = self.play.sim
+
+    def step(self, *actions, times=1):
+        """One action for each agent of the first world, in the order given; by default they cruise."""
+        state = self.sim.state[0].cpu()
+        chosen = torch.zeros(len(self.sim.feedback), dtype=torch.int32)
+        for k, row in enumerate(state[:, Agent.ROW].long()):
+            if row >= 0:
+                chosen[row] = actions[k] if k < len(actions) else CRUISE[AgentType(int(state[k, Agent.TYPE]))]
+        for _ in range(times):
+            self.sim.step(chosen.to(self.sim.device))
+            self.play.recorder.record()
+
+    def random_steps(self, count):
+        generator = torch.Generator().manual_seed(0)
+        for _ in range(count):
+            self.sim.step(torch.randint(12, (len(self.sim.feedback),), generator=generator).to(self.sim.device, torch.int32))
+            self.sim.observe(self.sim.new_observation())
+            self.play.recorder.record()
+        return self.rollouts
+
+    @property
+    def rollouts(self):
+        return self.play.rollouts()
+
+    def value(self, column, k=0):
+        return float(self.sim.state[0, k, column])
+
+    def earned(self, term: Term, k=0):
+        return self.value(LEDGER + term, k)
+
+    def reward(self, k=0):
+        return float(self.sim.feedback[int(self.value(Agent.ROW, k)), Feedback.REWARD])
+
+
+def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0))):
+    """A Scenario of cars going east on `straight_road`, framed as a TFRecord."""
+    record = message("Scenario")
+    record.scenario_id, record.current_time_index, record.sdc_track_index = name, 10, 0
+    record.timestamps_seconds.extend(np.arange(91) / 10)
+    road = straight_road().map
+    for k, lane in enumerate(road.lanes):
+        feature = record.map_features.add(id=100 + k).lane
+        feature.type, feature.speed_limit_mph = 2, 25
+        feature.exit_lanes.extend(100 + j for j in lane.successors)
+        for x, y, z in lane.points:
+            feature.polyline.add(x=x, y=y, z=z)
+    for k, edge in enumerate(road.road_edges):
+        feature = record.map_features.add(id=200 + k).road_edge
+        for x, y, z in edge:
+            feature.polyline.add(x=x, y=y, z=z)
+    for k, (x, y, speed) in enumerate(cars):
+        track = record.tracks.add(id=7 + k, object_type=1)
+        for t in range(91):
+            track.states.add(center_x=x + speed * t / 10, center_y=y, center_z=0.8, length=4.5, width=2, height=1.6, velocity_x=speed, valid=True)
+    return tfrecord.frame(record.SerializeToString())
