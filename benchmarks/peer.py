@@ -26,7 +26,9 @@ SAMPLES = Path(__file__).resolve().parents[2] / "shared/data/gpudrive"
 AGENTS, ROUNDS, SECONDS = 1024, 5, 1.0
 OBSERVATIONS = {
     "peer": "1,847 numbers: 63 cars within 50 m and a ready-made list of 200 road segments; vehicles only, no signals",
-    "laptop": "232 numbers: 6 ranked neighbours related to the route, route points, signals and edge probes; no segment list",
+    "laptop": (
+        "232 numbers: 6 ranked neighbours related to the route, route points, signals and edge probes; no segment list"
+    ),
     "paper": "1,793 numbers: the 20 nearest agents, a ready-made list of 200 road segments and 16 stop lines",
 }
 
@@ -49,11 +51,25 @@ def build_peer(home: Path) -> tuple[Path, Path]:
 
 
 def _fetch(python: Path, home: Path, source: Path) -> None:
-    """Its setup script downloads files, so it must not run. Without setuptools, pip unpacks the archive and gives up."""
+    """Its setup script downloads files, so it must not run.
+
+    Without setuptools, pip unpacks the archive and gives up.
+    """
     _run(python, "-m", "pip", "uninstall", "-y", "setuptools")
     with tempfile.TemporaryDirectory(dir=home) as folder:
-        command = [str(python), "-m", "pip", "download", "--no-deps", "--no-build-isolation", "--no-clean", "pufferlib==3.0.0"]
-        result = subprocess.run(command, cwd=folder, env=os.environ | {"TMPDIR": folder}, capture_output=True, text=True)
+        command = [
+            str(python),
+            "-m",
+            "pip",
+            "download",
+            "--no-deps",
+            "--no-build-isolation",
+            "--no-clean",
+            "pufferlib==3.0.0",
+        ]
+        result = subprocess.run(
+            command, cwd=folder, env=os.environ | {"TMPDIR": folder}, capture_output=True, text=True
+        )
         unpacked = next(Path(folder).glob("*/*/pufferlib/ocean"), None)
         if unpacked is None:
             sys.exit(f"cannot get pufferlib 3.0.0: {result.stderr.strip()[-300:]}")
@@ -69,7 +85,9 @@ def _run(*command: object, **options: object) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("scenes", nargs="*", type=Path, default=sorted([*SAMPLES.glob("*.json"), *SAMPLES.glob("tl/*.json")]))
+    parser.add_argument(
+        "scenes", nargs="*", type=Path, default=sorted([*SAMPLES.glob("*.json"), *SAMPLES.glob("tl/*.json")])
+    )
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     if not arguments.scenes:
@@ -82,8 +100,15 @@ def main() -> None:
     rates: dict[str, list[float]] = {name: [] for name in OBSERVATIONS}
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(ROUNDS):
-            side = Path(__file__).resolve().with_name("peer_side.py"), AGENTS, SECONDS, *(p.resolve() for p in arguments.scenes)
-            rates["peer"].append(float(_run(python, *side, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}).split()[-1]))
+            side = (
+                Path(__file__).resolve().with_name("peer_side.py"),
+                AGENTS,
+                SECONDS,
+                *(p.resolve() for p in arguments.scenes),
+            )
+            rates["peer"].append(
+                float(_run(python, *side, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}).split()[-1])
+            )
             for name, sim in ours.items():
                 rates[name].append(simulator_speed(sim, SECONDS).agent_steps_per_cpu_s)
     medians = {name: round(statistics.median(values)) for name, values in rates.items()}

@@ -11,19 +11,24 @@ from shred_sim.engine import runtime
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.simulator import Simulator
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import RoadMap, Scene
+from shred_sim.scene.model import Lane, RoadMap, Scene
 
 
 def tiled(scene: Scene, columns: int, rows: int) -> Scene:
     """Copies of a map's lanes, edges and crosswalks, side by side."""
     road, pitch = scene.map, np.ptp(scene.map.bounds, axis=0) + 20
     shifts = [np.array([x * pitch[0], y * pitch[1], 0]) for x in range(columns) for y in range(rows)]
-    lanes = [
-        replace(lane, points=lane.points + shift, **{name: tuple(j + k * len(road.lanes) for j in getattr(lane, name)) for name in ("successors", "left", "right")})
-        for k, shift in enumerate(shifts)
-        for lane in road.lanes
-    ]
-    edges, crosswalks = (tuple(line + shift for shift in shifts for line in lines) for lines in (road.road_edges, road.crosswalks))
+    lanes: list[Lane] = []
+    for shift in shifts:
+        first = len(lanes)
+        for lane in road.lanes:
+            successors, left, right = (
+                tuple(first + j for j in links) for links in (lane.successors, lane.left, lane.right)
+            )
+            lanes.append(replace(lane, points=lane.points + shift, successors=successors, left=left, right=right))
+    edges, crosswalks = (
+        tuple(line + shift for shift in shifts for line in lines) for lines in (road.road_edges, road.crosswalks)
+    )
     return Scene("tiled", RoadMap(tuple(lanes), edges, crosswalks=crosswalks))
 
 
@@ -54,8 +59,10 @@ def main() -> None:
     base = next(iter(sims))
     for k, (name, sim) in enumerate(sims.items()):
         print(
-            f"{name:30}{rounds[-1][k].live_agents:6.0f} live  step {1000 * step_s[k]:5.2f} ms ({step_s[k] / step_s[0]:4.1f}×)  "
-            f"tensors {megabytes(sim):5.1f} MB ({megabytes(sim) / megabytes(sims[base]):4.1f}×)  set-up {setup[name]:.1f} s ({setup[name] / setup[base]:.1f}×)"
+            f"{name:30}{rounds[-1][k].live_agents:6.0f} live  step {1000 * step_s[k]:5.2f} ms "
+            f"({step_s[k] / step_s[0]:4.1f}×)  "
+            f"tensors {megabytes(sim):5.1f} MB ({megabytes(sim) / megabytes(sims[base]):4.1f}×)  set-up "
+            f"{setup[name]:.1f} s ({setup[name] / setup[base]:.1f}×)"
         )
 
 

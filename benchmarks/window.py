@@ -27,7 +27,10 @@ def main(source: str, folder: Path) -> None:
         def report(name: str, work: Callable[[], object]) -> None:
             w.frame_times.clear()
             work()
-            print(f"{name:24}{1 / np.mean(w.frame_times):5.1f} frames/s, longest frame {1000 * max(w.frame_times):4.0f} ms")
+            print(
+                f"{name:24}{1 / np.mean(w.frame_times):5.1f} frames/s, longest frame "
+                f"{1000 * max(w.frame_times):4.0f} ms"
+            )
 
         def stroke(button: int) -> None:
             w.send("mousemove", 400, 200)

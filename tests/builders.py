@@ -59,7 +59,9 @@ class Bench:
 
     def __init__(self, scene, *agents, settings=None, worlds=1, **fields):
         scenario = model.Scenario(map=NOWHERE, agents=agents, **fields)
-        self.play = Play(scenario, Actor("test", settings or SimSettings()), [episode(0, k, True) for k in range(worlds)], scene)
+        self.play = Play(
+            scenario, Actor("test", settings or SimSettings()), [episode(0, k, True) for k in range(worlds)], scene
+        )
         self.sim = self.play.sim
 
     def step(self, *actions, times=1):
@@ -76,7 +78,9 @@ class Bench:
     def random_steps(self, count):
         generator = torch.Generator().manual_seed(0)
         for _ in range(count):
-            self.sim.step(torch.randint(12, (len(self.sim.feedback),), generator=generator).to(self.sim.device, torch.int32))
+            self.sim.step(
+                torch.randint(12, (len(self.sim.feedback),), generator=generator).to(self.sim.device, torch.int32)
+            )
             self.sim.observe(self.sim.new_observation())
             self.play.recorder.record()
         return self.rollouts
@@ -114,5 +118,14 @@ def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0))):
     for k, (x, y, speed) in enumerate(cars):
         track = record.tracks.add(id=7 + k, object_type=1)
         for t in range(91):
-            track.states.add(center_x=x + speed * t / 10, center_y=y, center_z=0.8, length=4.5, width=2, height=1.6, velocity_x=speed, valid=True)
+            track.states.add(
+                center_x=x + speed * t / 10,
+                center_y=y,
+                center_z=0.8,
+                length=4.5,
+                width=2,
+                height=1.6,
+                velocity_x=speed,
+                valid=True,
+            )
     return tfrecord.frame(record.SerializeToString())

@@ -38,7 +38,9 @@ class Driver:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
+        if failure:
+            self.screenshot("failure.png")
         self.app.close()
 
     def frames(self, count=4):
@@ -47,7 +49,7 @@ class Driver:
             self.app.frame()
             self.frame_times.append(time.perf_counter() - started)
 
-    def until(self, condition, seconds=180, frames_after=4):
+    def until(self, condition, seconds=120, frames_after=4):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"timed out; the window says: {self.session.error!r}"
@@ -129,4 +131,6 @@ class Driver:
     def screenshot(self, path):
         time.sleep(0.2)
         self.frames()
-        ImageGrab.grab((0, 0, dpg.get_viewport_client_width(), dpg.get_viewport_client_height()), xdisplay=os.environ["DISPLAY"]).save(path)
+        ImageGrab.grab(
+            (0, 0, dpg.get_viewport_client_width(), dpg.get_viewport_client_height()), xdisplay=os.environ["DISPLAY"]
+        ).save(path)

@@ -39,7 +39,9 @@ def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
     assert all(np.isfinite(values).all() for values in traced(tmp_path, debug=True).values())
 
 
-@pytest.mark.skipif(not (ctypes.util.find_library("vulkan") and glob.glob("/usr/share/vulkan/icd.d/lvp*")), reason="needs lavapipe")
+@pytest.mark.skipif(
+    not (ctypes.util.find_library("vulkan") and glob.glob("/usr/share/vulkan/icd.d/lvp*")), reason="needs lavapipe"
+)
 def test_vulkan_agrees_with_the_cpu(tmp_path):
     from shred_sim.engine.selfcheck import disagreement, trace
 

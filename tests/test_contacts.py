@@ -37,8 +37,12 @@ def test_collisions_match_shapely():
 
 def test_off_road_matches_shapely_even_at_sharp_corners_and_thin_islands():
     area = shapely.Polygon([(-40, -12), (0, -12), (3, -3), (6, -12), (40, -12), (40, 12), (-40, 12)])
-    area = shapely.orient_polygons(area.difference(shapely.box(-25, 2, -5, 2.4)).difference(shapely.Point(20, 3).buffer(2.5)))
-    road = RoadMap((Lane("a", LaneKind.STREET, line((-30, 8), (30, 8))),), tuple(with_height(ring) for ring in rings_of(area)))
+    area = shapely.orient_polygons(
+        area.difference(shapely.box(-25, 2, -5, 2.4)).difference(shapely.Point(20, 3).buffer(2.5))
+    )
+    road = RoadMap(
+        (Lane("a", LaneKind.STREET, line((-30, 8), (30, 8))),), tuple(with_height(ring) for ring in rings_of(area))
+    )
     poses = np.random.default_rng(0).uniform((-42, -13, -180), (42, 13, 180), (1500, 3))
     r = Bench(Scene("lot", road), *(agent(*pose) for pose in poses.tolist())).rollouts
     corners = box_corners(r.position[0, :, 0, :2], r.heading[0, :, 0], r.length[0], r.width[0])

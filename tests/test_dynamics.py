@@ -25,7 +25,14 @@ def vehicle(s, action, wheelbase):
     steer = np.clip(s["steer"] + np.clip(wanted - s["steer"], -0.06, 0.06), -0.55, 0.55)
     k, d = np.tan(steer) / wheelbase, (s["v"] + v) * DT / 2
     shift = complex(np.sin(d * k), 1 - np.cos(d * k)) / k if abs(k) > 1e-7 else d
-    return {"p": s["p"] + shift * np.exp(1j * s["h"]), "h": s["h"] + d * k, "v": v, "a": a, "b": v * v * k, "steer": steer}
+    return {
+        "p": s["p"] + shift * np.exp(1j * s["h"]),
+        "h": s["h"] + d * k,
+        "v": v,
+        "a": a,
+        "b": v * v * k,
+        "steer": steer,
+    }
 
 
 def pedestrian(s, action, _):
@@ -42,21 +49,39 @@ def cyclist(s, action, wheelbase):
     most = np.arctan(4 * wheelbase / max(v * v, 1e-5))
     steer = np.clip(steer, -most, most)
     slip = np.arctan(np.tan(steer) / 2)
-    return s | {"p": s["p"] + v * DT * np.exp(1j * (s["h"] + slip)), "h": s["h"] + v * np.cos(slip) * np.tan(steer) / wheelbase * DT, "v": v}
+    return s | {
+        "p": s["p"] + v * DT * np.exp(1j * (s["h"] + slip)),
+        "h": s["h"] + v * np.cos(slip) * np.tan(steer) / wheelbase * DT,
+        "v": v,
+    }
 
 
 @pytest.mark.parametrize(
     ("kind", "reference", "actions", "speed"),
-    [(AgentType.VEHICLE, vehicle, 12, 8.0), (AgentType.PEDESTRIAN, pedestrian, 26, 1.0), (AgentType.CYCLIST, cyclist, 35, 4.5)],
+    [
+        (AgentType.VEHICLE, vehicle, 12, 8.0),
+        (AgentType.PEDESTRIAN, pedestrian, 26, 1.0),
+        (AgentType.CYCLIST, cyclist, 35, 4.5),
+    ],
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_each_step_matches_the_equations(kind, reference, actions, speed, seed):
-    bench = Bench(straight_road(), agent(-100, -1.75, 20, speed, kind, ranges=GAINS), settings=SimSettings(reverse_mps=2.0))
+    bench = Bench(
+        straight_road(), agent(-100, -1.75, 20, speed, kind, ranges=GAINS), settings=SimSettings(reverse_mps=2.0)
+    )
     rng = np.random.default_rng(seed)
 
     def state():
-        columns = {"h": Agent.HEADING, "v": Agent.SPEED, "a": Agent.ACCEL, "b": Agent.LATERAL_ACCEL, "steer": Agent.STEER}
-        return {"p": complex(bench.value(Agent.X), bench.value(Agent.Y))} | {k: bench.value(c) for k, c in columns.items()}
+        columns = {
+            "h": Agent.HEADING,
+            "v": Agent.SPEED,
+            "a": Agent.ACCEL,
+            "b": Agent.LATERAL_ACCEL,
+            "steer": Agent.STEER,
+        }
+        return {"p": complex(bench.value(Agent.X), bench.value(Agent.Y))} | {
+            k: bench.value(c) for k, c in columns.items()
+        }
 
     for action in np.repeat(rng.integers(actions, size=40), 3).tolist():
         expected = reference(state(), action, 0.6 * bench.value(Agent.LENGTH))
@@ -79,6 +104,8 @@ def test_a_braking_car_stops_and_does_not_reverse_by_default():
 
 
 def test_homogeneous_dynamics_give_a_pedestrian_the_vehicles_jerk_input():
-    bench = Bench(straight_road(), agent(0, 5, 0, 1.0, AgentType.PEDESTRIAN), settings=SimSettings(homogeneous_dynamics=True))
+    bench = Bench(
+        straight_road(), agent(0, 5, 0, 1.0, AgentType.PEDESTRIAN), settings=SimSettings(homogeneous_dynamics=True)
+    )
     bench.step(10, times=2)
     assert bench.value(Agent.SPEED) == pytest.approx(1.0 + 0.5 * 4 * 0.2**2, abs=1e-5)

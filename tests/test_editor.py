@@ -16,7 +16,23 @@ from shred_studio.editor.history import History
 
 points = st.tuples(st.floats(-20, 20), st.floats(-20, 20))
 moves = st.tuples(
-    st.sampled_from(["paint", "paint", "erase", "polygon", "place", "goal", "aim", "range", "rename", "copy", "delete", "undo", "redo"]),
+    st.sampled_from(
+        [
+            "paint",
+            "paint",
+            "erase",
+            "polygon",
+            "place",
+            "goal",
+            "aim",
+            "range",
+            "rename",
+            "copy",
+            "delete",
+            "undo",
+            "redo",
+        ]
+    ),
     st.integers(0, 5),
     st.lists(points, min_size=3, max_size=4),
 )
@@ -34,9 +50,13 @@ def edited(scenario, move, k, path):
     if move == "goal":
         return edits.put(scenario, edits.with_goal_point(member, path[0], len(member.goal.points) if k % 2 else None))
     if move == "aim" and scenario.regions:
-        return edits.put(scenario, type(member)(**vars(member) | {"goal": Goal(GoalKind.REGION, region=scenario.regions[0].name)}))
+        return edits.put(
+            scenario, type(member)(**vars(member) | {"goal": Goal(GoalKind.REGION, region=scenario.regions[0].name)})
+        )
     if move == "range":
-        return edits.set_range(scenario, member if k % 2 else AgentType.CYCLIST, "throttle", Range(0.5, 0.5 + k / 10) if k else None)
+        return edits.set_range(
+            scenario, member if k % 2 else AgentType.CYCLIST, "throttle", Range(0.5, 0.5 + k / 10) if k else None
+        )
     if move == "rename":
         return edits.rename(scenario, member.name, edits.free_name(scenario, "yes: #"))
     return edits.duplicate(scenario, member, (3, 3))[0] if move == "copy" else edits.delete(scenario, member.name)
@@ -77,4 +97,8 @@ def test_a_drag_on_a_field_is_one_step():
 def test_erasing_the_middle_leaves_a_hole():
     scenario = edits.paint(Scenario(map=NOWHERE), "lawn", AgentType.PEDESTRIAN, shapely.box(0, 0, 10, 10))
     region = edits.erase(scenario, shapely.box(4, 4, 6, 6)).regions[0]
-    assert isinstance(region, Region) and region.area.area == pytest.approx(96) and len(region.area.geoms[0].interiors) == 1
+    assert (
+        isinstance(region, Region)
+        and region.area.area == pytest.approx(96)
+        and len(region.area.geoms[0].interiors) == 1
+    )

@@ -20,7 +20,10 @@ WALKER = AgentType.PEDESTRIAN
 def outcomes(scene, *agents, steps=120):
     bench = Bench(scene, *agents)
     bench.step(times=steps)
-    return {key: (float(top[0]), float(bottom[0])) for key, (top, bottom) in count_outcomes(bench.rollouts, scene.map).items()}
+    return {
+        key: (float(top[0]), float(bottom[0]))
+        for key, (top, bottom) in count_outcomes(bench.rollouts, scene.map).items()
+    }
 
 
 def test_the_driving_tests_counts():
@@ -29,7 +32,9 @@ def test_the_driving_tests_counts():
     walkers = agent(62, -8, 90, 1, WALKER), agent(70, 5, 0, 1, WALKER), agent(20, -7.05, 90, 0.5, WALKER)
     counts = outcomes(straight_road(crosswalks=(crosswalk,)), *cars, *walkers)
     assert counts["all", "collision"] == (2, 7) and counts["vehicle", "offroad"] == counts["vehicle", "exit"] == (1, 4)
-    assert counts["vehicle", "never_moved"] == counts["vehicle", "stalled"] == (1, 4) and counts["pedestrian", "crossed"] == (1, 2)
+    assert counts["vehicle", "never_moved"] == counts["vehicle", "stalled"] == (1, 4) and counts[
+        "pedestrian", "crossed"
+    ] == (1, 2)
     assert counts["pedestrian", "roadway_time"] == pytest.approx((120, 3 * 121), abs=1)
     assert counts["pedestrian", "mean_speed_mps"] == pytest.approx((30, 36), abs=0.01)
 
@@ -41,7 +46,13 @@ def test_a_queue_at_a_red_light_is_no_stall():
 
 
 def test_incidents_name_both_parties_and_a_close_pass():
-    bench = Bench(straight_road(), agent(-50, -1.75, 0, 10), agent(-30.5, -1.75), agent(20, -5.25, 0, 8), agent(30, -3.6, 0, 1, WALKER))
+    bench = Bench(
+        straight_road(),
+        agent(-50, -1.75, 0, 10),
+        agent(-30.5, -1.75),
+        agent(20, -5.25, 0, 8),
+        agent(30, -3.6, 0, 1, WALKER),
+    )
     bench.step(times=25)
     first, second = find_incidents(bench.rollouts)
     assert first == Incident("collision", 0, 16, (0, 1)) and (second.kind, second.agents) == ("near miss", (2, 3))
@@ -75,23 +86,34 @@ def test_idm_overtakes_by_mobil_and_a_cautious_driver_yields_sooner():
     passing = play(agent(-150, -5.25, 0, 8), wreck)
     assert passing.position[0, 0, -1, 0] > -70 and not (passing.events & 3).any()
     cutting = agent(-135, -1.75, -8, 5, controller=Controller.CONSTANT_VELOCITY)
-    speeds = [play(agent(-150, -5.25, 0, 8, ranges={"caution": c, "lane_changes": 0}), cutting).speed[0, 0, 5] for c in (0, 1)]
+    speeds = [
+        play(agent(-150, -5.25, 0, 8, ranges={"caution": c, "lane_changes": 0}), cutting).speed[0, 0, 5] for c in (0, 1)
+    ]
     assert speeds[1] < 8 < speeds[0]
 
 
 def test_a_jaywalker_waits_for_a_vehicle():
     walker = agent(0, -8, 90, 1, WALKER, controller=Controller.CONSTANT_VELOCITY, ranges={"trigger_m": 50})
-    r = fan_out(Scenario(map=NOWHERE, agents=(agent(-100, -5.25, 0, 10), walker)), "constant-velocity", rollouts=1, scene=straight_road())
+    r = fan_out(
+        Scenario(map=NOWHERE, agents=(agent(-100, -5.25, 0, 10), walker)),
+        "constant-velocity",
+        rollouts=1,
+        scene=straight_road(),
+    )
     assert r.position[0, 1, [50, 80], 1] == pytest.approx([-8, -5.1], abs=0.11)
 
 
 @pytest.mark.parametrize("policy", ["bundled", "stationary", "constant-velocity", "idm"])
 def test_every_evaluation_takes_every_baseline(cli, policy, tmp_path):
-    drive = json.loads(cli("eval", "drive", "builtin:t-junction", "--policy", policy, "--starts", 2, "--seconds", 4, "--json")[1])
+    drive = json.loads(
+        cli("eval", "drive", "builtin:t-junction", "--policy", policy, "--starts", 2, "--seconds", 4, "--json")[1]
+    )
     assert ("baseline" in drive["policy"]) == (policy != "bundled") and drive["placed"] == 64
     assert (drive["figures"]["vehicle"]["mean_speed_mps"]["value"] == 0) == (policy == "stationary")
     small = ["--density", 0.01, "--density", 0.1, "--rollouts", 2, "--seconds", 3]
-    code, table, _ = cli("eval", "crowd", "builtin:t-junction", "--policy", policy, *small, "-o", tmp_path / "crowd.png")
+    code, table, _ = cli(
+        "eval", "crowd", "builtin:t-junction", "--policy", policy, *small, "-o", tmp_path / "crowd.png"
+    )
     assert code == 0 and "overlaid (reference)" in table and (tmp_path / "crowd.png").stat().st_size > 5000
 
 
@@ -107,7 +129,10 @@ def test_compare_pairs_identical_starts(cli):
     first, same, still = json.loads(cli("eval", "compare", "idm", "idm", "stationary", *arguments)[1])["policies"]
     assert {(d["value"], d["low"], d["high"]) for d in same["differences"].values() if d} == {(0, 0, 0)}
     speed = "vehicle mean_speed_mps"
-    assert still["differences"][speed]["value"] == pytest.approx(-first["figures"][speed]["value"]) and still["differences"][speed]["high"] < 0
+    assert (
+        still["differences"][speed]["value"] == pytest.approx(-first["figures"][speed]["value"])
+        and still["differences"][speed]["high"] < 0
+    )
 
 
 def test_bench_and_doctor_report_what_they_measured(cli):

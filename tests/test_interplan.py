@@ -17,7 +17,7 @@ from shred_learn.fanout import fan_out
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scene.edges import RoadEdges
-from shred_sim.scene.formats import SceneRef
+from shred_sim.scene.formats import SceneRef, read_scene
 
 T = np.arange(301) / 10
 ROAD = Corridor(line((-50, 0), (400, 0))[:, :2], 1.0, 10.0, (-7.0, -3.5, 0.0), 3.5, 8.75, 5.25)
@@ -31,7 +31,9 @@ def scored(x, y=0.0, others=(), **changes):
     parties = [(CAR, x, y), *others]
     xy = np.array([np.column_stack(np.broadcast_arrays(px, py, T)[:2]) for _, px, py in parties], float)
     speed = np.gradient(xy[..., 0], 0.1, axis=1)
-    drive = Drive(*np.array([party[0] for party in parties]).T, xy, np.zeros_like(speed), speed, np.ones_like(speed, bool))
+    drive = Drive(
+        *np.array([party[0] for party in parties]).T, xy, np.zeros_like(speed), speed, np.ones_like(speed, bool)
+    )
     return score_drive(replace(CASE, **changes), drive, EDGES)
 
 
@@ -95,8 +97,6 @@ def test_the_sets_are_fixed_and_the_small_one_is_part_of_the_large(cases):
 
 def test_in_every_case_the_ego_starts_clear_and_can_reach_its_goal(cases):
     for name in MAPS:
-        from shred_sim.scene.formats import read_scene
-
         scene = read_scene(name)
         for case in (case for case in cases if case.scenario.map.source == name):
             r = fan_out(case.scenario, "idm", rollouts=1, seconds=0, scene=scene)
@@ -110,9 +110,15 @@ def test_every_family_can_be_solved_and_standing_still_scores_nothing(cases):
 
 
 def test_an_exported_case_replays_its_result(cli, tmp_path):
-    code, output, _ = cli("eval", "interplan", "builtin:country-road", "--policy", "constant-velocity", "--export", tmp_path, "--json")
+    code, output, _ = cli(
+        "eval", "interplan", "builtin:country-road", "--policy", "constant-velocity", "--export", tmp_path, "--json"
+    )
     report = json.loads(output)
-    assert code == 0 and report["benchmark"] == "interPlan-style" and set(report["families"]) == {"accident", "jaywalker", "nudge", "overtake"}
+    assert (
+        code == 0
+        and report["benchmark"] == "interPlan-style"
+        and set(report["families"]) == {"accident", "jaywalker", "nudge", "overtake"}
+    )
     crash = next(case for case in report["cases"] if case["multipliers"]["collision"] == 0)
     r = fan_out(read_scenario(tmp_path / f"{crash['name']}.yaml"), "constant-velocity", rollouts=1, seconds=30)
     assert (r.events[0, 0] & 1).any()

@@ -105,7 +105,9 @@ def test_self_play_from_random_weights_learns_to_stay_on_the_road():
     assert len({float(head.value.mean) for head in trainer.policy.heads}) == 3
 
 
-@pytest.mark.parametrize("setting", ["homogeneous_dynamics=true", "homogeneous_rewards=true", "scripted_pedestrians=true"])
+@pytest.mark.parametrize(
+    "setting", ["homogeneous_dynamics=true", "homogeneous_rewards=true", "scripted_pedestrians=true"]
+)
 def test_each_ablation_is_one_setting(setting):
     trainer = small_trainer(setting)
     trainer.train_once(0.1)
@@ -115,14 +117,21 @@ def test_each_ablation_is_one_setting(setting):
 
 
 def test_only_the_named_ablation_trains_from_the_log(waymo):
-    spawned, logged = (small_trainer(*settings, source=waymo).collector.sim.stages[0] for settings in ((), ("logged_starts=true",)))
+    spawned, logged = (
+        small_trainer(*settings, source=waymo).collector.sim.stages[0] for settings in ((), ("logged_starts=true",))
+    )
     assert {role.track for role in spawned.cast} == {None} and not len(spawned.targets)
     assert len(logged.cast) == 50 and len(logged.targets) > 10
 
 
 @pytest.mark.parametrize(
     ("setting", "message"),
-    [("lerning_rate=1", "ppo.learning_rate"), ("gamma=2", "<= 1"), ("epochs", "KEY=VALUE"), ("ranges.vehicle.throttle=[2,1]", "lower first")],
+    [
+        ("lerning_rate=1", "ppo.learning_rate"),
+        ("gamma=2", "<= 1"),
+        ("epochs", "KEY=VALUE"),
+        ("ranges.vehicle.throttle=[2,1]", "lower first"),
+    ],
 )
 def test_a_bad_setting_names_its_cause(setting, message):
     with pytest.raises(InputError, match=message):

@@ -25,7 +25,11 @@ def after(steps, *agents, action=(), scene=None, settings=PAPER):
 
 @pytest.mark.parametrize(("other", "factor"), [(AgentType.VEHICLE, 1), (RIDER, 1), (WALKER, 2)])
 def test_a_collision_is_charged_once_and_doubly_for_a_pedestrian(other, factor):
-    bench = after(15, agent(-50, -1.75, 0, 10, ranges={"collision_weight": 2}), agent(-40, -1.75, kind=other, controller=Controller.STILL))
+    bench = after(
+        15,
+        agent(-50, -1.75, 0, 10, ranges={"collision_weight": 2}),
+        agent(-40, -1.75, kind=other, controller=Controller.STILL),
+    )
     assert bench.earned(Term.COLLISION) == pytest.approx(-factor * (2 + 0.1 * 10))
 
 
@@ -38,7 +42,9 @@ def test_lane_terms_of_a_car_beside_the_centre():
     bench = after(1, agent(-50, -1.75 + 0.8, 10, 5, ranges=weights))
     error = 0.8 + 0.5 * np.sin(np.radians(10))
     assert bench.earned(Term.LANE_ALIGN) == pytest.approx(0.02 * 0.1 * 0.0025 * (1 - 10 / 90), rel=1e-3)
-    assert bench.earned(Term.LANE_CENTRE) == pytest.approx(-0.005 * 0.1 * (error - 0.05 * np.exp(0.5 - error)), rel=1e-3)
+    assert bench.earned(Term.LANE_CENTRE) == pytest.approx(
+        -0.005 * 0.1 * (error - 0.05 * np.exp(0.5 - error)), rel=1e-3
+    )
     assert bench.earned(Term.VELOCITY) == pytest.approx(0.0025 * 0.1 * np.cos(np.radians(10)), rel=1e-3)
     assert bench.earned(Term.SURVIVAL) == pytest.approx(2.5e-5)
     assert bench.reward() == pytest.approx(sum(bench.earned(term) for term in Term), rel=1e-4)
@@ -57,7 +63,9 @@ def test_comfort_counts_the_limits_exceeded():
 
 
 def test_a_pedestrian_pays_for_the_roadway_but_not_for_a_crosswalk_or_the_pavement():
-    walkers = [agent(x, y, 90, 1, WALKER, ranges={"road_incursion_weight": 2}) for x, y in ((-20, -3), (12, -3), (30, 5))]
+    walkers = [
+        agent(x, y, 90, 1, WALKER, ranges={"road_incursion_weight": 2}) for x, y in ((-20, -3), (12, -3), (30, 5))
+    ]
     bench = after(5, *walkers, scene=straight_road(crosswalks=(CROSSWALK,)))
     assert [bench.earned(Term.ROAD_INCURSION, k) for k in range(3)] == pytest.approx([-1.0, 0, 0])
 
@@ -72,7 +80,9 @@ def test_a_cyclist_pays_for_speed_and_earns_for_the_kerb_side():
 
 @pytest.mark.parametrize(("light", "cost"), [(Light.RED, 3 + 0.1 * 10), (Light.YELLOW, 0), (Light.GREEN, 0)])
 def test_only_red_is_a_violation(light, cost):
-    bench = after(30, agent(-20.5, -1.75, 0, 10), scene=straight_road(signals=(Signal(1, STOP_LINE, ((light, 60.0),)),)))
+    bench = after(
+        30, agent(-20.5, -1.75, 0, 10), scene=straight_road(signals=(Signal(1, STOP_LINE, ((light, 60.0),)),))
+    )
     assert bench.earned(Term.RED_LIGHT) == pytest.approx(-cost)
     assert np.flatnonzero(bench.rollouts.events[0, 0] & Event.RED_LIGHT).tolist() == [21] * bool(cost)
 

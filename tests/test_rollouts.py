@@ -30,11 +30,19 @@ def test_the_main_job_on_a_real_scene(cli, waymo, tmp_path):
     assert np.abs(np.diff(xy, 2, axis=2)).max() < 0.3  # no jumps
     for kind in (1, 2, 3):
         ends = xy[:, f["type"] == kind, -1]
-        assert len(np.unique(ends, axis=0)) == 32 and np.linalg.norm(ends - xy[:, f["type"] == kind, 0], axis=-1).max() > 4
+        assert (
+            len(np.unique(ends, axis=0)) == 32 and np.linalg.norm(ends - xy[:, f["type"] == kind, 0], axis=-1).max() > 4
+        )
     picture = np.asarray(Image.open(tmp_path / "f.png")).astype(int)[110:-60]
-    assert all((np.abs(picture - colour).sum(axis=-1) < 60).any() for colour in (*THEMES["dark"].types[:3], THEMES["dark"].ink))
+    assert all(
+        (np.abs(picture - colour).sum(axis=-1) < 60).any() for colour in (*THEMES["dark"].types[:3], THEMES["dark"].ink)
+    )
     frames = imageio.mimread(tmp_path / "f.mp4", memtest=False)
-    assert len(frames) == 81 and frames[0].shape == (480, 640, 3) and np.abs(frames[0].astype(int) - frames[-1]).max() > 100
+    assert (
+        len(frames) == 81
+        and frames[0].shape == (480, 640, 3)
+        and np.abs(frames[0].astype(int) - frames[-1]).max() > 100
+    )
 
 
 def test_the_logs_future_changes_nothing_unless_logged_goals_are_asked_for(waymo, tmp_path):
@@ -42,7 +50,13 @@ def test_the_logs_future_changes_nothing_unless_logged_goals_are_asked_for(waymo
     record.scenario_id = "another name"
     for track in record.tracks:
         for step, state in enumerate(track.states[11:]):
-            state.center_x, state.center_z, state.length, state.velocity_x, state.valid = state.center_x + 30, 3, 9, 1, step % 3 > 0
+            state.center_x, state.center_z, state.length, state.velocity_x, state.valid = (
+                state.center_x + 30,
+                3,
+                9,
+                1,
+                step % 3 > 0,
+            )
     for frame in record.dynamic_map_states[11:]:
         frame.lane_states.add(lane=next(f.id for f in record.map_features if f.HasField("lane")), state=4)
         for light in frame.lane_states:
@@ -76,7 +90,9 @@ def test_a_log_start_keeps_speeds_and_tells_parked_cars_from_waiting_ones(tmp_pa
 def test_the_log_baseline_replays_the_log_and_says_so(tmp_path):
     (tmp_path / "log").write_bytes(waymo_record())
     r = fan_out(open_scenario(tmp_path / "log"), "log", rollouts=1)
-    assert r.position[0, 0, :, 0] == pytest.approx(-52 + 0.8 * np.arange(81), abs=1e-3) and "log (baseline)" in r.caption
+    assert (
+        r.position[0, 0, :, 0] == pytest.approx(-52 + 0.8 * np.arange(81), abs=1e-3) and "log (baseline)" in r.caption
+    )
 
 
 def test_a_fan_out_shares_its_start_unless_asked_and_a_rollout_ignores_its_batch():
@@ -85,7 +101,9 @@ def test_a_fan_out_shares_its_start_unless_asked_and_a_rollout_ignores_its_batch
     for name in ("position", "speed"):
         assert (getattr(same, name)[0, :, 0] == getattr(same, name)[2, :, 0]).all()
     assert (varied.position[0, :, 0] != varied.position[2, :, 0]).any()
-    np.testing.assert_allclose(Play(scenario, load_actor(), [episode(0, 2)]).run(20).position[0], same.position[2], atol=1e-3)
+    np.testing.assert_allclose(
+        Play(scenario, load_actor(), [episode(0, 2)]).run(20).position[0], same.position[2], atol=1e-3
+    )
     assert (fan_out(replace(scenario, seed=1), rollouts=1, seconds=2).position[0] != same.position[0]).any()
 
 
@@ -108,7 +126,10 @@ def test_every_example_places_its_agents_and_can_reach_its_goals(path):
 def test_users_text_stays_text_in_an_svg_and_a_gif_loops(cli, tmp_path):
     (tmp_path / "a é.yaml").write_text('map: builtin:t-junction\nname: "</desc><script>&"\n', "utf-8")
     outputs = ["-o", tmp_path / "a.svg", "-o", tmp_path / "-b.GIF"]
-    assert cli("rollout", tmp_path / "a é.yaml", *outputs, "--seconds", 1, "--size", "320x240", "--agents", "3,1,1")[0] == 0
+    assert (
+        cli("rollout", tmp_path / "a é.yaml", *outputs, "--seconds", 1, "--size", "320x240", "--agents", "3,1,1")[0]
+        == 0
+    )
     root = ET.parse(tmp_path / "a.svg").getroot()
     assert "</desc><script>&" in root[0].text and not root.findall(".//{*}script")
     with Image.open(tmp_path / "-b.GIF") as gif:
@@ -144,4 +165,7 @@ def test_bad_input_gets_one_line(cli, arguments, cause, monkeypatch):
 def test_the_window_loads_no_torch_or_taichi_and_training_no_gui():
     probe = "import sys, {}; print([name for name in {} if name in sys.modules])"
     assert python(probe.format("shred_studio.cli, shred_studio.window.app", ("torch", "taichi"))).strip() == "[]"
-    assert python(probe.format("shred_studio.cli, shred_learn.training.run", ("dearpygui", "aggdraw", "imageio"))).strip() == "[]"
+    assert (
+        python(probe.format("shred_studio.cli, shred_learn.training.run", ("dearpygui", "aggdraw", "imageio"))).strip()
+        == "[]"
+    )

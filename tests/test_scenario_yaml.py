@@ -25,7 +25,7 @@ regions:
     goal: {point: [-10, -11]}   # across the road
     ranges: {speed_limit_mps: [1.5, 2.0]}
 agents:
-  - {name: turning car, type: vehicle, position: [-40, -1.6], heading_deg: 0, speed_mps: 8.5, goal: {point: [-1.6, -35]}}
+  - {name: turning car, position: [-40, -1.6], heading_deg: 0, speed_mps: 8.5, goal: {point: [-1.6, -35]}}
 # About ranges
 ranges:
   vehicle: {throttle: [0.8, 1.2], comfort_weight: 0.001}
@@ -40,13 +40,17 @@ def test_the_core_of_the_format():
     scenario = parse(CLEAN)
     region, car = scenario.members
     assert (region.count, region.area.area, region.goal) == ((6, 12), 24, Goal.at(-10, -11))
-    assert (car.position, car.speed_mps) == ((-40, -1.6), 8.5) and scenario.ranges[car.type]["comfort_weight"] == Range(0.001, 0.001)
+    assert (car.position, car.speed_mps) == ((-40, -1.6), 8.5) and scenario.ranges[car.type]["comfort_weight"] == Range(
+        0.001, 0.001
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("\n", "\r\n"), ("\n", "\n\n"), ("# Top", "\ufeff# Top"), ("0.001", "1e-3"), ("0.001", "1E-03"), ("8.5", '"8,5"'), ("8.5", "+8.50"),
-     ("type: pedestrian", "Type: Pedestrian"), ("heading_deg", "Heading deg"), ("start: spawn", "START: Spawn"), ("[6, 12]", "[6.0, '12']")],
+    [("\n", "\r\n"), ("\n", "\n\n"), ("# Top", "\ufeff# Top"), ("0.001", "1e-3"), ("0.001", "1E-03"),
+    ("8.5", '"8,5"'), ("8.5", "+8.50"),
+     ("type: pedestrian", "Type: Pedestrian"), ("heading_deg", "Heading deg"), ("start: spawn", "START: Spawn"),
+     ("[6, 12]", "[6.0, '12']")],
 )  # fmt: skip
 def test_other_spellings_mean_the_same(old, new):
     assert parse(CLEAN.replace(old, new)) == parse(CLEAN)

@@ -19,11 +19,19 @@ from shred_sim.scene.model import AgentType, LaneKind
 
 
 def region(area, kind=AgentType.VEHICLE, count=(4, 4), **fields):
-    return Region(name=fields.pop("name", "painted"), type=kind, area=MultiPolygon(shapely.get_parts(area).tolist()), count=count, **fields)
+    return Region(
+        name=fields.pop("name", "painted"),
+        type=kind,
+        area=MultiPolygon(shapely.get_parts(area).tolist()),
+        count=count,
+        **fields,
+    )
 
 
 def by_idm(scene, *agents, seconds=20, rollouts=8, **fields):
-    return fan_out(Scenario(map=NOWHERE, agents=agents, **fields), "idm", rollouts=rollouts, seconds=seconds, scene=scene)
+    return fan_out(
+        Scenario(map=NOWHERE, agents=agents, **fields), "idm", rollouts=rollouts, seconds=seconds, scene=scene
+    )
 
 
 @pytest.mark.parametrize("name", builtin_names())
@@ -34,7 +42,9 @@ def test_every_built_in_map_takes_the_default_traffic_with_no_contact(name):
 
 
 def test_agents_start_inside_their_region_and_outside_its_hole():
-    area = shapely.union(shapely.box(-30, 4, -10, 14).difference(shapely.box(-26, 6, -14, 12)), shapely.box(20, 4, 26, 9))
+    area = shapely.union(
+        shapely.box(-30, 4, -10, 14).difference(shapely.box(-26, 6, -14, 12)), shapely.box(20, 4, 26, 9)
+    )
     r = Bench(straight_road(), regions=(region(area, AgentType.PEDESTRIAN, (6, 12)),), worlds=40).rollouts
     xy = r.position[:, :, 0, :2][r.valid[:, :, 0]]
     assert shapely.intersects_xy(area.buffer(1e-3), xy).all() and (xy[:, 0] > 0).any() and (xy[:, 0] < 0).any()
@@ -104,7 +114,10 @@ def test_a_goal_behind_a_one_way_lane_is_reported_as_unreachable():
 
 
 def test_controllers_other_than_the_policy():
-    agents = [agent(-100 + 40 * k, -5.25, 0, 6, controller=c) for k, c in enumerate((Controller.STILL, Controller.CONSTANT_VELOCITY))]
+    agents = [
+        agent(-100 + 40 * k, -5.25, 0, 6, controller=c)
+        for k, c in enumerate((Controller.STILL, Controller.CONSTANT_VELOCITY))
+    ]
     follower = agent(-140, -5.25, 0, 6, controller=Controller.IDM, ranges={"lane_changes": 0})
     r = fan_out(Scenario(map=NOWHERE, agents=(*agents, follower)), rollouts=1, seconds=25, scene=straight_road())
     assert r.position[0, :, -1, 0] == pytest.approx([-100, -60 + 150, -100 - 4 - 1], abs=0.3)
@@ -141,9 +154,14 @@ def test_worlds_with_different_maps_play_as_they_do_alone():
     settings, stages = SimSettings(), []
     for name in ("roundabout", "t-junction"):
         scene = read_scene(f"builtin:{name}")
-        stages.append(practice_stage(Scenario(map=SceneRef(name)), scene, build_chart(scene), settings, Practice(), (8, 4, 2)))
+        stages.append(
+            practice_stage(Scenario(map=SceneRef(name)), scene, build_chart(scene), settings, Practice(), (8, 4, 2))
+        )
     second = Episode(5, 6, 1)
-    sims = Simulator(stages, [Episode(1, 2, 0), second], settings), Simulator(stages[1:], [replace(second, stage=0)], settings)
+    sims = (
+        Simulator(stages, [Episode(1, 2, 0), second], settings),
+        Simulator(stages[1:], [replace(second, stage=0)], settings),
+    )
     for sim in sims:
         for _ in range(30):
             sim.step(torch.full((len(sim.feedback),), 10, dtype=torch.int32, device=sim.device))

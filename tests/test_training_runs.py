@@ -49,7 +49,11 @@ def test_a_run_writes_its_files_and_is_never_overwritten_unasked(cli, tmp_path):
     assert "progress" in json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["vehicle"]["reward"]
     assert "vehicle/collision" in EventAccumulator(str(run)).Reload().Tags()["scalars"]
     before = (run / "policy.safetensors").read_bytes()
-    for extra, cause in (([], "--resume"), (["--resume", "--seed", 4], "seed = 0"), (["--overwrite", "missing.json"], "No such file")):
+    for extra, cause in (
+        ([], "--resume"),
+        (["--resume", "--seed", 4], "seed = 0"),
+        (["--overwrite", "missing.json"], "No such file"),
+    ):
         code, _, error = cli("train", *ALONE, "-o", run, "--steps", 5000, *extra)
         assert code == 1 and cause in error and (run / "policy.safetensors").read_bytes() == before
     assert cli("train", *ALONE, "-o", run, "--steps", 5000, "--overwrite")[0] == 0
@@ -58,7 +62,22 @@ def test_a_run_writes_its_files_and_is_never_overwritten_unasked(cli, tmp_path):
 
 def test_the_paper_preset_trains_for_two_updates_and_rolls_out(cli, tmp_path):
     settings = ["--set", "worlds.count=1", "--set", "segment_steps=8", "--set", "minibatches=2"]
-    assert cli("train", "builtin:crossroads", "-o", tmp_path, "--preset", "paper", "--steps", 300, "--threads", 1, *settings)[0] == 0
+    assert (
+        cli(
+            "train",
+            "builtin:crossroads",
+            "-o",
+            tmp_path,
+            "--preset",
+            "paper",
+            "--steps",
+            300,
+            "--threads",
+            1,
+            *settings,
+        )[0]
+        == 0
+    )
     assert RunFolder(tmp_path).read_metrics()[-1]["updates"] == 2
     r = fan_out(open_scenario("builtin:crossroads"), tmp_path, rollouts=2, seconds=2)
     assert r.position.shape == (2, 32, 21, 3) and (r.position[0] != r.position[1]).any()
@@ -73,7 +92,18 @@ def test_fine_tuning_starts_from_the_given_policy(cli, tmp_path):
 @pytest.mark.parametrize(("how", "threads"), [(signal.SIGINT, 1), (signal.SIGKILL, 2)])
 def test_a_run_resumes_after_ctrl_c_or_kill(how, threads, tmp_path):
     run = tmp_path / "run"
-    arguments = [*COMMAND, *SMALL, "-o", str(run), "--set", "save_every_s=0.3", "--threads", str(threads), "--device", "cpu"]
+    arguments = [
+        *COMMAND,
+        *SMALL,
+        "-o",
+        str(run),
+        "--set",
+        "save_every_s=0.3",
+        "--threads",
+        str(threads),
+        "--device",
+        "cpu",
+    ]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         wait_for_steps(run, process, 8000)
         process.send_signal(how)
@@ -129,7 +159,19 @@ def children(pid):
 
 
 def test_a_killed_torchrun_resumes(tmp_path):
-    arguments = ["-m", "shred_studio", "train", *SMALL, "-o", tmp_path, "--device", "cpu", "--set", "save_every_s=0.3", "--resume"]
+    arguments = [
+        "-m",
+        "shred_studio",
+        "train",
+        *SMALL,
+        "-o",
+        tmp_path,
+        "--device",
+        "cpu",
+        "--set",
+        "save_every_s=0.3",
+        "--resume",
+    ]
     process = torchrun(*arguments)
     wait_for_steps(tmp_path, process, 8000)
     for pid in (*children(process.pid), process.pid):

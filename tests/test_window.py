@@ -1,210 +1,62 @@
-"""The real window, driven by mouse and keyboard."""
+"""The real window under Xvfb. The steps and most of the checks are in walkthroughs.py."""
 
-import os
-import signal
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
-import imageio.v2 as imageio
-import numpy as np
 import pytest
-import shapely
-from PIL import Image
 
+import walkthroughs
 from builders import waymo_record
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.fanout import fan_out
-from shred_sim.scenario.parameters import Range
+from shred_learn.policy.card import policy_path, read_card
 from shred_sim.scenario.reader import read_scenario
-from shred_sim.scene.model import AgentType
-from shred_studio.render.view import View
 
 EMPTY = "# My notes stay.\nversion: 1\nname: Mine\nmap: builtin:crossroads  # and these\ntraffic: {vehicle: 0}\n"
 
 
 @pytest.fixture
 def window(display, tmp_path, monkeypatch):
-    from driver import Driver
-
     monkeypatch.chdir(tmp_path)
-    return Driver
+
+    def run(walkthrough, *arguments):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            return process.submit(walkthrough, *arguments).result()
+
+    return run
 
 
-def look_at(w, x, y, scale):
-    w.session.view, w.session.framed = View(x, y, scale, w.session.view.width, w.session.view.height), True
-    w.frames()
-
-
-def test_authoring_a_school_crossing(window, tmp_path):
-    (tmp_path / "mine.yaml").write_text(EMPTY)
-    with window(tmp_path / "mine.yaml") as w:
-        s = w.session
-        w.settle()
-        look_at(w, -15, -5, 6)
-        w.move((-20, 7))
-        w.send("click", "--repeat", 2, 4)
-        assert s.view.scale > 7 and s.view.to_world(*w.app.map.pointer) == pytest.approx((-20, 7), abs=0.2)  # zoom follows the cursor
-
-        w.click("Brush")
-        w.click("Pedestrian")
-        w.drag((-30, 7), (-22, 7), (-14, 7))
-        w.settle()
-        painted = s.scenario.regions[0]
-        assert painted.type == AgentType.PEDESTRIAN and s.rollouts.valid.shape == (32, 6, 81)
-        assert shapely.intersects_xy(painted.area, s.rollouts.position[0, :, 0, :2]).all()
-        w.key("e")
-        w.click((-22, 7))
-        assert s.scenario.regions[0].area.area < painted.area.area - 20
-        w.key("ctrl+z")
-        assert s.scenario.regions == (painted,)  # one stroke is one step
-        w.key("ctrl+shift+z")
-        w.key("g")
-        w.drag((-10, -2), (-14, -7))
-        assert s.scenario.regions[0].goal.points[0] == pytest.approx((-14, -7), abs=0.2)
-
-        for key in ("Escape", "p", "3"):
-            w.key(key)
-        for corner in ((-40, -6), (-28, -6), (-28, -3.4), (-40, -3.4), (-40, -6)):
-            w.click(corner)
-        w.enter("Count 0", 20)
-        w.settle()
-        assert w.text("note cyclists 1").startswith("placed ") and "of 20: no room" in w.text("note cyclists 1")
-
-        for key in ("a", "1"):
-            w.key(key)
-        w.drag((-24, -1.6), (-18, -1.6))
-        w.key("g")
-        w.click((-45, -1.6))
-        w.settle()
-        assert "cannot be reached" in w.text("note vehicle 1")
-        w.key("v")
-        w.drag((-45, -1.6), (-20, -20), (-1.6, -30))
-        w.settle()
-        assert not s.placement("vehicle 1").has_problem and s.member().heading_deg == pytest.approx(0, abs=2)
-
-        w.enter("speed_factor 1", 2)
-        assert s.member().ranges == {"speed_factor": Range(0.8, 2)} and "trained on" in w.text("speed_factor warning")
-        w.enter("speed_factor 0", 9)
-        assert s.member().ranges == {"speed_factor": Range(0.8, 2)} and w.text("speed_factor 0") == 0.8
-        w.click("speed_factor reset")
-        assert s.member().ranges == {}
-
-        w.key("ctrl+s")
-        saved = s.scenario
-        assert not s.document.modified and not s.error
-    text = (tmp_path / "mine.yaml").read_text()
-    assert text.startswith("# My notes stay.") and "# and these" in text and read_scenario(tmp_path / "mine.yaml") == saved
-    with window("builtin:t-junction") as w:
-        w.key("ctrl+o")
-        w.answer_file("mine.yaml")
-        w.settle()
-        assert w.session.scenario == saved and w.session.rollouts.group[0] == "vehicle 1"
+def test_paint_fan_out_save_and_reopen(window, tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text(EMPTY)
+    saved = window(walkthroughs.author_a_school_crossing, path)
+    assert path.read_text().startswith("# My notes stay.") and "# and these" in path.read_text()
+    reopened, groups = window(walkthroughs.reopen, "mine.yaml")
+    assert reopened == read_scenario(path) == saved and set(groups) == {"vehicle 1", "pedestrians 1", "cyclists 1"}
 
 
 def test_comparing_with_a_log_and_making_the_figure(window, waymo, tmp_path):
-    with window(waymo) as w:
-        s = w.session
-        w.settle()
-        assert s.rollouts.valid.shape == (32, 50, 81) and s.rollouts.start == "log"
-        assert {"minADE", "Realism (WOSAC 2024)"} <= s.judged.figures.keys()
-        k = s.rollouts.source_id.index("1675")
-        w.click(tuple(s.rollouts.position[0, k, 0, :2]))
-        w.click("tab Results")
-        w.until(lambda: s.sight is not None)
-        assert s.agent == k and "wanted speed" in w.text("readings") and not s.document.modified
-        for point in s.sight.neighbours[0]:  # what it observes are the agents on the screen
-            assert np.linalg.norm(s.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05
-        w.click("Pedestrians")
-        w.click("Time")
-        assert "pedestrian" in s.hidden and 0 < s.step < 20
-        w.click("Play")
-        w.until(lambda: s.step > 25)
-        w.click("Play")
-
-        w.key("ctrl+e")
-        w.answer_file("figure.png")
-        w.until(lambda: (tmp_path / "figure.png").exists())
-        w.key("Escape")
-        w.move("Fan out")
-        w.key("ctrl+r")
-        w.answer_file("film")
-        w.until(lambda: (tmp_path / "film.mp4").exists())
-        w.screenshot(tmp_path / "screen.png")
-        frames = imageio.mimread(tmp_path / "film.mp4", memtest=False)
-        left, top, (height, width, _) = 238, 24, frames[0].shape
-        screen = np.asarray(Image.open(tmp_path / "screen.png").convert("RGB"))[top : top + height, left : left + width]
-        assert len(frames) == 81 and np.abs(frames[s.step].astype(int) - screen).mean() < 3
-        assert "seed 0" in Image.open(tmp_path / "figure.png").text["Description"]
-
-        w.key("ctrl+p")
-        w.click("tab Edit")
-        w.choose("Goals", 1)
-        w.settle()
-        assert "logged goals" in s.rollouts.caption and "map goals" in s.pinned.caption
+    window(walkthroughs.compare_with_a_log, waymo, tmp_path)
+    assert {"figure.png", "film.mp4"} <= {path.name for path in tmp_path.iterdir()}
 
 
-def test_finding_a_failure_saves_a_scenario_that_reproduces_it(window, tmp_path):
+def test_a_found_failure_is_saved_as_a_scenario_that_reproduces_it(window, tmp_path):
     (tmp_path / "risky.yaml").write_text("map: builtin:t-junction\ntraffic: {vehicle: 12}\n")
-    with window(tmp_path / "risky.yaml", policy="constant-velocity", size=(1280, 1000)) as w:
-        s = w.session
-        w.settle()
-        w.click("tab Results")
-        w.click("incident 0")
-        assert (s.rollout, s.step) == (s.judged.incidents[0].rollout, s.judged.incidents[0].step)
-        w.key("Escape")
-        w.enter("Seeds 0", 32)
-        w.click("Search")
-        w.until(lambda: s.worker.job is None and s.hits)
-        hit = s.hits[1]
-        w.click("save hit 1")
-        w.answer_file("hit")
-    assert hit.incident in find_incidents(fan_out(read_scenario(tmp_path / "hit.yaml"), "constant-velocity", rollouts=1))
+    hit = window(walkthroughs.find_a_failure, tmp_path / "risky.yaml")
+    assert hit.incident in find_incidents(
+        fan_out(read_scenario(tmp_path / "hit.yaml"), "constant-velocity", rollouts=1)
+    )
 
 
 def test_training_starts_stops_resumes_and_previews(window, tmp_path):
-    with window("builtin:t-junction") as w:
-        form = w.app.training
-        w.click("tab Train")
-        assert "--init bundled" in w.text("training command")
-        w.click("Fan out with the newest checkpoint")
-        w.click("Start training")
-        w.until(lambda: form.run.lines and w.session.policy)
-        w.click("Stop training")
-        w.until(lambda: not form.run.running)
-        steps = form.run.lines[-1]["steps"]
-        w.settle()
-        assert not form.run.error and "runs/run-1" in w.session.rollouts.policy
-        w.click("Resume")
-        w.until(lambda: form.run.lines and form.run.lines[-1]["steps"] > steps)
-    form.run.poll()
-    assert not form.run.running and not form.run.error  # closing the window stops it cleanly
+    window(walkthroughs.train)
+    assert read_card(policy_path(tmp_path / "runs/run-1")).steps > read_card(policy_path(None)).steps
 
 
 def test_nothing_is_lost_to_a_dead_worker_a_bad_file_or_a_crash(window, tmp_path):
     (tmp_path / "shard").write_bytes(waymo_record("first") + waymo_record("second"))
     (tmp_path / "bad.json").write_text('{"objects": [')
     (tmp_path / "taken.yaml").write_text(EMPTY)
-    with window(tmp_path / "shard") as w:
-        s = w.session
-        w.click("Next scene")
-        assert s.document.scene.id == "second"
-        os.kill(s.worker.pid, signal.SIGKILL)
-        w.until(lambda: "killed by signal 9" in w.text("status"))
-        look_at(w, -40, 0, 6)
-        w.key("a")
-        w.click((-10, -5.25))
-        w.settle()
-        assert len(s.rollouts.type) == 3
-        w.key("ctrl+o")
-        w.answer_file("bad.json")
-        assert "truncated" in w.text("status") and s.document.modified
-        w.key("ctrl+s")
-        w.answer_file("taken.yaml")
-        w.click("dialog Cancel")
-        w.key("ctrl+q")
-        assert "not saved" in w.text("dialog text") and (tmp_path / "taken.yaml").read_text() == EMPTY
-        unsaved = s.scenario
-        s.recovery.close = s.recovery._lock.release  # as when the process dies
-    with window("builtin:roundabout") as w:
-        w.click("dialog Recover")
-        assert w.session.scenario == unsaved and w.session.document.modified
-        w.key("ctrl+t")
-        assert w.session.preferences.theme == "light" and not w.session.error
+    unsaved = window(walkthroughs.meet_trouble, tmp_path / "shard")
+    assert (tmp_path / "taken.yaml").read_text() == EMPTY
+    assert window(walkthroughs.recover) == unsaved

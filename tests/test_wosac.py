@@ -58,15 +58,32 @@ def test_a_submission_scores_the_same_when_read_back(cli, tmp_path, monkeypatch)
     archive, common = tmp_path / "entry.tar.gz", ["eval", "wosac", tmp_path / "shard", "--json"]
     played = json.loads(cli(*common, "--submission", archive, "--account", "a@example.org")[1])
     assert json.loads(cli(*common, "--rollouts-file", archive)[1])["metametric"] == played["metametric"]
-    assert [(name, poses.shape) for name, _, poses in submission.read(archive)] == [(f"s{k}", (32, 1, 80, 4)) for k in range(3)]
+    assert [(name, poses.shape) for name, _, poses in submission.read(archive)] == [
+        (f"s{k}", (32, 1, 80, 4)) for k in range(3)
+    ]
     assert "not seen the log's future" in cli(*common, "--submission", archive, "--goals", "log")[2]
     archive.write_bytes(archive.read_bytes()[:2000])
     assert "not a whole submission" in cli(*common, "--rollouts-file", archive)[2]
 
 
 def test_other_logs_get_displacements_and_rates_alone_and_2023_is_marked(cli, shared):
-    result = json.loads(cli("eval", "wosac", shared("data/gpudrive/nocturne/tfrecord-00001-of-01000_307.json"), "--policy", "log", "--edition", 2023, "--json")[1])
-    assert "metametric" not in result and result["average_displacement_error"] < 1e-3 and "simulated_offroad_rate" in result
+    result = json.loads(
+        cli(
+            "eval",
+            "wosac",
+            shared("data/gpudrive/nocturne/tfrecord-00001-of-01000_307.json"),
+            "--policy",
+            "log",
+            "--edition",
+            2023,
+            "--json",
+        )[1]
+    )
+    assert (
+        "metametric" not in result
+        and result["average_displacement_error"] < 1e-3
+        and "simulated_offroad_rate" in result
+    )
     assert "unchecked" in result["notes"][0] and "baseline" in result["policy"]
 
 
@@ -79,7 +96,10 @@ def test_a_ring_counts_as_closed_only_if_it_is_the_longest_edge():
     spike = with_height(np.array([(0, 0), (10, -1), (10, 1), (0, 0)], float))  # the road is inside it
     longer = with_height(np.column_stack([np.arange(5.0), np.full(5, 500.0)]))
     beyond_the_tip = torch.tensor([[-3.0, 1.0, 0.0]], dtype=torch.float64)
-    signs = [float(EdgeDistance(edges, torch.device("cpu")).of_points(beyond_the_tip).sign()) for edges in ((spike,), (spike, longer))]
+    signs = [
+        float(EdgeDistance(edges, torch.device("cpu")).of_points(beyond_the_tip).sign())
+        for edges in ((spike,), (spike, longer))
+    ]
     assert signs == [1, -1]
 
 

@@ -44,7 +44,9 @@ def _atlas(scene: Scene, logged_lights: bool, device: str) -> Atlas:
 class Play:
     """One scenario being played in several worlds at once."""
 
-    def __init__(self, scenario: Scenario, actor: Actor, episodes: Sequence[Episode], scene: Scene | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, actor: Actor, episodes: Sequence[Episode], scene: Scene | None = None
+    ) -> None:
         self.scenario, self.actor, self.scene = scenario, actor, scene or read_scene(scenario.map)
         logged = scenario.goals == Goals.LOG or actor.controller == Controller.LOG
         atlas = _atlas(self.scene, logged, str(runtime.start().device))

@@ -52,7 +52,9 @@ def _now() -> float:
     return time.perf_counter()
 
 
-def spawned_simulator(scenes: Sequence[Scene], settings: SimSettings, worlds: int, traffic: tuple[int, int, int] = (20, 8, 4)) -> Simulator:
+def spawned_simulator(
+    scenes: Sequence[Scene], settings: SimSettings, worlds: int, traffic: tuple[int, int, int] = (20, 8, 4)
+) -> Simulator:
     scenario = Scenario(map=SceneRef(""), start=Start.SPAWN, traffic=traffic)
     stages = [build_stage(scenario, scene, build_chart(scene), settings) for scene in scenes]
     return Simulator(stages, [replace(episode(k), stage=k % len(stages)) for k in range(worlds)], settings, _PLAIN)
@@ -61,12 +63,15 @@ def spawned_simulator(scenes: Sequence[Scene], settings: SimSettings, worlds: in
 def simulator_speed(sim: Simulator, seconds: float) -> SimulatorSpeed:
     """Steps, rewards, observations and respawns, under random actions that favour rolling forward."""
     chances = torch.tensor(np.outer([0.03, 0.25, 0.32, 0.40], [0.3, 0.4, 0.3]).ravel())
-    actions = torch.multinomial(chances, SEGMENT_STEPS * len(sim.feedback), True, generator=torch.Generator().manual_seed(0))
+    actions = torch.multinomial(
+        chances, SEGMENT_STEPS * len(sim.feedback), True, generator=torch.Generator().manual_seed(0)
+    )
     actions = actions.view(SEGMENT_STEPS, -1).to(sim.device, torch.int32)
     if not sim.settings.homogeneous_dynamics:
         actions[:, sim.row_spans[1]] += 8
         actions[:, sim.row_spans[2]] = actions[:, sim.row_spans[2]] % 3 + 16 + 7 * (actions[:, sim.row_spans[2]] > 8)
-    observation, rounds = sim.new_observation(), []
+    observation = sim.new_observation()
+    rounds: list[tuple[float, float, float]] = []
     live = torch.zeros(len(sim.feedback), device=sim.device)
     while sum(wall for _, wall, _ in rounds[2:]) < seconds:  # the first two warm up
         live.zero_()
@@ -81,7 +86,9 @@ def simulator_speed(sim: Simulator, seconds: float) -> SimulatorSpeed:
     return SimulatorSpeed(steps / wall, steps / cpu, steps / len(rounds[2:]) / SEGMENT_STEPS)
 
 
-def training_speed(config: TrainConfig, scenarios: list[Scenario], device: str, threads: int | None, seconds: float) -> TrainingSpeed:
+def training_speed(
+    config: TrainConfig, scenarios: list[Scenario], device: str, threads: int | None, seconds: float
+) -> TrainingSpeed:
     work = partial(_time_training, config, scenarios, seconds)
     with assemble(device, threads, work) as team:
         return work(team)
@@ -89,7 +96,10 @@ def training_speed(config: TrainConfig, scenarios: list[Scenario], device: str, 
 
 def _time_training(config: TrainConfig, scenarios: list[Scenario], seconds: float, team: Team) -> TrainingSpeed:
     """With the bundled policy's weights where they fit, so that the traffic is that of a run in progress."""
-    trainer, bundled = Trainer(structs.replace(config, ppo=structs.replace(config.ppo, learning_rate=1e-5)), scenarios, team), load_actor().network
+    trainer, bundled = (
+        Trainer(structs.replace(config, ppo=structs.replace(config.ppo, learning_rate=1e-5)), scenarios, team),
+        load_actor().network,
+    )
     if bundled and (bundled.sim, bundled.settings) == (config.sim, config.network):
         trainer.policy.load_state_dict(bundled.state_dict())
     trainer.start_worlds()
@@ -116,7 +126,10 @@ def _bare_network_s(trainer: Trainer) -> float:
     observation, steps = sim.observe(sim.new_observation()), ppo.segment_steps
     counts = [int(np.ceil((span.stop - span.start) * ppo.replay_share / ppo.minibatches)) for span in sim.row_spans]
     segments = observation[torch.arange(steps * sum(counts), device=sim.device) % len(observation)]
-    memory, mixed = policy.blank_memory(len(observation)), torch.autocast(sim.device.type, torch.bfloat16, trainer.bfloat16)
+    memory, mixed = (
+        policy.blank_memory(len(observation)),
+        torch.autocast(sim.device.type, torch.bfloat16, trainer.bfloat16),
+    )
     started = _now()
     with mixed, torch.no_grad():
         for _ in range(steps):
@@ -126,7 +139,11 @@ def _bare_network_s(trainer: Trainer) -> float:
     for _ in range(ppo.epochs * ppo.minibatches):
         with mixed:
             parts = policy.encode(segments).split([steps * count for count in counts])
-            outputs = [head(part.unflatten(0, (steps, -1)), memory[:, :n]) for head, part, n in zip(policy.heads, parts, counts, strict=True) if n]
+            outputs = [
+                head(part.unflatten(0, (steps, -1)), memory[:, :n])
+                for head, part, n in zip(policy.heads, parts, counts, strict=True)
+                if n
+            ]
         torch.stack([logits.sum() + values.sum() for logits, values in outputs]).sum().backward()
         policy.zero_grad()
     return _now() - started

@@ -1,6 +1,7 @@
 """The `shred-studio` command. Heavy modules are imported inside each command, so that `--help` is quick."""
 
 import sys
+from collections.abc import Callable
 from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS = {"open": scenes.open_window, "info": scenes.info, "rollout": rollout.rollout, "train": train.train}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "open": scenes.open_window,
+    "info": scenes.info,
+    "rollout": rollout.rollout,
+    "train": train.train,
+}
 COMMANDS |= {"bench": machine.bench, "doctor": machine.doctor}
 for name, command in COMMANDS.items():
     app.command(name)(command)

@@ -68,15 +68,20 @@ def drive(
     if as_json:
         return options.print_json(report)
     names = dict.fromkeys(name for figures in report.figures.values() for name in figures)
-    rows = [[name, *(cell(f.get(name), ".2f" if "mps" in name else ".1%") for f in report.figures.values())] for name in names]
+    rows = [
+        [name, *(cell(f.get(name), ".2f" if "mps" in name else ".1%") for f in report.figures.values())]
+        for name in names
+    ]
     show(
-        f"Driving test: {report.policy}, {len(scenarios)} scenes × {starts} starts × {seconds:g} s, {report.start} start, "
+        f"Driving test: {report.policy}, {len(scenarios)} scenes × {starts} starts × {seconds:g} s, "
+        f"{report.start} start, "
         f"{report.goals} goals; placed {report.placed} of {report.requested}",
         ["", *report.figures],
         (row for row in rows if set(row[1:]) != {"-"}),
     )
     show(
-        f"Worst starts. Replay one with: rollout SCENE --seed SEED --rollouts 1 --start {report.start} --seconds {seconds:g}",
+        f"Worst starts. Replay one with: rollout SCENE --seed SEED --rollouts 1 --start {report.start} "
+        f"--seconds {seconds:g}",
         ["scene", "seed", "collided", "off-road"],
         ((case.scene, case.seed, case.collided, case.offroad) for case in report.worst[:5]),
     )
@@ -94,7 +99,10 @@ def interplan(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """interPlan-style planning cases, on three built-in roads or on the given maps. Not comparable with the leaderboard."""
+    """interPlan-style planning cases, on three built-in roads or on the given maps.
+
+    Not comparable with the leaderboard.
+    """
     from shred_learn.actor import load_actor
     from shred_learn.evaluation.planning import planning_test
     from shred_sim.engine import runtime
@@ -108,21 +116,38 @@ def interplan(
         report = planning_test(cases, actor, repeats, advance)
     if as_json:
         return options.print_json(report)
-    rows = [(name, e.count if e else 0, cell(e, ".1f")) for name, e in (*report.families.items(), ("all", report.interval))]
-    title = f"interPlan-style score, not comparable with the leaderboard: {report.policy}; {report.solved} of {len(cases)} cases solved"
+    rows = [
+        (name, e.count if e else 0, cell(e, ".1f")) for name, e in (*report.families.items(), ("all", report.interval))
+    ]
+    title = (
+        f"interPlan-style score, not comparable with the leaderboard: {report.policy}; "
+        f"{report.solved} of {len(cases)} cases solved"
+    )
     show(title, ["family", "cases", "score"], rows)
-    lost = [(c, [f"{name} {value:.2g}" for name, value in (c.multipliers | c.parts).items() if value < 0.9]) for c in report.cases[:8]]
-    show("Worst cases. --export writes them as scenarios.", ["case", "seed", "score", "lost on"], ((c.name, c.seed, f"{c.score:.0f}", ", ".join(why)) for c, why in lost))
+    lost = [
+        (c, [f"{name} {value:.2g}" for name, value in (c.multipliers | c.parts).items() if value < 0.9])
+        for c in report.cases[:8]
+    ]
+    show(
+        "Worst cases. --export writes them as scenarios.",
+        ["case", "seed", "score", "lost on"],
+        ((c.name, c.seed, f"{c.score:.0f}", ", ".join(why)) for c, why in lost),
+    )
 
 
 @app.command()
 def crowd(
     files: options.Files = None,
     policy: options.PolicyName = None,
-    densities: Annotated[list[float] | None, typer.Option("--density", min=1e-4, max=2, help="People per m² of footway. Can be repeated.")] = None,
+    densities: Annotated[
+        list[float] | None,
+        typer.Option("--density", min=1e-4, max=2, help="People per m² of footway. Can be repeated."),
+    ] = None,
     rollouts: Annotated[int, typer.Option(min=2, max=1000, help="Independent rollouts at each density.")] = 8,
     seconds: Annotated[float, typer.Option(min=2, max=600)] = 20.0,
-    plot: Annotated[Path | None, typer.Option("-o", "--plot", help="Also draw the curves, as .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option("-o", "--plot", help="Also draw the curves, as .png, .svg or .pdf.")
+    ] = None,
     seed: options.Seed = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
@@ -146,15 +171,30 @@ def crowd(
     if as_json:
         return options.print_json({"policy": actor.label, "densities": rows})
     for name in FIGURES:
-        table = ([f"{row.placed_density:.3f}", f"{row.pedestrians:.0f}", *(cell(f[name], ".3f") for f in row.figures.values())] for row in rows)
-        show(name.replace("_", " ").capitalize(), ["per m²", "people", actor.label, "overlaid (reference)", "stationary (reference)"], table)
+        table = (
+            [
+                f"{row.placed_density:.3f}",
+                f"{row.pedestrians:.0f}",
+                *(cell(f[name], ".3f") for f in row.figures.values()),
+            ]
+            for row in rows
+        )
+        show(
+            name.replace("_", " ").capitalize(),
+            ["per m²", "people", actor.label, "overlaid (reference)", "stationary (reference)"],
+            table,
+        )
     show("Least grouped rollouts", ["per m²", "scene", "seed"], ((row.density, *row.least_grouped) for row in rows))
 
 
 @app.command()
 def compare(
-    policies: Annotated[list[str], typer.Argument(help="Policy files, run folders, baselines or 'bundled'. The first is the reference.")],
-    files: Annotated[list[str] | None, typer.Option("--on", help="A scene, scenario or folder. Can be repeated.")] = None,
+    policies: Annotated[
+        list[str], typer.Argument(help="Policy files, run folders, baselines or 'bundled'. The first is the reference.")
+    ],
+    files: Annotated[
+        list[str] | None, typer.Option("--on", help="A scene, scenario or folder. Can be repeated.")
+    ] = None,
     test: Annotated[Test, typer.Option(case_sensitive=False)] = Test.DRIVE,
     starts: Starts = 32,
     seconds: options.Seconds = 20.0,
@@ -177,7 +217,9 @@ def compare(
     runtime.start(device, threads)
     actors = [load_actor(name) for name in policies]
     cases = _cases(files, count, seed) if test == Test.INTERPLAN else []
-    scenarios = [] if cases else [options.adjusted(scenario, seed, start, None, agents) for scenario in _scenarios(files)]
+    scenarios = (
+        [] if cases else [options.adjusted(scenario, seed, start, None, agents) for scenario in _scenarios(files)]
+    )
     with options.progress_bar("Runs", len(actors) * len(cases or scenarios)) as advance:
         if test == Test.DRIVE:
             same = [paired.with_same_starts(scenario, actors[0]) for scenario in scenarios]
@@ -190,6 +232,14 @@ def compare(
     if as_json:
         return options.print_json({"test": test, "policies": [first, *others]})
     for other in others:
-        rows = [(name, cell(first.figures[name], ".3f"), cell(other.figures[name], ".3f"), cell(e, "+.3f")) for name, e in other.differences.items() if e]
-        show(f"{test}: {other.policy} against {first.policy}", ["", first.policy, other.policy, "paired difference"], rows)
+        rows = [
+            (name, cell(first.figures[name], ".3f"), cell(other.figures[name], ".3f"), cell(e, "+.3f"))
+            for name, e in other.differences.items()
+            if e
+        ]
+        show(
+            f"{test}: {other.policy} against {first.policy}",
+            ["", first.policy, other.policy, "paired difference"],
+            rows,
+        )
         show("Where it falls furthest behind", [""], ([unit] for unit in other.worst))

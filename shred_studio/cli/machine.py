@@ -46,7 +46,13 @@ def bench(
     scenes, trained = [read_scene(scenario.map) for scenario in scenarios], config.preset(preset)
     on_gpu = runtime.start(device, 1).name == "cuda"
     counts = [1] if on_gpu else sorted({1, threads or min(runtime.available_cores(), 4)})
-    results: dict[str, Any] = {"backend": runtime.start().name, **hardware(), "physics_ticks_per_decision": 1, "simulator": {}, "training": {}}
+    results: dict[str, Any] = {
+        "backend": runtime.start().name,
+        **hardware(),
+        "physics_ticks_per_decision": 1,
+        "simulator": {},
+        "training": {},
+    }
     results["fan_out_s"] = speed.fan_out_seconds()
     for count in counts:
         notes.print(f"Measuring with {count} thread{'s' * (count > 1)}…")
@@ -58,14 +64,29 @@ def bench(
             results["simulator"][f"{name}_threads_{count}"] = speed.simulator_speed(sim, seconds)
     if as_json:
         return options.print_json(results)
-    out.print(f"{results['gpu'] or results['processor']}, {results['cores']} cores. An agent-step is one decision and one physics tick.")
-    rows = [(name.replace("_", " "), f"{s.agent_steps_per_s:,.0f}", f"{s.live_agents:,.0f}") for name, s in results["simulator"].items()]
+    out.print(
+        f"{results['gpu'] or results['processor']}, {results['cores']} cores. An agent-step is one "
+        "decision and one physics tick."
+    )
+    rows = [
+        (name.replace("_", " "), f"{s.agent_steps_per_s:,.0f}", f"{s.live_agents:,.0f}")
+        for name, s in results["simulator"].items()
+    ]
     show("Simulator, with rewards, observations and respawns", ["observation", "agent-steps/s", "live agents"], rows)
     table = [
-        (t.ranks, f"{t.agent_steps_per_s:,.0f}", *(f"{share:.0%}" for share in t.time_share.values()), f"{t.share_of_bare_network:.0%}")
+        (
+            t.ranks,
+            f"{t.agent_steps_per_s:,.0f}",
+            *(f"{share:.0%}" for share in t.time_share.values()),
+            f"{t.share_of_bare_network:.0%}",
+        )
         for t in results["training"].values()
     ]
-    show(f"Training, {preset} preset", ["ranks", "agent-steps/s", "simulation", "inference", "learning", "of the bare network"], table)
+    show(
+        f"Training, {preset} preset",
+        ["ranks", "agent-steps/s", "simulation", "inference", "learning", "of the bare network"],
+        table,
+    )
     out.print(f"Warm fan-out, 32 rollouts × 64 agents × 8 s: {results['fan_out_s']:.2f} s")
     if results["peak_memory_mb"]:
         out.print(f"Peak memory of one training rank: {results['peak_memory_mb']:,.0f} MB")
@@ -79,12 +100,23 @@ def doctor(device: options.DeviceOption = options.Device.AUTO, as_json: options.
     from shred_sim.engine import runtime, selfcheck
 
     backend = runtime.start(device)
-    report = {"backend": backend.name, "fallback": backend.note or None, **hardware(), "bfloat16": uses_bfloat16("auto", backend.device)}
-    report |= {name: version(name) for name in ("shred-studio", "torch", "taichi")} | {"python": platform.python_version()}
+    report = {
+        "backend": backend.name,
+        "fallback": backend.note or None,
+        **hardware(),
+        "bfloat16": uses_bfloat16("auto", backend.device),
+    }
+    report |= {name: version(name) for name in ("shred-studio", "torch", "taichi")} | {
+        "python": platform.python_version()
+    }
     report["display"] = os.environ.get("DISPLAY") if platform.system() == "Linux" else "native"
     report["extras"] = {extra: find_spec(module) is not None for extra, module in (("sumo", "sumo"),)}
     trace = selfcheck.trace()
-    problem = "" if all(np.isfinite(values).all() for values in trace.values()) else "a kernel gave a value that is not finite"
+    problem = (
+        ""
+        if all(np.isfinite(values).all() for values in trace.values())
+        else "a kernel gave a value that is not finite"
+    )
     report["kernels"] = "run on the CPU; there is no GPU to compare"
     if backend.name != "cpu":
         runtime.start("cpu")

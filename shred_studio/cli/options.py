@@ -36,18 +36,33 @@ class GoalsChoice(StrEnum):
 
 
 File = Annotated[str, typer.Argument(help="A scenario YAML, a scene file or builtin:NAME.", show_default=False)]
-Files = Annotated[list[str] | None, typer.Argument(help="Scenario or scene files, folders of them, or builtin:NAME.", show_default=False)]
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(help="Scenario or scene files, folders of them, or builtin:NAME.", show_default=False),
+]
 SceneIndex = Annotated[int | None, typer.Option("--scene", min=0, help="Which scene of a shard, from 0.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 PolicyName = Annotated[
     str | None,
-    typer.Option("--policy", help="A policy file, a run folder, or a baseline: stationary, constant-velocity, log, idm.", show_default="bundled"),
+    typer.Option(
+        "--policy",
+        help="A policy file, a run folder, or a baseline: stationary, constant-velocity, log, idm.",
+        show_default="bundled",
+    ),
 ]
-Seed = Annotated[int | None, typer.Option(min=0, max=10**10, help="The same seed gives the same result.", show_default="0")]
+Seed = Annotated[
+    int | None, typer.Option(min=0, max=10**10, help="The same seed gives the same result.", show_default="0")
+]
 Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="Simulated time.")]
-StartOption = Annotated[StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")]
-GoalsOption = Annotated[GoalsChoice | None, typer.Option(case_sensitive=False, help="Draw goals from the map, or use the log's future.")]
-Agents = Annotated[str | None, typer.Option(metavar="V,P,C", help="Vehicles, pedestrians and cyclists to spawn over the whole map.")]
+StartOption = Annotated[
+    StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")
+]
+GoalsOption = Annotated[
+    GoalsChoice | None, typer.Option(case_sensitive=False, help="Draw goals from the map, or use the log's future.")
+]
+Agents = Annotated[
+    str | None, typer.Option(metavar="V,P,C", help="Vehicles, pedestrians and cyclists to spawn over the whole map.")
+]
 DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where simulation and learning run.")]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="CPU cores to use.")]
 
@@ -57,11 +72,15 @@ notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wr
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.format(msgspec.json.encode(value), indent=1).decode())
+    print(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda number: number.item()), indent=1).decode())
 
 
 def adjusted(
-    scenario: "Scenario", seed: int | None, start: StartChoice | None = None, goals: GoalsChoice | None = None, agents: str | None = None
+    scenario: "Scenario",
+    seed: int | None,
+    start: StartChoice | None = None,
+    goals: GoalsChoice | None = None,
+    agents: str | None = None,
 ) -> "Scenario":
     """The scenario with the command line's choices on top of its own."""
     from shred_sim.scenario.model import Goals, Start

@@ -33,7 +33,9 @@ def parse_size(size: str) -> tuple[int, int]:
 
 def rollout(
     file: options.File,
-    outputs: Annotated[list[Path], typer.Option("-o", "--output", help="A .npz, .png, .svg, .mp4 or .gif. Can be repeated.")],
+    outputs: Annotated[
+        list[Path], typer.Option("-o", "--output", help="A .npz, .png, .svg, .mp4 or .gif. Can be repeated.")
+    ],
     policy: options.PolicyName = None,
     rollouts: Annotated[int, typer.Option(min=1, help="How many futures.")] = 32,
     seconds: options.Seconds = 8.0,
@@ -73,4 +75,6 @@ def rollout(
     for path in outputs:
         write(painter, picture, path)
     placed, requested = (sum(getattr(p, name) for p in result.placements) for name in ("placed", "requested"))
-    options.out.print(f"{result.caption} · placed {placed} of {requested} agents · wrote {', '.join(map(str, outputs))}")
+    options.out.print(
+        f"{result.caption} · placed {placed} of {requested} agents · wrote {', '.join(map(str, outputs))}"
+    )

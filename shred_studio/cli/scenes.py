@@ -28,5 +28,7 @@ def info(file: File, scene: SceneIndex = None, as_json: Json = False) -> None:
     if as_json:
         return print_json(summary)
     for name, value in summary.items():
-        parts = [f"{count} {kind.replace('_', ' ')}" for kind, count in value.items()] if isinstance(value, dict) else value
+        parts = (
+            [f"{count} {kind.replace('_', ' ')}" for kind, count in value.items()] if isinstance(value, dict) else value
+        )
         out.print(f"{name.replace('_', ' '):16}{(', '.join(parts) or 'nothing') if isinstance(parts, list) else parts}")

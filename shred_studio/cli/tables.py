@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def cell(estimate: "Estimate | None", form: str = ".1%") -> str:
     if estimate is None:
         return "-"
-    return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]".replace("%,", ",").replace("%]", "]")
+    return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]".replace("%,", ",").replace(
+        "%]", "]"
+    )
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

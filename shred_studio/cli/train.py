@@ -22,15 +22,23 @@ def train(
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder.")],
     files: options.Files = None,
     preset: Annotated[str | None, typer.Option(help="laptop or paper.", show_default="laptop")] = None,
-    steps: Annotated[float | None, typer.Option(min=1, max=1e18, help="Agent-steps over all ranks, such as 2e7.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0.001, help="Wall time, start-up included.", show_default="10")] = None,
+    steps: Annotated[
+        float | None, typer.Option(min=1, max=1e18, help="Agent-steps over all ranks, such as 2e7.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="Wall time, start-up included.", show_default="10")
+    ] = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
     device: options.DeviceOption = options.Device.AUTO,
     init: Annotated[str | None, typer.Option(help="Fine-tune this policy file or run folder, or 'bundled'.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in the folder, or start it if there is none.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in the folder, or start it if there is none.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in the folder.")] = False,
-    settings: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
+    ] = None,
 ) -> None:
     """Train by self-play, on the built-in training maps if no FILE is given. Ctrl-C saves and stops."""
     from shred_learn.training.config import from_tree, to_tree, with_settings
@@ -52,7 +60,9 @@ def train(
 
     from shred_learn.training import run
 
-    result = run.train(config, output, resume=resume, overwrite=overwrite, device=device, threads=threads, report=_report)
+    result = run.train(
+        config, output, resume=resume, overwrite=overwrite, device=device, threads=threads, report=_report
+    )
     if result:
         ending = "Finished" if result["progress"] >= 1 else "Stopped (go on with --resume)"
         options.out.print(f"{ending} at {result['steps']:,} steps after {_clock(result['seconds'])}: {folder.policy}")
@@ -76,7 +86,10 @@ def _check_unchanged(stored: dict[str, Any], wanted: dict[str, Any], output: Pat
         if isinstance(value, dict) and isinstance(stored.get(name), dict):
             _check_unchanged(stored[name], value, output, f"{prefix}{name}.")
         elif value != stored.get(name) and prefix + name not in _FREE_ON_RESUME:
-            raise InputError(f"{output} was started with {prefix}{name} = {stored.get(name)}; to change it, start a new run with --init")
+            raise InputError(
+                f"{output} was started with {prefix}{name} = {stored.get(name)}; to change it, start a "
+                "new run with --init"
+            )
 
 
 def _clock(seconds: float) -> str:

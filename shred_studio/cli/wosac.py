@@ -15,14 +15,18 @@ if TYPE_CHECKING:
     from shred_learn.evaluation.realism import RealismReport, Trial
     from shred_learn.evaluation.wosac.submission import Entry
 
-Edition = Annotated[int, typer.Option(min=2023, max=2025, help="Of the WOSAC metric. 2023 is unchecked against official code.")]
+Edition = Annotated[
+    int, typer.Option(min=2023, max=2025, help="Of the WOSAC metric. 2023 is unchecked against official code.")
+]
 _ENTRY = "Submission"
 
 
 def wosac(
     files: Annotated[list[str], typer.Argument(help="Logged scenes, or folders of them.")],
     policy: options.PolicyName = None,
-    rollouts_file: Annotated[Path | None, typer.Option(help="Score these rollouts: an .npz, a submission or a shard of one.")] = None,
+    rollouts_file: Annotated[
+        Path | None, typer.Option(help="Score these rollouts: an .npz, a submission or a shard of one.")
+    ] = None,
     edition: Edition = 2024,
     rollouts: Annotated[int, typer.Option(min=1, max=1024)] = 32,
     goals: options.GoalsOption = None,
@@ -30,14 +34,23 @@ def wosac(
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
-    submission: Annotated[Path | None, typer.Option(help="Also write a challenge .tar.gz.", rich_help_panel=_ENTRY)] = None,
-    account: Annotated[str, typer.Option(help="The e-mail address registered with the challenge.", rich_help_panel=_ENTRY)] = "",
+    submission: Annotated[
+        Path | None, typer.Option(help="Also write a challenge .tar.gz.", rich_help_panel=_ENTRY)
+    ] = None,
+    account: Annotated[
+        str, typer.Option(help="The e-mail address registered with the challenge.", rich_help_panel=_ENTRY)
+    ] = "",
     method: Annotated[str, typer.Option(help="A name for the method.", rich_help_panel=_ENTRY)] = "SHRED",
-    authors: Annotated[list[str] | None, typer.Option("--author", help="Can be repeated.", rich_help_panel=_ENTRY)] = None,
+    authors: Annotated[
+        list[str] | None, typer.Option("--author", help="Can be repeated.", rich_help_panel=_ENTRY)
+    ] = None,
     affiliation: Annotated[str, typer.Option(rich_help_panel=_ENTRY)] = "",
     description: Annotated[str, typer.Option(rich_help_panel=_ENTRY)] = "",
 ) -> None:
-    """Realism against the log, as the Waymo Open Sim Agents Challenge measures it. A few scenes are no leaderboard score."""
+    """Realism against the log, as the Waymo Open Sim Agents Challenge measures it.
+
+    A few scenes are no leaderboard score.
+    """
     import torch
 
     from shred_learn.evaluation.realism import realism, stored_trials
@@ -63,10 +76,15 @@ def wosac(
 
             runtime.start(device, threads)
             actor = load_actor(policy)
-            label, trials = f"{actor.label}, {'logged goals and signals' if leaks else 'map goals'}", played_trials(scenarios, actor, rollouts)
+            label, trials = (
+                f"{actor.label}, {'logged goals and signals' if leaks else 'map goals'}",
+                played_trials(scenarios, actor, rollouts),
+            )
             if submission:
                 size = sum(p.numel() for p in actor.network.parameters()) if actor.network else 0
-                entrant = Entrant(account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True)
+                entrant = Entrant(
+                    account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True
+                )
                 trials = _also_to(stack.enter_context(writing(submission, entrant)), trials)
         where = torch.device("cuda" if device != options.Device.CPU and torch.cuda.is_available() else "cpu")
         report = realism(trials, edition, where, stack.enter_context(options.progress_bar("Scenes", len(scenarios))))
@@ -93,10 +111,15 @@ def _show(report: "RealismReport", title: str) -> None:
     def number(value: float | None) -> str:
         return "-" if value is None or value != value else f"{value:.4f}"
 
-    rows = [[name, cell(e, ".4f"), *(number(own.get(name)) for own in report.by_type.values())] for name, e in report.intervals.items()]
+    rows = [
+        [name, cell(e, ".4f"), *(number(own.get(name)) for own in report.by_type.values())]
+        for name, e in report.intervals.items()
+    ]
     show(title, ["", "all", *report.by_type], rows)
     names = ("metametric", "min_average_displacement_error", "simulated_collision_rate", "simulated_offroad_rate")
-    scenes = [[s.file, s.seed, *(number(s.score.figures.get(name)) for name in names)] for s in report.scenes if s.score]
+    scenes = [
+        [s.file, s.seed, *(number(s.score.figures.get(name)) for name in names)] for s in report.scenes if s.score
+    ]
     show("Scenes, the worst first", ["scene", "seed", "meta-metric", "minADE", "collision", "off-road"], scenes[:12])
     for note in report.notes:
         options.out.print(note)

@@ -21,7 +21,9 @@ from shred_studio.editor.preferences import home
 
 
 class Document:
-    def __init__(self, scenario: Scenario, scene: Scene, path: Path | None = None, original: bytes | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, scene: Scene, path: Path | None = None, original: bytes | None = None
+    ) -> None:
         self.scene, self.path, self.original = scene, path, original
         self.history = History(scenario)
         self.saved: Scenario | None = scenario
@@ -30,9 +32,13 @@ class Document:
     def open(source: str, scene_index: int | None = None, as_copy: bool = False) -> "Document":
         scenario = open_scenario(source, scene_index)
         scene = read_scene(scenario.map)
-        if not scenario.members:  # spell out what is implied, so that the first stroke adds to it and does not replace it
+        if (
+            not scenario.members
+        ):  # spell out what is implied, so that the first stroke adds to it and does not replace it
             start = scenario.starts_from(scene.log is not None)
-            scenario = replace(scenario, start=start, traffic=scenario.traffic or (DEFAULT_TRAFFIC if start == Start.SPAWN else None))
+            scenario = replace(
+                scenario, start=start, traffic=scenario.traffic or (DEFAULT_TRAFFIC if start == Start.SPAWN else None)
+            )
         if not is_yaml(source):
             return Document(scenario, scene)
         return Document(scenario, scene, None if as_copy else Path(source).absolute(), Path(source).read_bytes())
@@ -57,7 +63,7 @@ class Document:
 class _Copy(msgspec.Struct):
     scenario: bytes
     folder: str
-    path: str | None
+    path: str
     original: bytes | None
 
 
@@ -79,7 +85,7 @@ class Recovery:
         self._file.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.is_locked:
             self._lock.acquire()
-        copy = _Copy(dump_scenario(wanted, home()), str(home()), document.path and str(document.path), document.original)
+        copy = _Copy(dump_scenario(wanted, home()), str(home()), str(document.path or ""), document.original)
         with replacing(self._file) as draft:
             draft.write_bytes(msgspec.json.encode(copy))
 

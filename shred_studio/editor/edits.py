@@ -27,7 +27,7 @@ def free_name(scenario: Scenario, stem: str) -> str:
     return next(name for k in count(1) if not find(scenario, name := f"{stem} {k}"))
 
 
-def rounded(point: Sequence[float]) -> Point:
+def rounded(point: Sequence[float] | np.ndarray) -> Point:
     return round(float(point[0]), 2), round(float(point[1]), 2)
 
 
@@ -59,7 +59,9 @@ def delete(scenario: Scenario, name: str) -> Scenario:
 def duplicate(scenario: Scenario, member: Region | Agent, offset: Point) -> tuple[Scenario, str]:
     name = free_name(scenario, f"{member.name} copy")
     if isinstance(member, Region):
-        return put(scenario, replace(member, name=name, area=tidy(shapely.transform(member.area, lambda xy: xy + offset)))), name
+        return put(
+            scenario, replace(member, name=name, area=tidy(shapely.transform(member.area, lambda xy: xy + offset)))
+        ), name
     assert member.position is not None
     return put(scenario, replace(member, name=name, position=rounded(np.add(member.position, offset)))), name
 
@@ -72,7 +74,9 @@ def stroke(points: Sequence[Point], radius_m: float) -> BaseGeometry:
 def tidy(area: BaseGeometry) -> MultiPolygon:
     """Valid, on a centimetre grid and without slivers, so that the YAML is short and reads back the same."""
     snapped = shapely.set_precision(shapely.make_valid(area, method="structure", keep_collapsed=False), 0.01)
-    parts = [shapely.transform(part, lambda xy: np.round(xy, 2)) for part in polygons_of(snapped) if part.area > _SLIVER_M2]
+    parts = [
+        shapely.transform(part, lambda xy: np.round(xy, 2)) for part in polygons_of(snapped) if part.area > _SLIVER_M2
+    ]
     return MultiPolygon([shapely.set_precision(part, 0) for part in parts])
 
 
@@ -82,13 +86,19 @@ def paint(scenario: Scenario, name: str, kind: AgentType, shape: BaseGeometry) -
     if isinstance(region, Region):
         return put(scenario, replace(region, area=tidy(region.area.union(tidy(shape)))))
     area = tidy(shape)
-    return scenario if area.is_empty else put(scenario, Region(name=name, type=kind, area=area, count=(FIRST_COUNT[kind],) * 2))
+    return (
+        scenario
+        if area.is_empty
+        else put(scenario, Region(name=name, type=kind, area=area, count=(FIRST_COUNT[kind],) * 2))
+    )
 
 
 def erase(scenario: Scenario, shape: BaseGeometry, only: str | None = None) -> Scenario:
     """A region that is wholly erased is deleted."""
     shape = tidy(shape)
-    for name in [region.name for region in scenario.regions if only in (None, region.name) and region.area.intersects(shape)]:
+    for name in [
+        region.name for region in scenario.regions if only in (None, region.name) and region.area.intersects(shape)
+    ]:
         region = find(scenario, name)
         assert isinstance(region, Region)
         area = tidy(region.area.difference(shape))
@@ -100,7 +110,9 @@ def with_goal_point(member: Region | Agent, point: Point, index: int | None = No
     """Make the point the goal, or put it at an index of the goal's points, which may be one past their end."""
     points = member.goal.points
     points = (rounded(point),) if index is None else (*points[:index], rounded(point), *points[index + 1 :])
-    return replace(member, goal=Goal(GoalKind.POINT if len(points) == 1 else GoalKind.WAYPOINTS, points, stop=member.goal.stop))
+    return replace(
+        member, goal=Goal(GoalKind.POINT if len(points) == 1 else GoalKind.WAYPOINTS, points, stop=member.goal.stop)
+    )
 
 
 def set_range(scenario: Scenario, owner: Region | Agent | AgentType, name: str, values: Range | None) -> Scenario:

@@ -22,7 +22,19 @@ from shred_sim.scenario.model import Controller
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.geometry import direction, leftward
 from shred_sim.scene.model import Scene
-from shred_studio.editor.messages import Done, Failed, Hit, Job, Judged, Played, Ready, Reply, Sight, Status, incident_text
+from shred_studio.editor.messages import (
+    Done,
+    Failed,
+    Hit,
+    Job,
+    Judged,
+    Played,
+    Ready,
+    Reply,
+    Sight,
+    Status,
+    incident_text,
+)
 
 _SEARCH_BATCH = 32
 
@@ -69,8 +81,12 @@ def _scene(ref: SceneRef, modified: int) -> Scene:
 def _play(job: Job, episodes: list[Episode]) -> Play:
     scenario, path = job.scenario, Path(job.scenario.map.source)
     # There is no planner here, so the policy stands in for one.
-    agents = tuple(replace(a, controller=Controller.POLICY) if a.controller == Controller.EXTERNAL else a for a in scenario.agents)
-    regions = tuple(replace(r, controller=Controller.POLICY) if r.controller == Controller.EXTERNAL else r for r in scenario.regions)
+    agents = tuple(
+        replace(a, controller=Controller.POLICY) if a.controller == Controller.EXTERNAL else a for a in scenario.agents
+    )
+    regions = tuple(
+        replace(r, controller=Controller.POLICY) if r.controller == Controller.EXTERNAL else r for r in scenario.regions
+    )
     scene = _scene(scenario.map, path.stat().st_mtime_ns if path.is_file() else 0)
     return Play(replace(scenario, agents=agents, regions=regions), load_actor(job.policy), episodes, scene)
 

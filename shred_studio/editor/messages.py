@@ -75,5 +75,7 @@ Reply = Status | Ready | Played | Judged | Hit | Sight | Failed | Done
 
 
 def incident_text(incident: Incident, rollouts: Rollouts) -> str:
-    names = (f"track {rollouts.source_id[k]}" if rollouts.track[k] >= 0 else rollouts.source_id[k] for k in incident.agents)
+    names = (
+        f"track {rollouts.source_id[k]}" if rollouts.track[k] >= 0 else rollouts.source_id[k] for k in incident.agents
+    )
     return f"{incident.kind} at {incident.step / 10:.1f} s: {' and '.join(names)}"

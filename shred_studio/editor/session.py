@@ -36,7 +36,9 @@ class Session:
         self.count, self.seconds, self.vary_start, self.automatic = 32, 8.0, False, True
         self.hidden = frozenset({"lane centres"})
         self.playback_rate, self.backend = 1.0, ""
-        self.status = Status("Starting the simulator. The very first start compiles it, which takes about half a minute…")
+        self.status = Status(
+            "Starting the simulator. The very first start compiles it, which takes about half a minute…"
+        )
         self.error = ""
         self.export: Export | None = None
         self.view = View(0, 0, 1, 800, 600)
@@ -86,10 +88,23 @@ class Session:
         hidden = self.hidden if self.draft is None else self.hidden | {"rollouts"}
         rollout = self.rollout if self.rollouts and (self.rollout or 0) < len(self.rollouts.valid) else None
         preferences = self.preferences
-        return Picture(self.view, self.scenario, self.rollouts, self.pinned, preferences.theme, hidden, self.agent, rollout, None, preferences.scale)
+        return Picture(
+            self.view,
+            self.scenario,
+            self.rollouts,
+            self.pinned,
+            preferences.theme,
+            hidden,
+            self.agent,
+            rollout,
+            None,
+            preferences.scale,
+        )
 
     def fit(self, whole_map: bool = False) -> None:
-        self.view = action_view(self.document.scene, None if whole_map else self.rollouts, self.view.width, self.view.height)
+        self.view = action_view(
+            self.document.scene, None if whole_map else self.rollouts, self.view.width, self.view.height
+        )
 
     def use_policy(self, name: str | None, stamp: int = 0) -> None:
         """`stamp` tells one checkpoint of a file from the next."""
@@ -142,10 +157,20 @@ class Session:
             offset = edits.rounded(-7.0 * forward if member.type == AgentType.VEHICLE else 1.5 * leftward(forward))
             if member.track is not None and self.rollouts and member.name in self.rollouts.group:
                 r, k = self.rollouts, self.rollouts.group.index(member.name)
-                sizes = {name: Range(*[round(float(v[0, k]), 2)] * 2) for name, v in (("length_m", r.length), ("width_m", r.width))}
+                sizes = {
+                    name: Range(*[round(float(v[0, k]), 2)] * 2)
+                    for name, v in (("length_m", r.length), ("width_m", r.width))
+                }
                 controller = Controller.POLICY if member.controller == Controller.LOG else member.controller
                 speed = round(abs(float(r.speed[0, k, 0])), 1)
-                member = replace(member, track=None, position=edits.rounded(position), controller=controller, speed_mps=speed, ranges=sizes | dict(member.ranges))
+                member = replace(
+                    member,
+                    track=None,
+                    position=edits.rounded(position),
+                    controller=controller,
+                    speed_mps=speed,
+                    ranges=sizes | dict(member.ranges),
+                )
             member = replace(member, heading_deg=heading_deg) if member.track is None else None
         if member:
             scenario, self.selected = edits.duplicate(self.document.scenario, member, offset)
@@ -187,7 +212,12 @@ class Session:
     def start_export(self, path: Path, width: int, height: int, follow: bool) -> None:
         shown = self.picture()
         view = shown.view.resized(width, height)
-        picture = replace(shown, view=view, follow=shown.agent if follow else None, text_scale=shown.text_scale * view.scale / shown.view.scale)
+        picture = replace(
+            shown,
+            view=view,
+            follow=shown.agent if follow else None,
+            text_scale=shown.text_scale * view.scale / shown.view.scale,
+        )
         self.export = Export(self.document.scene, picture, path, self.step)
 
     def tick(self, elapsed_s: float) -> None:
@@ -211,7 +241,15 @@ class Session:
         self.worker.close()
 
     def _job(self, kind: Any) -> Job:
-        return Job(kind, replace(self.scenario, name=""), self.policy, self.count, self.seconds, self.vary_start, stamp=self._policy_stamp)
+        return Job(
+            kind,
+            replace(self.scenario, name=""),
+            self.policy,
+            self.count,
+            self.seconds,
+            self.vary_start,
+            stamp=self._policy_stamp,
+        )
 
     def _submit(self, job: Job) -> None:
         if job.kind != "inspect":
@@ -248,7 +286,9 @@ class Session:
             case Failed(cause):
                 self.error, self.status = cause, Status("")
             case Done():
-                self.status = Status("") if self.status.text.endswith("…") or self.status.progress is not None else self.status
+                self.status = (
+                    Status("") if self.status.text.endswith("…") or self.status.progress is not None else self.status
+                )
 
     def _adopt(self, rollouts: Rollouts) -> None:
         self.rollouts, self._shown, self.judged, self.sight, self._inspected = rollouts, self._asked, None, None, None

@@ -58,14 +58,23 @@ class Tools:
             return self._gesture is not None
         if self.tool == Tool.BRUSH:
             name = self._region_to_paint()
-            self._begin("Paint region", lambda path: edits.paint(base, name, self.type, edits.stroke(path, self.radius_m)), point)
+            self._begin(
+                "Paint region",
+                lambda path: edits.paint(base, name, self.type, edits.stroke(path, self.radius_m)),
+                point,
+            )
         elif self.tool == Tool.ERASER:
             only = self._selected_region()
             self._begin("Erase", lambda path: edits.erase(base, edits.stroke(path, self.radius_m), only), point)
         elif self.tool == Tool.AGENT:
             still = self.type == AgentType.OTHER
             s.selected, s.isolated = edits.free_name(base, "obstacle" if still else self.type.label), None
-            agent = Agent(name=s.selected, type=self.type, position=edits.rounded(point), controller=Controller.STILL if still else Controller.POLICY)
+            agent = Agent(
+                name=s.selected,
+                type=self.type,
+                position=edits.rounded(point),
+                controller=Controller.STILL if still else Controller.POLICY,
+            )
             self._begin("Place agent", lambda path: edits.put(base, self._turned(agent, point, path[-1])), point)
         elif member := s.member():
             index = len(member.goal.points) if shift else None
@@ -92,7 +101,9 @@ class Tools:
         if len(corners) > 2 and self._cutting:
             s.commit("Cut polygon", edits.erase(s.scenario, shapely.Polygon(corners), self._selected_region()))
         elif len(corners) > 2:
-            s.commit("Draw polygon", edits.paint(s.scenario, self._region_to_paint(), self.type, shapely.Polygon(corners)))
+            s.commit(
+                "Draw polygon", edits.paint(s.scenario, self._region_to_paint(), self.type, shapely.Polygon(corners))
+            )
 
     def turning_handle(self) -> np.ndarray | None:
         """The knob ahead of the selected agent that turns it."""
@@ -116,7 +127,11 @@ class Tools:
 
     def _turned(self, agent: Agent, centre: Point | np.ndarray, towards: Point) -> Agent:
         dx, dy = np.subtract(towards, centre)
-        return replace(agent, heading_deg=round(float(np.degrees(np.arctan2(dy, dx))), 1)) if self._pixels(centre, towards) > GRAB_PX else agent
+        return (
+            replace(agent, heading_deg=round(float(np.degrees(np.arctan2(dy, dx))), 1))
+            if self._pixels(centre, towards) > GRAB_PX
+            else agent
+        )
 
     def _selected_region(self) -> str | None:
         return self.session.selected if isinstance(self.session.member(), Region) else None
@@ -125,7 +140,9 @@ class Tools:
         """The selected region if it has the brush's type, and otherwise a new one."""
         s, member = self.session, self.session.member()
         if not (isinstance(member, Region) and member.type == self.type):
-            s.selected = edits.free_name(s.scenario, "obstacles" if self.type == AgentType.OTHER else f"{self.type.label}s")
+            s.selected = edits.free_name(
+                s.scenario, "obstacles" if self.type == AgentType.OTHER else f"{self.type.label}s"
+            )
         s.isolated = None
         return str(s.selected)
 
@@ -142,18 +159,28 @@ class Tools:
         selected, handle = s.member(), self.turning_handle()
         if isinstance(selected, Agent) and handle is not None and self._pixels(point, handle) < GRAB_PX:
             centre = s.pose(selected)[0]
-            return self._begin("Turn agent", lambda path: edits.put(base, self._turned(selected, centre, path[-1])), point)
-        goals = [(m, k) for m in base.members for k, goal in enumerate(m.goal.points) if self._pixels(point, goal) < GRAB_PX]
+            return self._begin(
+                "Turn agent", lambda path: edits.put(base, self._turned(selected, centre, path[-1])), point
+            )
+        goals = [
+            (m, k) for m in base.members for k, goal in enumerate(m.goal.points) if self._pixels(point, goal) < GRAB_PX
+        ]
         if goals:
             owner, index = next((pair for pair in goals if pair[0].name == s.selected), goals[-1])
             s.selected, s.isolated = owner.name, None
-            return self._begin("Move goal", lambda path: edits.put(base, edits.with_goal_point(owner, path[-1], index)), point)
+            return self._begin(
+                "Move goal", lambda path: edits.put(base, edits.with_goal_point(owner, path[-1], index)), point
+            )
         k = self._agent_at(point)
         agent = s.member(s.rollouts.group[k]) if s.rollouts and k is not None else None
         if isinstance(agent, Agent) and s.step == 0:
             self.click(point)
             offset = s.pose(agent)[0] - point
-            self._begin("Move agent", lambda path: edits.put(base, replace(agent, position=edits.rounded(offset + path[-1]))), point)
+            self._begin(
+                "Move agent",
+                lambda path: edits.put(base, replace(agent, position=edits.rounded(offset + path[-1]))),
+                point,
+            )
 
     def click(self, point: Point) -> None:
         """Select what is under the pointer."""
@@ -170,7 +197,9 @@ class Tools:
             return None
         lead = s.picture().rollout or 0
         offset, forward = point - r.position[lead, :, s.step, :2], direction(r.heading[lead, :, s.step])
-        outside = np.maximum(np.abs(dot(forward, offset)) - r.length[lead] / 2, np.abs(cross(forward, offset)) - r.width[lead] / 2)
+        outside = np.maximum(
+            np.abs(dot(forward, offset)) - r.length[lead] / 2, np.abs(cross(forward, offset)) - r.width[lead] / 2
+        )
         visible = r.valid[lead, :, s.step] & [AgentType(kind).label not in s.hidden for kind in r.type]
         outside = np.where(visible, outside, np.inf)
         return int(outside.argmin()) if outside.min() * s.view.scale < DRAG_PX else None

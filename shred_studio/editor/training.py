@@ -24,7 +24,13 @@ class TrainRequest:
         run = ["-o", str(self.folder.absolute()), "--minutes", f"{self.minutes:g}"]
         if self.resume:
             return ["train", *run, "--resume"]
-        return ["train", *self.sources, *run, *(["--init", self.init] if self.init else []), *["--overwrite"] * self.overwrite]
+        return [
+            "train",
+            *self.sources,
+            *run,
+            *(["--init", self.init] if self.init else []),
+            *["--overwrite"] * self.overwrite,
+        ]
 
     def command(self) -> str:
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
@@ -71,7 +77,9 @@ class TrainingRun:
         if self._process and self._output and (code := self._process.poll()) is not None:
             self._output.seek(0)
             last = self._output.read().decode(errors="replace").strip().rpartition("\n")[2]
-            self.error = "" if code == 0 else last.removeprefix("shred-studio: ") if code > 0 else f"killed by signal {-code}"
+            self.error = (
+                "" if code == 0 else last.removeprefix("shred-studio: ") if code > 0 else f"killed by signal {-code}"
+            )
             self._output.close()
             self._process, self.stopping = None, False
         if self.stopping and self.folder.path.is_dir():

@@ -22,7 +22,7 @@ def _run(jobs: Connection, replies: Connection) -> None:
 class Worker:
     def __init__(self) -> None:
         self.job: Job | None = None  # the one being worked on
-        self._number = 0
+        self._number, self._mourned = 0, False
         self._start()
 
     @property

@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import imageio.v2 as imageio
 import numpy as np
@@ -38,16 +39,38 @@ def save_video(painter: Painter, picture: Picture, path: Path, progress: Progres
     """MP4 or GIF, by the path's ending, in real time."""
     assert picture.rollouts is not None
     view, frames = picture.view, picture.rollouts.steps + 1
-    picture = replace(picture, view=replace(view, width=view.width // 2 * 2, height=view.height // 2 * 2))  # H.264 needs it
+    picture = replace(
+        picture, view=replace(view, width=view.width // 2 * 2, height=view.height // 2 * 2)
+    )  # H.264 needs it
+    options: dict[str, Any]
     if path.suffix.lower() == ".gif":
-        options = {"codec": "gif", "pixelformat": "pal8", "output_params": ["-vf", _GIF_FILTER, "-loop", "0", "-f", "gif"]}
+        options = {
+            "codec": "gif",
+            "pixelformat": "pal8",
+            "output_params": ["-vf", _GIF_FILTER, "-loop", "0", "-f", "gif"],
+        }
     else:
         comment = "comment=" + provenance(picture)[:20_000].replace("\0", "")
-        options = {"output_params": ["-crf", "19", "-preset", "veryfast", "-movflags", "+faststart", "-metadata", comment, "-f", "mp4"]}
+        options = {
+            "output_params": [
+                "-crf",
+                "19",
+                "-preset",
+                "veryfast",
+                "-movflags",
+                "+faststart",
+                "-metadata",
+                comment,
+                "-f",
+                "mp4",
+            ]
+        }
     with replacing(path) as draft:
         video = draft.with_suffix(".mp4")  # imageio picks its plug-in by the ending; ffmpeg is told the real format
         try:
-            with imageio.get_writer(video, fps=1 / DT_S, macro_block_size=2, quality=None, ffmpeg_log_level="error", **options) as writer:
+            with imageio.get_writer(
+                video, fps=1 / DT_S, macro_block_size=2, quality=None, ffmpeg_log_level="error", **options
+            ) as writer:
                 for step in range(frames):
                     writer.append_data(np.asarray(painter.image(picture, step)))
                     progress((step + 1) / frames)

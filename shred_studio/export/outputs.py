@@ -23,7 +23,9 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"a picture's sides must lie between 64 and {MAX_SIDE_PX} pixels")
 
 
-def write(painter: Painter, picture: Picture, path: Path, step: int = 0, progress: media.Progress = lambda _: None) -> None:
+def write(
+    painter: Painter, picture: Picture, path: Path, step: int = 0, progress: media.Progress = lambda _: None
+) -> None:
     check_output(path)
     suffix, rollouts = path.suffix.lower(), picture.rollouts
     if suffix in (".png", ".svg"):

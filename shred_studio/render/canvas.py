@@ -20,7 +20,9 @@ Shape = Sequence[np.ndarray]  # an outline, then its holes, wound the other way
 class Canvas(Protocol):
     def lines(self, lines: Iterable[np.ndarray], colour: Colour, width: float, opacity: float = 1.0) -> None: ...
 
-    def polygons(self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None) -> None: ...
+    def polygons(
+        self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None
+    ) -> None: ...
 
     def shapes(self, shapes: Iterable[Shape], colour: Colour, opacity: float = 1.0) -> None: ...
 
@@ -47,7 +49,9 @@ class PixelCanvas:
         for line in lines:
             self._draw.line(line.ravel().tolist(), pen)
 
-    def polygons(self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None) -> None:
+    def polygons(
+        self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None
+    ) -> None:
         tools = [aggdraw.Brush(colour, round(255 * opacity)), *([aggdraw.Pen(outline, 1.0)] if outline else [])]
         for ring in rings:
             self._draw.polygon(ring.ravel().tolist(), *tools)
@@ -86,7 +90,9 @@ class SvgCanvas:
         style = {"stroke-width": f"{width:.2f}", "stroke-opacity": f"{opacity:.2f}", "stroke-linejoin": "round"}
         self._group((_path(line) for line in lines), style | {"stroke": _hex(colour), "fill": "none"})
 
-    def polygons(self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None) -> None:
+    def polygons(
+        self, rings: Iterable[np.ndarray], colour: Colour, opacity: float = 1.0, outline: Colour | None = None
+    ) -> None:
         style = {"fill": _hex(colour), "fill-opacity": f"{opacity:.2f}", "stroke": _hex(outline) if outline else "none"}
         self._group((_path(ring) + "Z" for ring in rings), style)
 

@@ -25,7 +25,12 @@ def draw(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str, l
     right = view.width - 2 * pad
     left = right - length - pad - text_width(label, size)
     _plate(canvas, theme, left - pad, y - row * 0.6, right - left + 2 * pad, row * 1.2)
-    bar = [(right - length, y - 4 * scale), (right - length, y + 3 * scale), (right, y + 3 * scale), (right, y - 4 * scale)]
+    bar = [
+        (right - length, y - 4 * scale),
+        (right - length, y + 3 * scale),
+        (right, y + 3 * scale),
+        (right, y - 4 * scale),
+    ]
     canvas.lines([np.array(bar)], theme.ink, 1.3 * scale)
     canvas.text(left, y, label, theme.ink, size)
     if caption:

@@ -41,13 +41,22 @@ class MapArt:
         centres = [_thinned(lane.points) for lane in lanes]
         paths = [shapely.LineString(line) for line in centres]
         in_junctions = set(shapely.STRtree(paths).query(paths, "crosses")[0].tolist())
-        self._bike_lanes = Pieces([centres[k] for k, lane in enumerate(lanes) if lane.kind == LaneKind.BIKE and k not in in_junctions])
+        self._bike_lanes = Pieces(
+            [centres[k] for k, lane in enumerate(lanes) if lane.kind == LaneKind.BIKE and k not in in_junctions]
+        )
         self._centres = Pieces(centres)
         self._arrows = Pieces([arrow for lane in lanes for arrow in _arrows(lane.points)])
         self._stripes = Pieces([stripe for ring in road.crosswalks for stripe in _stripes(ring)])
         lines = [line for line in road.markings if len(line.points) > 1]
         self._markings = [
-            Pieces([part for m in lines if m.yellow == yellow for part in (_dashes(m.points) if m.broken else [_thinned(m.points)])])
+            Pieces(
+                [
+                    part
+                    for m in lines
+                    if m.yellow == yellow
+                    for part in (_dashes(m.points) if m.broken else [_thinned(m.points)])
+                ]
+            )
             for yellow in (False, True)
         ]
 
@@ -84,7 +93,9 @@ def _thinned(points: np.ndarray) -> np.ndarray:
 
 def _surface(road: RoadMap, lanes: list[np.ndarray]) -> shapely.Geometry:
     """Edges are often open polylines, so triangulate them and keep the triangles that lie on the road side."""
-    strips = [shapely.LineString(_thinned(line)).buffer(0.9 if road.road_edges else 1.9, cap_style="flat") for line in lanes]
+    strips = [
+        shapely.LineString(_thinned(line)).buffer(0.9 if road.road_edges else 1.9, cap_style="flat") for line in lanes
+    ]
     edges = RoadEdges(road.road_edges)
     points = np.unique(np.concatenate([edges.start, edges.middle, edges.end]), axis=0)
     try:
@@ -118,7 +129,9 @@ def _stripes(ring: np.ndarray) -> list[np.ndarray]:
     if not 0.5 < area.area < 5000:
         return []
     corners = np.array(area.minimum_rotated_rectangle.exterior.coords)[:4]
-    long, short = sorted((corners[1] - corners[0], corners[3] - corners[0]), key=lambda side: -float(np.linalg.norm(side)))
+    long, short = sorted(
+        (corners[1] - corners[0], corners[3] - corners[0]), key=lambda side: -float(np.linalg.norm(side))
+    )
     starts = corners[0] + np.arange(0.25, np.linalg.norm(long) - 0.4, 1.1)[:, None] * unit(long)
     bars = shapely.polygons(starts[:, None] + np.array([0 * long, 0.55 * unit(long), 0.55 * unit(long) + short, short]))
     return [rings_of(part)[0] for bar in shapely.intersection(bars, area) for part in polygons_of(bar)]

@@ -110,10 +110,14 @@ class Painter:
     def _draw_log(self, canvas: Canvas, p: Picture, theme: Theme) -> None:
         log = self.scene.log
         assert log is not None
-        span = slice(log.current_step, log.current_step + 1 + (p.rollouts.steps if p.rollouts and p.rollouts.steps else 80))
+        span = slice(
+            log.current_step, log.current_step + 1 + (p.rollouts.steps if p.rollouts and p.rollouts.steps else 80)
+        )
         xy, valid = p.view.to_pixels(log.position[:, span]), log.valid[:, span]
         lines = [xy[k, run] for k in self._logged_tracks(p) for run in runs_of(valid[k])]  # a gap is not motion
-        lines = [line[:: 2 if len(line) > 8 else 1] for line in lines if np.ptp(line, axis=0).max() > 0.7 * p.view.scale]
+        lines = [
+            line[:: 2 if len(line) > 8 else 1] for line in lines if np.ptp(line, axis=0).max() > 0.7 * p.view.scale
+        ]
         canvas.lines(lines, theme.ground, 3.0 * p.text_scale, 0.55)
         canvas.lines(lines, theme.ink, 1.3 * p.text_scale)
 
@@ -140,7 +144,9 @@ class Painter:
             colour, points = LIGHT_COLOURS.get(schedule.at(step, clock)), road.lanes[signal.lane].points
             if colour and len(points) > 1:
                 forward, onward = unit(points[1, :2] - points[0, :2]), unit(points[-1, :2] - points[0, :2])
-                turn = float(np.clip(1.6 * (leftward(forward) @ onward), -1, 1))  # each movement gets its part of the line
+                turn = float(
+                    np.clip(1.6 * (leftward(forward) @ onward), -1, 1)
+                )  # each movement gets its part of the line
                 bar = signal.stop_point[:2] + leftward(forward) * (0.95 * turn + np.array([[-0.5], [0.5]]))
                 canvas.lines([p.view.to_pixels(bar)], colour, max(2.5, 0.5 * p.view.scale))
 
@@ -162,7 +168,9 @@ def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: boo
     times = np.unique(np.append(np.arange(0, r.steps, 3 if p.view.scale > 9 else 5), r.steps))
     xy = p.view.to_pixels(r.position[:, :, times])
     low, high = xy.min(axis=2), xy.max(axis=2)
-    worth = (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
+    worth = (
+        (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
+    )
     if p.agent is not None and p.rollouts is not None:
         worth &= np.array(r.source_id) == p.rollouts.source_id[p.agent]
     few = p.rollout is not None or len(xy) < 4
@@ -177,19 +185,31 @@ def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
     least = 4.0 / p.view.scale
     xy, heading = r.position[:, :, step, :2], r.heading[:, :, step]
     corners = p.view.to_pixels(box_corners(xy, heading, np.maximum(r.length, least), np.maximum(r.width, least)))
-    there = r.valid[:, :, step] & (corners.max(axis=2) > 0).all(axis=-1) & (corners.min(axis=2) < (p.view.width, p.view.height)).all(axis=-1)
+    there = (
+        r.valid[:, :, step]
+        & (corners.max(axis=2) > 0).all(axis=-1)
+        & (corners.min(axis=2) < (p.view.width, p.view.height)).all(axis=-1)
+    )
     lead = p.rollout or 0
     apart = np.abs(corners - corners[lead]).max(axis=(2, 3)) > 1.5
     if p.agent is not None:
         apart &= np.arange(len(r.type)) == p.agent
     for kind in AgentType:
-        canvas.polygons(corners[there & apart & _shown(p, r, kind) & ("rollouts" not in p.hidden)], theme.of(kind), 0.13)
+        canvas.polygons(
+            corners[there & apart & _shown(p, r, kind) & ("rollouts" not in p.hidden)], theme.of(kind), 0.13
+        )
     for kind in AgentType:
         solid = corners[lead, (there & _shown(p, r, kind))[lead]]
         canvas.polygons(solid, theme.of(kind), 0.95, theme.ground)
         if kind != AgentType.OTHER and p.view.scale > 2.5:  # a windscreen shows which way it faces
-            canvas.lines(0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7)
-    struck = there[lead] & ((r.events[lead, :, step] & Event.COLLISION) > 0) & ((r.events[lead, :, 0] & Event.COLLISION) == 0)
+            canvas.lines(
+                0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7
+            )
+    struck = (
+        there[lead]
+        & ((r.events[lead, :, step] & Event.COLLISION) > 0)
+        & ((r.events[lead, :, 0] & Event.COLLISION) == 0)
+    )
     canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
     if p.agent is not None and there[lead, p.agent]:
         canvas.lines([corners[lead, p.agent][[0, 1, 2, 3, 0]]], theme.ink, 2.0)

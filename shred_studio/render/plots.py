@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 def crowd_plot(rows: Sequence["CrowdRow"], label: str, path: Path) -> None:
     figure = Figure((11, 3.4), layout="constrained")
-    styles = {"played": (label, "#E69F00", "-"), "overlaid": ("overlaid independent rollouts", "#0072B2", "--"), "stationary": ("stationary", "#777777", ":")}
+    styles = {
+        "played": (label, "#E69F00", "-"),
+        "overlaid": ("overlaid independent rollouts", "#0072B2", "--"),
+        "stationary": ("stationary", "#777777", ":"),
+    }
     for axes, name in zip(figure.subplots(1, 3), rows[0].figures["played"], strict=True):
         for crowd, (title, colour, dashes) in styles.items():
             points = [(row.placed_density, e.value, e.low, e.high) for row in rows if (e := row.figures[crowd][name])]

@@ -22,7 +22,10 @@ class View:
         return View(float(low[0] + high[0]) / 2, float(low[1] + high[1]) / 2, scale, width, height)
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
-        return (np.asarray(points)[..., :2] - (self.x, self.y)) * (self.scale, -self.scale) + (self.width / 2, self.height / 2)
+        return (np.asarray(points)[..., :2] - (self.x, self.y)) * (self.scale, -self.scale) + (
+            self.width / 2,
+            self.height / 2,
+        )
 
     def to_world(self, px: float, py: float) -> tuple[float, float]:
         return self.x + (px - self.width / 2) / self.scale, self.y - (py - self.height / 2) / self.scale
@@ -39,4 +42,6 @@ class View:
 
     def resized(self, width: int, height: int) -> "View":
         """All that this view shows, at another size."""
-        return replace(self, scale=self.scale * min(width / self.width, height / self.height), width=width, height=height)
+        return replace(
+            self, scale=self.scale * min(width / self.width, height / self.height), width=width, height=height
+        )

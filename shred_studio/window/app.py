@@ -33,7 +33,16 @@ class App:
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         width, height = (round(side * session.preferences.scale) for side in size)
-        dpg.create_viewport(title="Shred Studio", width=width, height=height, x_pos=0, y_pos=0, min_width=960, min_height=600, disable_close=True)
+        dpg.create_viewport(
+            title="Shred Studio",
+            width=width,
+            height=height,
+            x_pos=0,
+            y_pos=0,
+            min_width=960,
+            min_height=600,
+            disable_close=True,
+        )
         dpg.set_exit_callback(lambda _: self.filing.quit())
         self._texture, self._title, self._typing = Texture(), "", False
         self._ticked_at = self._stirred_at = time.monotonic()
@@ -74,8 +83,8 @@ class App:
             if callback:
                 self._guarded(callback, value)
         self._typing = in_use()
-        for work, arguments in ((self._lay_out, ()), (self._point, ()), (self.session.tick, (elapsed,)), *((part, ()) for part in self._refreshers)):
-            self._guarded(work, *arguments)
+        for work in (self._lay_out, self._point, lambda: self.session.tick(elapsed), *self._refreshers):
+            self._guarded(work)
         dpg.render_dearpygui_frame()
 
     def restyle(self, **changes: Any) -> None:
@@ -148,15 +157,23 @@ class App:
             self._size = width, height = size
             left, right, top, timeline, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS))
             wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
-            boxes = (0, top, left, tall), (left, top, wide, tall - timeline), (left, top + tall - timeline, wide, timeline)
-            for area, (x, y, w, h) in zip(self._areas, (*boxes, (left + wide, top, right, tall), (0, top + tall, width, status)), strict=True):
+            boxes = (
+                (0, top, left, tall),
+                (left, top, wide, tall - timeline),
+                (left, top + tall - timeline, wide, timeline),
+            )
+            for area, (x, y, w, h) in zip(
+                self._areas, (*boxes, (left + wide, top, right, tall), (0, top + tall, width, status)), strict=True
+            ):
                 dpg.configure_item(area, pos=(x, y), width=w, height=h)
             self.map.resize(wide, tall - timeline)
 
     def _refresh_status(self) -> None:
         s = self.session
         self._status.refresh(s.view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
-        title = f"{s.document.path.name if s.document.path else s.scenario.name}{' *' * s.document.modified} - Shred Studio"
+        title = (
+            f"{s.document.path.name if s.document.path else s.scenario.name}{' *' * s.document.modified} - Shred Studio"
+        )
         if title != self._title:
             self._title = title
             dpg.set_viewport_title(title)

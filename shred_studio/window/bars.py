@@ -19,19 +19,45 @@ class Timeline:
         with dpg.group(horizontal=True):
             self._play = ui.button("Play", s.toggle_playing, "Space", 62)
             rate = next(text for text, value in _RATES.items() if value == s.playback_rate)
-            ui.name("Rate", dpg.add_combo(list(_RATES), default_value=rate, width=ui.px(62), callback=lambda text: setattr(s, "playback_rate", _RATES[text])), "Playback speed")
-            self._time = ui.name("Time", dpg.add_slider_float(width=-1, format="%.1f s", clamped=True, callback=s.scrub), "Drag, or step with ← and →.")
+            ui.name(
+                "Rate",
+                dpg.add_combo(
+                    list(_RATES),
+                    default_value=rate,
+                    width=ui.px(62),
+                    callback=lambda text: setattr(s, "playback_rate", _RATES[text]),
+                ),
+                "Playback speed",
+            )
+            self._time = ui.name(
+                "Time",
+                dpg.add_slider_float(width=-1, format="%.1f s", clamped=True, callback=s.scrub),
+                "Drag, or step with ← and →.",
+            )
         with dpg.group(horizontal=True):
             ui.button("Fan out", s.fan_out, "Play the rollouts again (F5).", 74)
-            self._rollout = ui.name("Rollout", dpg.add_slider_int(width=ui.px(170), clamped=True, callback=lambda k: setattr(s, "rollout", k - 1 if k else None)), "Replay one rollout alone.")
-            self._filters = {kind.label: ui.check(f"{kind.label.capitalize()}s", True, partial(s.set_shown, kind.label)) for kind in ROAD_USERS}
+            self._rollout = ui.name(
+                "Rollout",
+                dpg.add_slider_int(
+                    width=ui.px(170), clamped=True, callback=lambda k: setattr(s, "rollout", k - 1 if k else None)
+                ),
+                "Replay one rollout alone.",
+            )
+            self._filters = {
+                kind.label: ui.check(f"{kind.label.capitalize()}s", True, partial(s.set_shown, kind.label))
+                for kind in ROAD_USERS
+            }
 
     def refresh(self) -> None:
         s, r = self._session, self._session.rollouts
         dpg.set_item_label(self._play, "Pause" if s.playing else "Play")
-        dpg.configure_item(self._time, default_value=s.step * DT_S, max_value=r.steps * DT_S if r and r.steps else s.seconds)
+        dpg.configure_item(
+            self._time, default_value=s.step * DT_S, max_value=r.steps * DT_S if r and r.steps else s.seconds
+        )
         shown = 0 if s.rollout is None else s.rollout + 1
-        dpg.configure_item(self._rollout, default_value=shown, max_value=s.count, format="Rollout %d" if shown else "All rollouts")
+        dpg.configure_item(
+            self._rollout, default_value=shown, max_value=s.count, format="Rollout %d" if shown else "All rollouts"
+        )
         for label, item in self._filters.items():
             dpg.set_value(item, label not in s.hidden)
 
@@ -46,8 +72,17 @@ class StatusBar:
 
     def refresh(self, pointer: tuple[float, float] | None) -> None:
         s = self._session
-        text, progress = (f"Writing {s.export.path.name}…", s.export.progress) if s.export else (s.status.text, s.status.progress)
+        text, progress = (
+            (f"Writing {s.export.path.name}…", s.export.progress) if s.export else (s.status.text, s.status.progress)
+        )
         tone = "error" if s.error else "text" if text else "faint"
-        dpg.configure_item(self._message, default_value=s.error or text or TOOL_HINTS[self._tools.tool], color=self._ui.style.colours[tone])
+        dpg.configure_item(
+            self._message,
+            default_value=s.error or text or TOOL_HINTS[self._tools.tool],
+            color=self._ui.style.colours[tone],
+        )
         dpg.configure_item(self._bar, show=progress is not None, default_value=progress or 0.0)
-        dpg.set_value(self._place, f"{s.backend or '…'}   |   " + (f"x {pointer[0]:.0f}, y {pointer[1]:.0f} m   |" if pointer else ""))
+        dpg.set_value(
+            self._place,
+            f"{s.backend or '…'}   |   " + (f"x {pointer[0]:.0f}, y {pointer[1]:.0f} m   |" if pointer else ""),
+        )

@@ -78,9 +78,20 @@ class Dialogs:
 
 class _Chooser:
     def __init__(
-        self, dialogs: Dialogs, start: Path, chosen: Callable[[Path], object], saving: Callable[[Path], Path] | None, folders: bool
+        self,
+        dialogs: Dialogs,
+        start: Path,
+        chosen: Callable[[Path], object],
+        saving: Callable[[Path], Path] | None,
+        folders: bool,
     ) -> None:
-        self._dialogs, self._ui, self._chosen, self._saving, self._folders = dialogs, dialogs.ui, chosen, saving, folders
+        self._dialogs, self._ui, self._chosen, self._saving, self._folders = (
+            dialogs,
+            dialogs.ui,
+            chosen,
+            saving,
+            folders,
+        )
         self._folder, self._name = (start, "") if start.is_dir() else (start.parent, start.name)
 
     def build(self, extras: Callable[[], None] | None) -> None:
@@ -88,7 +99,12 @@ class _Chooser:
         self._place = dpg.add_text(color=ui.style.colours["faint"], wrap=width)
         self._list = dpg.add_child_window(width=width, height=ui.px(230))
         self._typed = dpg.add_input_text(
-            default_value=self._name, hint="Name or path", width=width, on_enter=True, auto_select_all=True, callback=lambda _: self._accept()
+            default_value=self._name,
+            hint="Name or path",
+            width=width,
+            on_enter=True,
+            auto_select_all=True,
+            callback=lambda _: self._accept(),
         )
         ui.name("file name", self._typed)
         if extras:
@@ -103,7 +119,10 @@ class _Chooser:
 
     def _enter(self, folder: Path) -> None:
         try:
-            entries = sorted((p for p in folder.iterdir() if not p.name.startswith(".")), key=lambda p: (not p.is_dir(), p.name.lower()))
+            entries = sorted(
+                (p for p in folder.iterdir() if not p.name.startswith(".")),
+                key=lambda p: (not p.is_dir(), p.name.lower()),
+            )
         except OSError as error:
             return dpg.set_value(self._problem, f"{folder}: {error.strerror}")
         self._folder = folder.resolve()
@@ -135,7 +154,9 @@ class _Chooser:
                 return self._enter(path)
             path = self._saving(path) if self._saving else path
             if self._saving and path.exists():
-                return self._dialogs.ask("Replace the file?", f"{path} exists already.", {"Replace": lambda: self._chosen(path)})
+                return self._dialogs.ask(
+                    "Replace the file?", f"{path} exists already.", {"Replace": lambda: self._chosen(path)}
+                )
             if not self._saving and not path.exists():
                 raise InputError(f"{path}: no such file")
         except (InputError, OSError) as error:

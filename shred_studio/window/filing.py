@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import dearpygui.dearpygui as dpg
@@ -24,7 +25,10 @@ class Filing:
 
     def __init__(self, session: Session, training: TrainForm, source: str | None) -> None:
         self._session, self._training = session, training
-        self._folder = Path.cwd()
+        self._browsed = self._folder = (
+            Path.cwd()
+        )  # where to open from, and where to write: not among a data set's files
+        self._file, self._scenes = 0, 1
         self._list(source)
 
     def scene_label(self) -> str:
@@ -33,10 +37,12 @@ class Filing:
 
     def choose_and_open(self, folders: bool = False) -> None:
         title = "Open a folder of scenes" if folders else "Open a scenario or scene"
-        self.dialogs.choose_file(title, self._folder, lambda path: self.open(str(path)), folders=folders)
+        self.dialogs.choose_file(title, self._browsed, lambda path: self.open(str(path)), folders=folders)
 
     def open(self, source: str, as_copy: bool = False) -> None:
-        document = Document.open(files_in(source)[0], as_copy=as_copy)  # read it first: a bad file must not cost the open one
+        document = Document.open(
+            files_in(source)[0], as_copy=as_copy
+        )  # read it first: a bad file must not cost the open one
 
         def show() -> None:
             self._session.show(document)
@@ -65,7 +71,9 @@ class Filing:
             self.save_as(then)
         elif document.changed_on_disk:
             answers = {"Replace": lambda: self._write(path, then), "Save as…": lambda: self.save_as(then)}
-            self.dialogs.ask("The file has changed", f"{path} was changed by another program after it was opened here.", answers)
+            self.dialogs.ask(
+                "The file has changed", f"{path} was changed by another program after it was opened here.", answers
+            )
         else:
             self._write(path, then)
 
@@ -81,7 +89,9 @@ class Filing:
             save_scenario(scenario, path, document.original or b"")
             self._session.status = Status(f"Saved {path}")
 
-        self.dialogs.choose_file("Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=_as_yaml)
+        self.dialogs.choose_file(
+            "Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=_as_yaml
+        )
 
     def choose_policy(self) -> None:
         self.dialogs.choose_file("Choose a policy file", self._folder, lambda path: self._session.use_policy(str(path)))
@@ -96,7 +106,13 @@ class Filing:
 
         def extras() -> None:
             if suffix not in (".npz", ".csv"):
-                ui.numbers("Size in pixels", tuple(size), lambda *sides: size.__setitem__(slice(2), map(round, sides)), form="%.0f", speed=4)
+                ui.numbers(
+                    "Size in pixels",
+                    tuple(size),
+                    lambda *sides: size.__setitem__(slice(2), map(round, sides)),
+                    form="%.0f",
+                    speed=4,
+                )
                 if s.agent is not None:
                     ui.check("Follow the selected agent", False, lambda wanted: follow.__setitem__(0, wanted))
 
@@ -129,7 +145,7 @@ class Filing:
                 documents.discard(file)
                 self._list(None)
 
-            answers = {"Recover": recover, "Discard": lambda file=file: documents.discard(file)}  # type: ignore[misc]
+            answers: dict[str, Callable[[], object]] = {"Recover": recover, "Discard": partial(documents.discard, file)}
             self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
 
     def _list(self, source: str | None) -> None:
@@ -137,7 +153,8 @@ class Filing:
         self._count_scenes()
         if source:
             self._session.preferences.remember(absolute(source))
-            self._folder = Path(self._files[0]).parent if Path(source).exists() else self._folder
+            self._browsed = Path(self._files[0]).parent if Path(source).exists() else self._browsed
+            self._folder = self._browsed if is_yaml(source) else self._folder
 
     def _count_scenes(self) -> None:
         shard = self._files and not is_yaml(self._files[self._file])
@@ -158,7 +175,9 @@ class Filing:
         if not self._session.document.modified:
             return then()
         answers = {"Save": lambda: self.save(then), "Discard": then}
-        self.dialogs.ask("Save the changes?", f"'{self._session.scenario.name}' has changes that are not saved.", answers)
+        self.dialogs.ask(
+            "Save the changes?", f"'{self._session.scenario.name}' has changes that are not saved.", answers
+        )
 
 
 def _as_yaml(path: Path) -> Path:

@@ -22,7 +22,13 @@ _CONTROLLERS = {
     "Constant velocity": Controller.CONSTANT_VELOCITY,
     "External planner": Controller.EXTERNAL,
 }
-_GOALS = {"From the map": GoalKind.MAP, "None: stay": GoalKind.NONE, "Point": GoalKind.POINT, "Waypoints": GoalKind.WAYPOINTS, "Region": GoalKind.REGION}
+_GOALS = {
+    "From the map": GoalKind.MAP,
+    "None: stay": GoalKind.NONE,
+    "Point": GoalKind.POINT,
+    "Waypoints": GoalKind.WAYPOINTS,
+    "Region": GoalKind.REGION,
+}
 
 
 class Inspector:
@@ -35,7 +41,9 @@ class Inspector:
     def refresh(self) -> None:
         """Never while a field is in use; after that always, which also puts back a value that was refused."""
         if in_use():
-            self._uses += "Button" not in dpg.get_item_type(dpg.get_focused_item()) and "Combo" not in dpg.get_item_type(dpg.get_focused_item())
+            self._uses += "Button" not in dpg.get_item_type(
+                dpg.get_focused_item()
+            ) and "Combo" not in dpg.get_item_type(dpg.get_focused_item())
         elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self._session.document.history.end_gesture()
             self._section.refresh()
@@ -69,13 +77,32 @@ class Inspector:
             ui.choice("Start", starts, start, lambda start: self._set("Change start", start=start, goals=Goals.MAP))
             if start == Start.LOG:
                 goals = {"From the map": Goals.MAP, "Logged (sees the future)": Goals.LOG}
-                ui.choice("Goals", goals, scenario.goals, lambda goals: self._set("Change goals", goals=goals, start=start))
+                ui.choice(
+                    "Goals", goals, scenario.goals, lambda goals: self._set("Change goals", goals=goals, start=start)
+                )
         tip = "Vehicles, pedestrians and cyclists spawned anywhere on the map."
-        ui.numbers("Other traffic", scenario.traffic or (0, 0, 0), lambda *n: self._set("Change traffic", traffic=tuple(map(round, n))), tip, "%.0f")
-        ui.numbers("Seed", (scenario.seed,), lambda n: self._set("Change seed", seed=round(n)), "Another seed draws another start.", "%.0f")
+        ui.numbers(
+            "Other traffic",
+            scenario.traffic or (0, 0, 0),
+            lambda *n: self._set("Change traffic", traffic=tuple(map(round, n))),
+            tip,
+            "%.0f",
+        )
+        ui.numbers(
+            "Seed",
+            (scenario.seed,),
+            lambda n: self._set("Change seed", seed=round(n)),
+            "Another seed draws another start.",
+            "%.0f",
+        )
         scene = s.document.scene
-        facts = [f"Scene {scene.id}: {len(scene.map.lanes)} lanes, {len(scene.map.crosswalks)} crosswalks, {len(scene.map.signals)} signals."]
-        facts += ["Dropped: " + ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in scene.dropped.items()) + "."] * bool(scene.dropped)
+        facts = [
+            f"Scene {scene.id}: {len(scene.map.lanes)} lanes, {len(scene.map.crosswalks)} crosswalks, "
+            f"{len(scene.map.signals)} signals."
+        ]
+        facts += [
+            "Dropped: " + ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in scene.dropped.items()) + "."
+        ] * bool(scene.dropped)
         ui.text(" ".join(facts + [f"Derived: {', '.join(scene.derived)}."] * bool(scene.derived)), "faint")
 
     def _build_member(self, member: Region | Agent) -> None:
@@ -92,27 +119,53 @@ class Inspector:
             self._build_pose(member)
         controllers = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
         tip = "Here the policy stands in for an external planner."
-        ui.choice("Driven by", controllers, member.controller, lambda c: s.change("Change controller", controller=c), tip)
+        ui.choice(
+            "Driven by", controllers, member.controller, lambda c: s.change("Change controller", controller=c), tip
+        )
         ui.choice("Goal", _GOALS, member.goal.kind, self._choose_goal)
         goal = member.goal
         if goal.kind == GoalKind.REGION:
             regions = {region.name: region.name for region in s.scenario.regions}
-            ui.choice("Goal region", regions, goal.region, lambda name: s.change("Change goal", goal=replace(goal, region=name)))
+            ui.choice(
+                "Goal region",
+                regions,
+                goal.region,
+                lambda name: s.change("Change goal", goal=replace(goal, region=name)),
+            )
         if goal.kind not in (GoalKind.MAP, GoalKind.NONE):
             then = {"Go on to map goals": False, "Stop there": True}
             ui.choice("Then", then, goal.stop, lambda stop: s.change("Change goal", goal=replace(goal, stop=stop)))
         with dpg.group(horizontal=True):
             ui.button("Duplicate", s.duplicate_selected, "Ctrl+D")
-            ui.button("Restore" if isinstance(member, Agent) and member.removed else "Delete", s.delete_selected, "Delete")
+            ui.button(
+                "Restore" if isinstance(member, Agent) and member.removed else "Delete", s.delete_selected, "Delete"
+            )
 
     def _build_pose(self, agent: Agent) -> None:
         s, ui, r = self._session, self._ui, self._session.rollouts
         position, heading_deg = s.pose(agent)
-        logged_speed = abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.track and agent.name in r.group else 0.0
+        logged_speed = (
+            abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.track and agent.name in r.group else 0.0
+        )
         speed = logged_speed if agent.speed_mps is None else agent.speed_mps
-        ui.numbers("Position", tuple(position), lambda *xy: s.change("Move agent", "move", position=xy), "x and y in metres.", "%.2f")
-        ui.numbers("Heading", (heading_deg,), lambda h: s.change("Turn agent", "turn", heading_deg=h), "Degrees from east, anticlockwise.", "%.1f°", 0.5)
-        ui.numbers("Speed", (speed,), lambda v: s.change("Set speed", "speed", speed_mps=v), "At the start.", "%.1f m/s", 0.05)
+        ui.numbers(
+            "Position",
+            tuple(position),
+            lambda *xy: s.change("Move agent", "move", position=xy),
+            "x and y in metres.",
+            "%.2f",
+        )
+        ui.numbers(
+            "Heading",
+            (heading_deg,),
+            lambda h: s.change("Turn agent", "turn", heading_deg=h),
+            "Degrees from east, anticlockwise.",
+            "%.1f°",
+            0.5,
+        )
+        ui.numbers(
+            "Speed", (speed,), lambda v: s.change("Set speed", "speed", speed_mps=v), "At the start.", "%.1f m/s", 0.05
+        )
 
     def _count(self, low: int, high: int) -> None:
         region = self._session.member()

@@ -21,12 +21,19 @@ TOOL_HINTS = {
     Tool.AGENT: "Click to place one agent or obstacle; drag to point it.",
     Tool.GOAL: "Click where the selected region or agent should go. Shift adds a waypoint.",
 }
-TYPE_NAMES = {"Vehicle": AgentType.VEHICLE, "Pedestrian": AgentType.PEDESTRIAN, "Cyclist": AgentType.CYCLIST, "Obstacle": AgentType.OTHER}
+TYPE_NAMES = {
+    "Vehicle": AgentType.VEHICLE,
+    "Pedestrian": AgentType.PEDESTRIAN,
+    "Cyclist": AgentType.CYCLIST,
+    "Obstacle": AgentType.OTHER,
+}
 _MOST_LISTED = 300
 
 
 class LeftPanel:
-    def __init__(self, session: Session, tools: Tools, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]) -> None:
+    def __init__(
+        self, session: Session, tools: Tools, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]
+    ) -> None:
         self._session, self._tools, self._ui, self._scenes, self._turn = session, tools, ui, scenes, turn
         ui.heading("Tools")
         for row in (list(Tool)[:3], list(Tool)[3:]):
@@ -37,8 +44,20 @@ class LeftPanel:
         for start in (0, 2):
             with dpg.group(horizontal=True):
                 for k, (name, kind) in list(enumerate(TYPE_NAMES.items(), 1))[start : start + 2]:
-                    ui.button(name, partial(setattr, tools, "type", kind), f"What the brush, polygon and agent tools add ({k})", 105)
-        radius = dpg.add_slider_float(min_value=0.5, max_value=20, clamped=True, format="Brush radius %.1f m", width=-1, callback=partial(setattr, tools, "radius_m"))
+                    ui.button(
+                        name,
+                        partial(setattr, tools, "type", kind),
+                        f"What the brush, polygon and agent tools add ({k})",
+                        105,
+                    )
+        radius = dpg.add_slider_float(
+            min_value=0.5,
+            max_value=20,
+            clamped=True,
+            format="Brush radius %.1f m",
+            width=-1,
+            callback=partial(setattr, tools, "radius_m"),
+        )
         self._radius = ui.name("Brush radius", radius, "Metres. [ and ] change it too.")
         self._sections = [Section(scenes, self._build_scenes), Section(self._list_key, self._build_list)]
 
@@ -76,7 +95,11 @@ class LeftPanel:
         if r is None:
             return []
         logged = {group for group, track in zip(r.group, r.track, strict=True) if track >= 0}
-        others = [f"{p.name.capitalize()}: {p}" for p in r.placements if p.name not in named | logged and p.name.endswith("on the map")]
+        others = [
+            f"{p.name.capitalize()}: {p}"
+            for p in r.placements
+            if p.name not in named | logged and p.name.endswith("on the map")
+        ]
         return [f"{len(logged)} agents from the log"] * bool(logged) + others
 
     def _list_key(self) -> object:
@@ -88,10 +111,14 @@ class LeftPanel:
         for name, kind, note, warning in self._rows():
             with dpg.group(horizontal=True):
                 dpg.add_text("■", color=THEMES[s.preferences.theme].of(kind))
-                item = dpg.add_selectable(label=name.replace("##", "# #"), default_value=name == s.selected, callback=self._selector(name))
+                item = dpg.add_selectable(
+                    label=name.replace("##", "# #"), default_value=name == s.selected, callback=self._selector(name)
+                )
                 ui.mark(ui.name(f"list {name}", item), name == s.selected)
             if note:
-                dpg.set_item_indent(ui.name(f"note {name}", ui.text(note, "warning" if warning else "faint")), ui.px(19))
+                dpg.set_item_indent(
+                    ui.name(f"note {name}", ui.text(note, "warning" if warning else "faint")), ui.px(19)
+                )
         for line in self._rest():
             ui.text(line, "faint")
         if not s.scenario.members:

@@ -30,7 +30,10 @@ class Texture:
         """Returns the texture coordinates of the image's far corner."""
         height, width = rgba.shape[:2]
         if height > self.pixels.shape[0] or width > self.pixels.shape[1]:
-            rows, columns = (-(-max(new, old) // _TEXTURE_STEP) * _TEXTURE_STEP for new, old in zip((height, width), self.pixels.shape, strict=False))
+            rows, columns = (
+                -(-max(new, old) // _TEXTURE_STEP) * _TEXTURE_STEP
+                for new, old in zip((height, width), self.pixels.shape, strict=False)
+            )
             self.pixels = np.zeros((rows, columns, 4), np.float32)
             self.item = dpg.add_dynamic_texture(columns, rows, self.pixels.ravel(), parent=self._registry)
         np.multiply(rgba, np.float32(1 / 255), out=self.pixels[:height, :width])
@@ -67,7 +70,11 @@ class MapView:
     def follow_pointer(self) -> None:
         s, tools, pointer = self._session, self._tools, self.pointer
         left = dpg.is_mouse_button_down(dpg.mvMouseButton_Left)
-        held = left or dpg.is_mouse_button_down(dpg.mvMouseButton_Right) or dpg.is_mouse_button_down(dpg.mvMouseButton_Middle)
+        held = (
+            left
+            or dpg.is_mouse_button_down(dpg.mvMouseButton_Right)
+            or dpg.is_mouse_button_down(dpg.mvMouseButton_Middle)
+        )
         last, self._last, point = self._last, pointer, s.view.to_world(*pointer)
         if self._drag is None:
             if dpg.is_item_hovered(self.canvas) and any(map(dpg.is_mouse_button_clicked, range(3))):
@@ -102,7 +109,13 @@ class MapView:
         for layer in (self._image, self._overlay):
             dpg.delete_item(layer, children_only=True)
         if old != view:
-            dpg.draw_rectangle((0, 0), (view.width, view.height), fill=THEMES[s.preferences.theme].ground, color=(0, 0, 0, 0), parent=self._image)
+            dpg.draw_rectangle(
+                (0, 0),
+                (view.width, view.height),
+                fill=THEMES[s.preferences.theme].ground,
+                color=(0, 0, 0, 0),
+                parent=self._image,
+            )
         dpg.draw_image(self._texture.item, *corners, uv_max=self._corner, parent=self._image)
         self._draw_handles()
         self._draw_sight()
@@ -123,7 +136,9 @@ class MapView:
         colour = theme.ink if tools.tool == Tool.ERASER else theme.of(tools.type)
         hovering = dpg.is_item_hovered(self.canvas) or self._drag is not None
         if tools.tool in (Tool.BRUSH, Tool.ERASER) and hovering:
-            dpg.draw_circle(self.pointer.tolist(), tools.radius_m * view.scale, color=colour, thickness=1.5, parent=layer)
+            dpg.draw_circle(
+                self.pointer.tolist(), tools.radius_m * view.scale, color=colour, thickness=1.5, parent=layer
+            )
         if tools.corners:
             corners = view.to_pixels(np.array(tools.corners)).tolist()
             dpg.draw_polyline([*corners, self.pointer.tolist()], color=colour, thickness=1.5, parent=layer)

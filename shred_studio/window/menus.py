@@ -19,15 +19,29 @@ from shred_studio.window.widgets import Item, Section, Widgets
 Action = Callable[[], object]
 _KEY_NAMES = {"Space": "Spacebar", "Esc": "Escape", "Enter": "Return", "[": "Open_Brace", "]": "Close_Brace"}
 _KEY_CODES = {"Page Up": 517, "Page Down": 518}  # Dear PyGui's own constants for these are stale
-_EXPORTS = {"Picture (PNG)…": ".png", "Drawing (SVG)…": ".svg", "Video (MP4)…": ".mp4", "Animation (GIF)…": ".gif", "Rollouts (NPZ)…": ".npz"}
+_EXPORTS = {
+    "Picture (PNG)…": ".png",
+    "Drawing (SVG)…": ".svg",
+    "Video (MP4)…": ".mp4",
+    "Animation (GIF)…": ".gif",
+    "Rollouts (NPZ)…": ".npz",
+}
 
 
 class Menus:
-    def __init__(self, session: Session, tools: Tools, filing: Filing, ui: Widgets, restyle: Callable[..., None]) -> None:
+    def __init__(
+        self, session: Session, tools: Tools, filing: Filing, ui: Widgets, restyle: Callable[..., None]
+    ) -> None:
         self._session, self._tools, self._filing, self._ui = session, tools, filing, ui
         self._keys: dict[tuple[int, bool, bool], Action] = {}
         with dpg.menu_bar():
-            for title, build in (("File", self._file), ("Edit", self._edit), ("View", partial(self._view, restyle)), ("Run", self._run), ("Help", self._help)):
+            for title, build in (
+                ("File", self._file),
+                ("Edit", self._edit),
+                ("View", partial(self._view, restyle)),
+                ("Run", self._run),
+                ("Help", self._help),
+            ):
                 with dpg.menu(label=title) as menu:
                     ui.name(f"menu {title}", menu)
                     build()
@@ -41,7 +55,9 @@ class Menus:
     def refresh(self) -> None:
         history = self._session.document.history
         for name, label in (("Undo", history.undo_label), ("Redo", history.redo_label)):
-            dpg.configure_item(self._ui.named[f"item {name}"], label=f"{name} {(label or '').lower()}", enabled=label is not None)
+            dpg.configure_item(
+                self._ui.named[f"item {name}"], label=f"{name} {(label or '').lower()}", enabled=label is not None
+            )
         self._recent.refresh()
 
     def _bind(self, shortcut: str, action: Action) -> None:
@@ -52,7 +68,9 @@ class Menus:
     def _item(self, label: str, action: Action, shortcut: str = "") -> Item:
         if shortcut:
             self._bind(shortcut, action)
-        return self._ui.name(f"item {label}", dpg.add_menu_item(label=label, shortcut=shortcut, callback=lambda _: action()))
+        return self._ui.name(
+            f"item {label}", dpg.add_menu_item(label=label, shortcut=shortcut, callback=lambda _: action())
+        )
 
     def _file(self) -> None:
         filing, preferences = self._filing, self._session.preferences
@@ -73,13 +91,20 @@ class Menus:
         self._item("Save as…", filing.save_as, "Ctrl+Shift+S")
         dpg.add_separator()
         for label, suffix in _EXPORTS.items():
-            self._item(f"Export {label[0].lower()}{label[1:]}", partial(filing.export, suffix), {".png": "Ctrl+E", ".mp4": "Ctrl+R"}.get(suffix, ""))
+            self._item(
+                f"Export {label[0].lower()}{label[1:]}",
+                partial(filing.export, suffix),
+                {".png": "Ctrl+E", ".mp4": "Ctrl+R"}.get(suffix, ""),
+            )
         dpg.add_separator()
         self._item("Quit", filing.quit, "Ctrl+Q")
 
     def _build_recent(self) -> None:
         for source in self._session.preferences.recent:
-            self._item(f"{Path(source).name}   {Path(source).parent if Path(source).is_absolute() else ''}", partial(self._filing.open, source))
+            self._item(
+                f"{Path(source).name}   {Path(source).parent if Path(source).is_absolute() else ''}",
+                partial(self._filing.open, source),
+            )
 
     def _edit(self) -> None:
         self._item("Undo", partial(self._travel, "undo"), "Ctrl+Z")
@@ -95,7 +120,12 @@ class Menus:
         self._item("Fit the whole map", partial(s.fit, True), "Shift+F")
         dpg.add_separator()
         for layer in LAYERS:
-            item = dpg.add_menu_item(label=layer.capitalize(), check=True, default_value=layer not in s.hidden, callback=partial(s.set_shown, layer))
+            item = dpg.add_menu_item(
+                label=layer.capitalize(),
+                check=True,
+                default_value=layer not in s.hidden,
+                callback=partial(s.set_shown, layer),
+            )
             self._ui.name(f"layer {layer}", item)
         dpg.add_separator()
         other = "light" if s.preferences.theme == "dark" else "dark"
@@ -114,7 +144,9 @@ class Menus:
 
     def _help(self) -> None:
         lines = [f"{tool} ({TOOL_KEYS[tool]}): {hint}" for tool, hint in TOOL_HINTS.items()]
-        lines.append("The wheel zooms at the pointer; the right or middle button pans with any tool. 1 to 4 choose the type.")
+        lines.append(
+            "The wheel zooms at the pointer; the right or middle button pans with any tool. 1 to 4 choose the type."
+        )
         self._item("Mouse and keys", lambda: self._filing.dialogs.tell("Mouse and keys", "\n\n".join(lines)), "F1")
 
     def _bind_rest(self) -> None:

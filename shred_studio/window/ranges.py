@@ -12,7 +12,14 @@ from shred_studio.editor import edits
 from shred_studio.editor.session import Session
 from shred_studio.window.widgets import Widgets
 
-_GROUPS = {"speed": "Speed", "dynamics": "Dynamics", "size": "Size", "goals": "Goals", "rewards": "Reward weights", "scripted": "Scripted agents"}
+_GROUPS = {
+    "speed": "Speed",
+    "dynamics": "Dynamics",
+    "size": "Size",
+    "goals": "Goals",
+    "rewards": "Reward weights",
+    "scripted": "Scripted agents",
+}
 Owner = Region | Agent | AgentType
 
 
@@ -31,7 +38,15 @@ def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[s
         with dpg.group(show=opened) as ui.named[f"rows {group}"]:
             for parameter in (p for p in PARAMETERS.values() if p.group == group):
                 if not parameter.name.startswith("truck") or kind == AgentType.VEHICLE:
-                    _build_row(session, ui, owner, parameter, values[parameter.name], trained[parameter.name], parameter.name in own)
+                    _build_row(
+                        session,
+                        ui,
+                        owner,
+                        parameter,
+                        values[parameter.name],
+                        trained[parameter.name],
+                        parameter.name in own,
+                    )
 
 
 def _toggler(open_groups: set[str], group: str, ui: Widgets) -> Callable[[], None]:
@@ -51,7 +66,9 @@ def _logged_size(session: Session, owner: Owner) -> dict[str, Range]:
     return {"length_m": Range(length, length), "width_m": Range(width, width)}
 
 
-def _build_row(session: Session, ui: Widgets, owner: Owner, p: Parameter, values: Range, trained: Range, changed: bool) -> None:
+def _build_row(
+    session: Session, ui: Widgets, owner: Owner, p: Parameter, values: Range, trained: Range, changed: bool
+) -> None:
     def store(new: Range | None) -> None:
         current = owner if isinstance(owner, AgentType) else session.member() or owner
         session.commit(f"Change {p.name}", edits.set_range(session.document.scenario, current, p.name, new), p.name)
@@ -65,17 +82,32 @@ def _build_row(session: Session, ui: Widgets, owner: Owner, p: Parameter, values
         except InputError as error:
             dpg.configure_item(problem, default_value=f"Not applied: {error}", show=True)
 
-    label = p.name.removesuffix("_weight").removesuffix("_mps2").removesuffix("_mps").removesuffix("_m").replace("_", " ").capitalize()
+    label = (
+        p.name.removesuffix("_weight")
+        .removesuffix("_mps2")
+        .removesuffix("_mps")
+        .removesuffix("_m")
+        .replace("_", " ")
+        .capitalize()
+    )
     unit = f" {p.unit}" if p.unit else ""
-    tip = f"{p.help}\nDefault: {trained.low:g} to {trained.high:g}{unit}. In YAML: {p.name}.\nDrag, or double-click to type."
+    tip = (
+        f"{p.help}\nDefault: {trained.low:g} to {trained.high:g}{unit}. In YAML: {p.name}.\nDrag, or "
+        "double-click to type."
+    )
     with ui.row(label, tip, "bright" if changed else "text", 122):
-        ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 162)
+        ui.fields(
+            p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 162
+        )
         if changed:
             ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
     problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
     dpg.hide_item(problem)
     if changed and not values.within(_practised(p, trained)) and p.group != "scripted":
-        ui.name(f"{p.name} warning", ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"))
+        ui.name(
+            f"{p.name} warning",
+            ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"),
+        )
 
 
 def _practised(p: Parameter, trained: Range) -> Range:

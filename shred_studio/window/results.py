@@ -23,13 +23,23 @@ _CHOOSE = "Choose a file…"
 
 
 class Results:
-    def __init__(self, session: Session, ui: Widgets, choose_policy: Callable[[], None], save_hit: Callable[[Hit], None]) -> None:
+    def __init__(
+        self, session: Session, ui: Widgets, choose_policy: Callable[[], None], save_hit: Callable[[Hit], None]
+    ) -> None:
         s, self._session, self._ui, self._choose_policy, self._save_hit = session, session, ui, choose_policy, save_hit
         self._seeds = 256
         ui.heading("Fan-out")
         self._sections = [Section(lambda: s.policy, self._build_policy)]
-        ui.numbers("Rollouts", (s.count,), lambda n: setattr(s, "count", int(np.clip(round(n), 1, 256))), "1 to 256.", "%.0f")
-        ui.numbers("Length", (s.seconds,), lambda t: setattr(s, "seconds", float(np.clip(round(t), 1, 120))), "1 to 120 seconds.", "%.0f s")
+        ui.numbers(
+            "Rollouts", (s.count,), lambda n: setattr(s, "count", int(np.clip(round(n), 1, 256))), "1 to 256.", "%.0f"
+        )
+        ui.numbers(
+            "Length",
+            (s.seconds,),
+            lambda t: setattr(s, "seconds", float(np.clip(round(t), 1, 120))),
+            "1 to 120 seconds.",
+            "%.0f s",
+        )
         with dpg.group(horizontal=True):
             ui.check("Vary the start", s.vary_start, partial(setattr, s, "vary_start"), "Spawn anew for each rollout.")
             ui.check("After each edit", s.automatic, partial(setattr, s, "automatic"), "Otherwise press F5.")
@@ -41,8 +51,20 @@ class Results:
         ]
         ui.heading("Find failures")
         with dpg.group(horizontal=True):
-            ui.button("Search", lambda: s.search(self._seeds), "Play one rollout of each seed, and list those with a collision, off-road or red light.", 106)
-            ui.fields("Seeds", (self._seeds,), lambda n: setattr(self, "_seeds", int(np.clip(n, 1, 100_000))), "%.0f seeds", 2, 196)
+            ui.button(
+                "Search",
+                lambda: s.search(self._seeds),
+                "Play one rollout of each seed, and list those with a collision, off-road or red light.",
+                106,
+            )
+            ui.fields(
+                "Seeds",
+                (self._seeds,),
+                lambda n: setattr(self, "_seeds", int(np.clip(n, 1, 100_000))),
+                "%.0f seeds",
+                2,
+                196,
+            )
         self._sections.append(Section(lambda: (len(s.hits), s.searched, self._searching), self._build_hits))
 
     @property
@@ -60,7 +82,12 @@ class Results:
         s = self._session
         options: dict[str, str | None] = {"Bundled policy": None} | {f"{name} (baseline)": name for name in BASELINES}
         options |= {"…" + s.policy[-28:]: s.policy} if s.policy and s.policy not in BASELINES else {}
-        self._ui.choice("Policy", options | {_CHOOSE: _CHOOSE}, s.policy, lambda name: self._choose_policy() if name == _CHOOSE else s.use_policy(name))
+        self._ui.choice(
+            "Policy",
+            options | {_CHOOSE: _CHOOSE},
+            s.policy,
+            lambda name: self._choose_policy() if name == _CHOOSE else s.use_policy(name),
+        )
 
     def _build_agent(self) -> None:
         s, ui, r, k = self._session, self._ui, self._session.rollouts, self._session.agent
@@ -78,18 +105,31 @@ class Results:
                 if log and r.track[k] >= 0:
                     span = r.track[k], slice(log.current_step, log.current_step + r.steps + 1)
                     logged = np.where(log.valid[span], np.linalg.norm(log.velocity[span], axis=1), np.nan)
-                    dpg.bind_item_theme(dpg.add_line_series(times[: len(logged)].tolist(), logged.tolist()), line_theme(theme.ink, 2.0))
+                    dpg.bind_item_theme(
+                        dpg.add_line_series(times[: len(logged)].tolist(), logged.tolist()), line_theme(theme.ink, 2.0)
+                    )
                     top = max(top, float(np.nanmax(logged)))
-                dpg.bind_item_theme(ui.name("speed cursor", dpg.add_inf_line_series([0.0])), line_theme(theme.kerb, 1.0))
+                dpg.bind_item_theme(
+                    ui.name("speed cursor", dpg.add_inf_line_series([0.0])), line_theme(theme.kerb, 1.0)
+                )
                 dpg.set_axis_limits(axis, 0, 1.1 * top + 0.2)
 
     def _readings(self) -> dict[str, str]:
         s, sight = self._session, self._session.sight
-        return sight.readings[min(s.step, len(sight.readings) - 1)] if sight and sight.readings and sight.focus[1] == s.agent else {}
+        return (
+            sight.readings[min(s.step, len(sight.readings) - 1)]
+            if sight and sight.readings and sight.focus[1] == s.agent
+            else {}
+        )
 
     def _build_readings(self) -> None:
         if readings := self._readings():
-            self._ui.name("readings", self._ui.text("It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items()), "faint"))
+            self._ui.name(
+                "readings",
+                self._ui.text(
+                    "It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items()), "faint"
+                ),
+            )
 
     def _build_figures(self) -> None:
         s, ui = self._session, self._ui
@@ -102,12 +142,17 @@ class Results:
         with dpg.table(header_row=False, policy=dpg.mvTable_SizingStretchProp):
             for _ in range(1 + len(columns)):
                 dpg.add_table_column()
-            for name in ["", *dict.fromkeys(name for figures in columns.values() for name in figures)][s.pinned is None :]:
+            for name in ["", *dict.fromkeys(name for figures in columns.values() for name in figures)][
+                s.pinned is None :
+            ]:
                 with dpg.table_row():
                     ui.text(name, "faint", wrap=False)
                     for title, figures in columns.items():
                         ui.text(figures.get(name, "-") if name else title, wrap=False)
-        tip = "Keep this fan-out, in grey, to compare with the next: after an edit, or with another policy. The seeds stay the same."
+        tip = (
+            "Keep this fan-out, in grey, to compare with the next: after an edit, or with another "
+            "policy. The seeds stay the same."
+        )
         ui.button("Unpin" if s.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
 
     def _build_incidents(self) -> None:
@@ -116,7 +161,11 @@ class Results:
         if s.judged is None or s.rollouts is None:
             return
         incidents = s.judged.incidents
-        ui.text(", ".join(f"{n} × {kind}" for kind, n in Counter(i.kind for i in incidents).items()) or "None in these rollouts.", "faint")
+        ui.text(
+            ", ".join(f"{n} × {kind}" for kind, n in Counter(i.kind for i in incidents).items())
+            or "None in these rollouts.",
+            "faint",
+        )
         with dpg.child_window(height=min(len(incidents), 5) * ui.px(22) + ui.px(16), show=bool(incidents)):
             for k, incident in enumerate(incidents[:_MOST_LISTED]):
                 label = f"{incident.rollout + 1}. {incident_text(incident, s.rollouts)}"
@@ -128,7 +177,13 @@ class Results:
             ui.name("search result", ui.text(f"{len(s.hits)} failing seeds found.", "faint"))
         for k, hit in enumerate(s.hits[:_MOST_LISTED]):
             with dpg.group(horizontal=True):
-                ui.button("Save…", partial(self._save_hit, hit), "Save a scenario whose first rollout is this one.", name=f"save hit {k}", small=True)
+                ui.button(
+                    "Save…",
+                    partial(self._save_hit, hit),
+                    "Save a scenario whose first rollout is this one.",
+                    name=f"save hit {k}",
+                    small=True,
+                )
                 self._link(f"hit {k}", f"Seed {hit.seed}: {hit.text}", partial(s.replay, hit))
 
     def _link(self, name: str, label: str, action: Callable[[], None]) -> None:

@@ -6,7 +6,8 @@ from shred_studio.render.canvas import FONT
 
 _PALETTES = {
     "dark": {
-        "window": (17, 19, 23), "panel": (27, 30, 36), "field": (43, 47, 56), "hover": (58, 64, 76), "line": (52, 57, 67),
+        "window": (17, 19, 23), "panel": (27, 30, 36), "field": (43, 47, 56), "hover": (58, 64, 76),
+        "line": (52, 57, 67),
         "text": (226, 229, 235), "faint": (146, 153, 166), "accent": (44, 108, 168), "bright": (86, 180, 233),
         "warning": (245, 175, 70), "error": (255, 115, 110),
     },
@@ -49,7 +50,9 @@ class Style:
     def _fill(self, enabled: bool) -> None:
         for name, uses in _USES.items():
             for use in uses.split():
-                dpg.add_theme_color(getattr(dpg, f"mvThemeCol_{use}"), self.colours["faint" if name == "text" and not enabled else name])
+                dpg.add_theme_color(
+                    getattr(dpg, f"mvThemeCol_{use}"), self.colours["faint" if name == "text" and not enabled else name]
+                )
         dpg.add_theme_color(dpg.mvThemeCol_ModalWindowDimBg, (0, 0, 0, 120))
         for use in (dpg.mvPlotCol_FrameBg, dpg.mvPlotCol_PlotBg, dpg.mvPlotCol_LegendBg):
             dpg.add_theme_color(use, self.colours["panel"], category=dpg.mvThemeCat_Plots)

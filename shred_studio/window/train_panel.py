@@ -20,7 +20,13 @@ from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.style import line_theme
 from shred_studio.window.widgets import Section, Widgets
 
-_CURVES = {"Reach a goal, %": "goal", "Collide, %": "collision", "Leave the road, %": "offroad", "Run a red light, %": "red_light", "Speed, m/s": "speed_mps"}
+_CURVES = {
+    "Reach a goal, %": "goal",
+    "Collide, %": "collision",
+    "Leave the road, %": "offroad",
+    "Run a red light, %": "red_light",
+    "Speed, m/s": "speed_mps",
+}
 _SCENARIO, _MAPS, _FILES = "This scenario", "Built-in training maps", "A file or folder"
 _SNAPSHOT = "scenario.yaml"
 
@@ -40,20 +46,39 @@ class TrainPanel:
         self._session, self._form, self._ui, self._dialogs = session, form, ui, dialogs
         self._polled_at, self._plotted = 0.0, object()
         ui.heading("Run")
-        ui.choice("Train on", {name: name for name in (_SCENARIO, _MAPS, _FILES)}, form.on, partial(setattr, form, "on"))
+        ui.choice(
+            "Train on", {name: name for name in (_SCENARIO, _MAPS, _FILES)}, form.on, partial(setattr, form, "on")
+        )
         self._sections = [Section(lambda: form.on, self._build_files)]
-        ui.choice("Start from", {"The current policy": True, "Random weights": False}, form.fine_tune, partial(setattr, form, "fine_tune"))
-        ui.numbers("Time", (form.minutes,), lambda t: setattr(form, "minutes", max(t, 0.1)), "In all, counting what a resumed run has used.", "%.4g min")
+        ui.choice(
+            "Start from",
+            {"The current policy": True, "Random weights": False},
+            form.fine_tune,
+            partial(setattr, form, "fine_tune"),
+        )
+        ui.numbers(
+            "Time",
+            (form.minutes,),
+            lambda t: setattr(form, "minutes", max(t, 0.1)),
+            "In all, counting what a resumed run has used.",
+            "%.4g min",
+        )
         ui.entry("Run folder", form.folder, partial(setattr, form, "folder"))
         with dpg.group(horizontal=True):
             ui.button("Start", self._start, name="Start training", width=62)
-            ui.button("Stop", lambda: form.run and form.run.stop(), "Saves, then stops.", 62, "Stop training")
+            ui.button("Stop", lambda: form.run.stop() if form.run else None, "Saves, then stops.", 62, "Stop training")
             ui.button("Resume", self._resume, "Go on with the run in the folder.", 72)
             ui.button("Open run…", self._browse, "Show a run folder, made here or elsewhere.", 94)
         self._bar = dpg.add_progress_bar(width=-1)
         self._state = ui.name("training state", ui.text(tone="faint"))
         ui.check("Fan out with the newest checkpoint", form.preview, self._set_preview)
-        ui.choice("Curve", _CURVES, form.curve, partial(setattr, form, "curve"), "Of the episodes that ended since the point before.")
+        ui.choice(
+            "Curve",
+            _CURVES,
+            form.curve,
+            partial(setattr, form, "curve"),
+            "Of the episodes that ended since the point before.",
+        )
         with dpg.plot(width=-1, height=ui.px(185), no_menus=True, no_inputs=True, no_mouse_pos=True):
             dpg.add_plot_axis(dpg.mvXAxis, label="million steps", auto_fit=True)
             with dpg.plot_axis(dpg.mvYAxis) as self._axis:
@@ -69,7 +94,12 @@ class TrainPanel:
         for section in self._sections:
             section.refresh()
         running = run is not None and run.running
-        for name, enabled in (("Start training", not running), ("Stop training", running), ("Resume", not running), ("Open run…", not running)):
+        for name, enabled in (
+            ("Start training", not running),
+            ("Stop training", running),
+            ("Resume", not running),
+            ("Open run…", not running),
+        ):
             dpg.configure_item(self._ui.named[name], enabled=enabled)
         dpg.set_value(self._command, self._request().command())
         if run and time.monotonic() - self._polled_at > 0.5:
@@ -85,7 +115,11 @@ class TrainPanel:
 
     def _request(self, resume: bool = False, overwrite: bool = False) -> TrainRequest:
         form, policy, folder = self._form, self._session.policy, Path(self._form.folder).expanduser().absolute()
-        sources = {_SCENARIO: (str(folder / _SNAPSHOT),), _MAPS: (), _FILES: (os.path.abspath(os.path.expanduser(form.files)),)}[form.on]
+        sources = {
+            _SCENARIO: (str(folder / _SNAPSHOT),),
+            _MAPS: (),
+            _FILES: (os.path.abspath(os.path.expanduser(form.files)),),
+        }[form.on]
         init = ("bundled" if policy is None or policy in BASELINES else policy) if form.fine_tune else None
         return TrainRequest(folder, sources, form.minutes, init, resume, overwrite)
 
@@ -106,7 +140,9 @@ class TrainPanel:
     def _start(self) -> None:
         if self._occupied():
             answers = {"Resume": self._resume, "Replace": lambda: self._launch(self._request(overwrite=True))}
-            return self._dialogs.ask("The folder holds a run", f"{self._request().folder} already holds a run.", answers)
+            return self._dialogs.ask(
+                "The folder holds a run", f"{self._request().folder} already holds a run.", answers
+            )
         self._launch(self._request())
 
     def _resume(self) -> None:
@@ -118,13 +154,19 @@ class TrainPanel:
         if not request.resume:
             self._snapshot(request)
         self._form.run = TrainingRun(request.folder)
-        self._form.run.start(request, threads=min(max(1, (os.cpu_count() or 2) - 1), 4))  # one core is left for fan-outs
+        self._form.run.start(
+            request, threads=min(max(1, (os.cpu_count() or 2) - 1), 4)
+        )  # one core is left for fan-outs
 
     def _browse(self) -> None:
         def show(path: Path) -> None:
             run = TrainingRun(path if path.is_dir() else path.parent)
             config = run.folder.read_config()
-            self._form.run, self._form.folder, self._form.minutes = run, str(run.folder.path), config.minutes or self._form.minutes
+            self._form.run, self._form.folder, self._form.minutes = (
+                run,
+                str(run.folder.path),
+                config.minutes or self._form.minutes,
+            )
             dpg.set_value(self._ui.named["Run folder"], self._form.folder)
             dpg.set_value(self._ui.named["Time 0"], self._form.minutes)
 
@@ -139,9 +181,19 @@ class TrainPanel:
         last = run.lines[-1] if run.lines else None
         state = "Stopping…" if run.stopping else "Preparing maps…" if run.running and not last else ""
         if last and not state:
-            left = f"{last['steps_per_s']:,} steps/s, {last['seconds_left'] // 60:.0f}:{last['seconds_left'] % 60:02.0f} left"
-            state = f"{last['steps'] / 1e6:.1f} million steps. {left if run.running else 'Finished' if last['progress'] >= 1 else 'Not running'}."
-        dpg.configure_item(self._state, default_value=run.error or state, color=self._ui.style.colours["error" if run.error else "faint"])
+            left = (
+                f"{last['steps_per_s']:,} steps/s, "
+                f"{last['seconds_left'] // 60:.0f}:{last['seconds_left'] % 60:02.0f} left"
+            )
+            state = (
+                f"{last['steps'] / 1e6:.1f} million steps. "
+                f"{left if run.running else 'Finished' if last['progress'] >= 1 else 'Not running'}."
+            )
+        dpg.configure_item(
+            self._state,
+            default_value=run.error or state,
+            color=self._ui.style.colours["error" if run.error else "faint"],
+        )
         dpg.set_value(self._bar, last["progress"] if last else 0.0)
         if (run, len(run.lines), self._form.curve) != self._plotted:
             self._plotted, top = (run, len(run.lines), self._form.curve), 1.0

@@ -31,8 +31,12 @@ class Widgets:
         dpg.add_spacer(height=self.px(2))
         self.text(text.upper(), "faint", wrap=False)
 
-    def button(self, label: str, action: Callable[[], object], tip: str = "", width: float = 0, name: str = "", **options: Any) -> Item:
-        item = dpg.add_button(label=label, callback=lambda _: action(), width=self.px(width) if width > 0 else int(width), **options)
+    def button(
+        self, label: str, action: Callable[[], object], tip: str = "", width: float = 0, name: str = "", **options: Any
+    ) -> Item:
+        item = dpg.add_button(
+            label=label, callback=lambda _: action(), width=self.px(width) if width > 0 else int(width), **options
+        )
         return self.name(name or label, item, tip)
 
     def check(self, label: str, value: bool, change: Callable[[bool], object], tip: str = "") -> Item:
@@ -47,29 +51,49 @@ class Widgets:
             with dpg.group(horizontal=True):
                 yield
 
-    def choice(self, label: str, options: Mapping[str, T], value: T, change: Callable[[T], object], tip: str = "") -> Item:
+    def choice(
+        self, label: str, options: Mapping[str, T], value: T, change: Callable[[T], object], tip: str = ""
+    ) -> Item:
         with self.row(label, tip):
             shown = next((text for text, option in options.items() if option == value), "")
-            return self.name(label, dpg.add_combo(list(options), default_value=shown, width=-1, callback=lambda text: change(options[text])))
+            return self.name(
+                label,
+                dpg.add_combo(
+                    list(options), default_value=shown, width=-1, callback=lambda text: change(options[text])
+                ),
+            )
 
     def entry(self, label: str, value: str, change: Callable[[str], object], tip: str = "") -> Item:
         with self.row(label, tip):
             return self.name(label, dpg.add_input_text(default_value=value, width=-1, callback=change))
 
     def numbers(
-        self, label: str, values: tuple[float, ...], change: Callable[..., object], tip: str = "", form: str = "%.6g", speed: float = 0.1
+        self,
+        label: str,
+        values: tuple[float, ...],
+        change: Callable[..., object],
+        tip: str = "",
+        form: str = "%.6g",
+        speed: float = 0.1,
     ) -> None:
         """Fields that are dragged, or typed into after a double click. `change` gets all their values."""
         with self.row(label, f"{tip} Drag, or double-click to type.".strip()):
             self.fields(label, values, change, form, speed, 196)
 
-    def fields(self, name: str, values: tuple[float, ...], change: Callable[..., object], form: str, speed: float, width: float) -> list[Item]:
+    def fields(
+        self, name: str, values: tuple[float, ...], change: Callable[..., object], form: str, speed: float, width: float
+    ) -> list[Item]:
         each = (self.px(width) - self.px(6) * (len(values) - 1)) // len(values)
 
         def changed(_: float) -> None:
             change(*(round(dpg.get_value(item), 8) for item in items))
 
-        items = [dpg.add_drag_double(default_value=v, format=form, speed=speed, width=each, min_value=-1e12, max_value=1e12, callback=changed) for v in values]
+        items = [
+            dpg.add_drag_double(
+                default_value=v, format=form, speed=speed, width=each, min_value=-1e12, max_value=1e12, callback=changed
+            )
+            for v in values
+        ]
         return [self.name(f"{name} {k}", item) for k, item in enumerate(items)]
 
     def mark(self, item: Item, chosen: bool) -> None:

@@ -62,7 +62,9 @@ class Rollouts:
     goals: str
     scenario_yaml: str = ""
     placements: tuple[Placement, ...] = ()
-    routes: dict[int, np.ndarray] = field(default_factory=dict)  # by agent, (n, 2): in the first rollout, to authored goals
+    routes: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # by agent, (n, 2): in the first rollout, to authored goals
 
     @property
     def steps(self) -> int:
@@ -80,7 +82,10 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
     series = pose | {"speed": r.speed, "valid": r.valid, "events": r.events}
     arrays = {name: values[:, :, 1:] for name, values in series.items()}
     arrays |= {f"start_{name}": values[:, :, 0] for name, values in series.items()}
-    arrays |= {name: np.asarray(getattr(r, name)) for name in ("object_id", "type", "length", "width", "policy", "seed", "start", "goals")}
+    arrays |= {
+        name: np.asarray(getattr(r, name))
+        for name in ("object_id", "type", "length", "width", "policy", "seed", "start", "goals")
+    }
     arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=0.1, scenario=r.scenario_yaml, **arrays)
@@ -101,5 +106,7 @@ def read_poses(path: Path) -> tuple[np.ndarray, np.ndarray]:
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError, TypeError) as error:
         raise InputError(f"{path}: not a whole rollout file ({error})") from None
     if poses.ndim != 4 or ids.shape != poses.shape[1:2]:
-        raise InputError(f"{path}: x, y, z and heading must have the axes (rollouts, agents, steps), one agent an object_id")
+        raise InputError(
+            f"{path}: x, y, z and heading must have the axes (rollouts, agents, steps), one agent an object_id"
+        )
     return ids, poses

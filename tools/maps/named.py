@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -22,12 +23,14 @@ def crossroads() -> RoadMap:
 
 def roundabout_plan(radius_m: float, angles_deg: list[float], arm: Profile, ring_lanes: int = 1) -> Plan:
     plan = Plan()
-    ring = Profile(ring_lanes, 5.5 if ring_lanes == 1 else 4.4, 8.0, pavement_m=arm.pavement_m, one_way=True, priority=3)
+    ring = Profile(
+        ring_lanes, 5.5 if ring_lanes == 1 else 4.4, 8.0, pavement_m=arm.pavement_m, one_way=True, priority=3
+    )
     angles = np.radians(angles_deg)
     for k, angle in enumerate(angles):
         out = direction(angle)
-        plan.node(f"r{k}", *out * radius_m, radius_m=6)
-        plan.node(f"x{k}", *out * (radius_m + 26), radius_m=0.5)
+        plan.node(f"r{k}", out[0] * radius_m, out[1] * radius_m, radius_m=6)
+        plan.node(f"x{k}", out[0] * (radius_m + 26), out[1] * (radius_m + 26), radius_m=0.5)
         plan.street(f"r{k}", f"x{k}", arm)
         plan.street(f"x{k}", plan.node(f"a{k}", *out * (radius_m + 95)), arm)
         plan.crossing(f"x{k}", f"a{k}")
@@ -64,7 +67,7 @@ def boulevard() -> RoadMap:
             plan.street(junction, plan.node(junction + side, x, y), Profile(shoulder_m=2.2))
         for other in (west, east, junction + "n", junction + "s"):
             plan.crossing(junction, other, 4.0)
-    for start, end in zip(stops, stops[1:], strict=False):
+    for start, end in pairwise(stops):
         plan.street(start, end, main)
     return finish(*build(plan))
 
@@ -128,7 +131,12 @@ def parking_lot() -> RoadMap:
 def merge_plan(lanes: int, speed_mps: float, ramp_m: float, two_way: bool = True) -> Plan:
     plan = Plan()
     main = Profile(lanes, 3.7, speed_mps, shoulder_m=0.0, pavement_m=0.0, one_way=True, priority=3)
-    stops = [plan.node("w", -420, 0), plan.node("a", -ramp_m / 2, 0), plan.node("b", ramp_m / 2, 0), plan.node("e", 420, 0)]
+    stops = [
+        plan.node("w", -420, 0),
+        plan.node("a", -ramp_m / 2, 0),
+        plan.node("b", ramp_m / 2, 0),
+        plan.node("e", 420, 0),
+    ]
     for start, end, count in zip(stops, stops[1:], (lanes, lanes + 1, lanes), strict=False):
         plan.street(start, end, replace(main, lanes=count))
     y = -3.7 * lanes
@@ -168,5 +176,16 @@ def arterial() -> RoadMap:
 
 NAMED: dict[str, Callable[[], RoadMap]] = {
     make.__name__.replace("_", "-"): make
-    for make in (crossroads, roundabout, t_junction, boulevard, residential, parking_lot, motorway_merge, country_road, avenue, arterial)
+    for make in (
+        crossroads,
+        roundabout,
+        t_junction,
+        boulevard,
+        residential,
+        parking_lot,
+        motorway_merge,
+        country_road,
+        avenue,
+        arterial,
+    )
 }

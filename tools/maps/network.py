@@ -108,7 +108,9 @@ def _edge(root: ET.Element, start: str, end: str, profile: Profile, line: np.nda
     lanes = [{"allow": "pedestrian", "width": profile.pavement_m}] * bool(profile.pavement_m)
     lanes += [{"disallow": "all", "width": profile.shoulder_m}] * bool(profile.shoulder_m)
     lanes += [{"allow": "bicycle", "width": 1.7}] * profile.bike_lane
-    lanes += [{"allow": "passenger" if profile.bike_lane else "passenger bicycle", "width": profile.width_m}] * profile.lanes
+    lanes += [
+        {"allow": "passenger" if profile.bike_lane else "passenger bicycle", "width": profile.width_m}
+    ] * profile.lanes
     shape = line - leftward(tangents(line)) * profile.median_m / 2
     edge = ET.SubElement(root, "edge", {"id": f"{start}_{end}", "from": start, "to": end, "numLanes": str(len(lanes))})
     edge.attrib |= {"speed": str(profile.speed_mps), "priority": str(profile.priority)}

@@ -34,7 +34,9 @@ def training_map(number: int) -> tuple[str, RoadMap]:
         plan = named.roundabout_plan(rng.uniform(13, 20) + 2 * arms * (lanes - 1), angles, arm, lanes)
     elif kind == "road":
         plan, ends = Plan(), ((0.0, 0.0), (rng.uniform(350, 500), 0.0))
-        profile = replace(_profile(rng, "town", False), lanes=1 + number % 3, speed_mps=rng.choice([8.9, 11.2, 13.4, 15.6]))
+        profile = replace(
+            _profile(rng, "town", False), lanes=1 + number % 3, speed_mps=rng.choice([8.9, 11.2, 13.4, 15.6])
+        )
         via = named.bend(*ends, rng.uniform(5, 45), rng.choice([1, 2, 3]), 70)
         plan.street(plan.node("a", *ends[0]), plan.node("b", *ends[1]), profile, via)
     else:
@@ -83,7 +85,9 @@ def _profile(rng: Generator, kind: str, major: bool) -> Profile:
 def _streets(rng: Generator, kind: str) -> Plan:
     places, links = _layout(rng, kind)
     degree = Counter(name for link in links for name in link)
-    plan = Plan(options=[f"--tls.green.time={rng.integers(7, 15)}", "--tls.left-green.time=4", "--tls.crossing-min.time=2"])
+    plan = Plan(
+        options=[f"--tls.green.time={rng.integers(7, 15)}", "--tls.left-green.time=4", "--tls.crossing-min.time=2"]
+    )
     if rng.random() < 0.5:
         plan.options.append("--tls.layout=incoming" if rng.random() < 0.3 else "--tls.minor-left.max-speed=5")
     controls = ["traffic_light", "priority", "priority_stop", "allway_stop"]

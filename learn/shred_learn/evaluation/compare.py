@@ -20,7 +20,16 @@ from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import ROAD_USERS
 
 Advance = Callable[[], None]
-_START_RANGES = ("speed_limit_mps", "start_speed_mps", "top_speed", "length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m")
+_START_RANGES = (
+    "speed_limit_mps",
+    "start_speed_mps",
+    "top_speed",
+    "length_m",
+    "width_m",
+    "truck_share",
+    "truck_length_m",
+    "truck_width_m",
+)
 
 
 @dataclass(frozen=True)
@@ -66,11 +75,16 @@ def with_same_starts(scenario: Scenario, actor: Actor) -> Scenario:
     return replace(scenario, ranges=ranges)
 
 
-def driving_samples(scenarios: Sequence[Scenario], actor: Actor, starts: int, seconds: float, advance: Advance) -> Samples:
+def driving_samples(
+    scenarios: Sequence[Scenario], actor: Actor, starts: int, seconds: float, advance: Advance
+) -> Samples:
     counts: list[Counts] = []
     drive_test(scenarios, actor, starts=starts, seconds=seconds, advance=advance, counts=counts)
     figures = {
-        f"{kind} {name}": (np.concatenate([c[kind, name][0] for c in counts]), np.concatenate([c[kind, name][1] for c in counts]))
+        f"{kind} {name}": (
+            np.concatenate([c[kind, name][0] for c in counts]),
+            np.concatenate([c[kind, name][1] for c in counts]),
+        )
         for kind, name in counts[0]
     }
     units = [f"{scenario.map}, seed {scenario.seed * 10_000 + k}" for scenario in scenarios for k in range(starts)]
@@ -81,13 +95,21 @@ def planning_samples(cases: Sequence[Case], actor: Actor, advance: Advance) -> S
     results = sorted(planning_test(cases, actor, advance=advance).cases, key=lambda result: result.name)
     scores = np.array([result.score for result in results])
     among = {"score": np.ones(len(results))} | {f: np.array([r.family == f for r in results], float) for f in FAMILIES}
-    return Samples([f"{r.name}, seed {r.seed}" for r in results], {name: (scores * mask, mask) for name, mask in among.items()}, -scores)
+    return Samples(
+        [f"{r.name}, seed {r.seed}" for r in results],
+        {name: (scores * mask, mask) for name, mask in among.items()},
+        -scores,
+    )
 
 
 def played_trials(scenarios: Sequence[Scenario], actor: Actor, rollouts: int = 32) -> Iterator[Trial]:
     for scenario in scenarios:
         scene = read_scene(scenario.map)
-        yield scenario, scene, logged_poses(scene, fan_out(replace(scenario, start=Start.LOG), actor, rollouts=rollouts, scene=scene))
+        yield (
+            scenario,
+            scene,
+            logged_poses(scene, fan_out(replace(scenario, start=Start.LOG), actor, rollouts=rollouts, scene=scene)),
+        )
 
 
 def realism_samples(scenarios: Sequence[Scenario], actor: Actor, edition: int, advance: Advance) -> Samples:
@@ -96,7 +118,10 @@ def realism_samples(scenarios: Sequence[Scenario], actor: Actor, edition: int, a
     if not scenes:
         raise InputError("none of the scenes has a logged future to compare with")
     official = any(score.official for _, _, score in scenes)
-    values = {name: np.array([s.figures.get(name, np.nan) if s.official == official else np.nan for _, _, s in scenes]) for name in report.means}
+    values = {
+        name: np.array([s.figures.get(name, np.nan) if s.official == official else np.nan for _, _, s in scenes])
+        for name in report.means
+    }
     loss = -values["metametric"] if official else values["average_displacement_error"]
     figures = {name: (np.nan_to_num(column), np.isfinite(column)) for name, column in values.items()}
     return Samples([f"{file}, seed {seed}" for file, seed, _ in scenes], figures, np.nan_to_num(loss))

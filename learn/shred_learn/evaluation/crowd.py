@@ -43,10 +43,17 @@ def group_figures(xy: np.ndarray) -> tuple[float, float, float]:
     for t in range(held - 1, xy.shape[1], 5):
         a, b = cKDTree(xy[:, t]).query_pairs(NEAR_M, output_type="ndarray").T
         span = slice(t + 1 - held, t + 1)
-        cosine, moving = dot(heading[a, span], heading[b, span]), np.minimum(speed[a, span], speed[b, span]) > MOVING_MPS
-        alike = (np.linalg.norm(xy[a, span] - xy[b, span], axis=-1) <= LINK_M) & (np.abs(speed[a, span] - speed[b, span]) <= LINK_MPS)
+        cosine, moving = (
+            dot(heading[a, span], heading[b, span]),
+            np.minimum(speed[a, span], speed[b, span]) > MOVING_MPS,
+        )
+        alike = (np.linalg.norm(xy[a, span] - xy[b, span], axis=-1) <= LINK_M) & (
+            np.abs(speed[a, span] - speed[b, span]) <= LINK_MPS
+        )
         linked = (moving & alike & (cosine >= np.cos(np.radians(LINK_DEG)))).all(axis=1)
-        groups, member = connected_components(coo_array((np.ones(linked.sum()), (a[linked], b[linked])), (people, people)), False)
+        groups, member = connected_components(
+            coo_array((np.ones(linked.sum()), (a[linked], b[linked])), (people, people)), False
+        )
         movers = np.concatenate([a[moving[:, -1]], b[moving[:, -1]]])
         company = np.bincount(movers, minlength=people)
         sums = np.bincount(movers, np.tile(cosine[moving[:, -1], -1], 2), people)
@@ -80,13 +87,19 @@ def crowd_test(
             raise InputError(f"{scenario.map}: the map {cause}")
         seeds = [scenario.seed * 10_000 + k for k in range(rollouts)]
         for density in densities:
-            crowd = replace(scenario, start=Start.SPAWN, regions=(), agents=(), traffic=(0, max(2, round(density * area)), 0))
+            crowd = replace(
+                scenario, start=Start.SPAWN, regions=(), agents=(), traffic=(0, max(2, round(density * area)), 0)
+            )
             r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
             xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
             slots = np.arange(len(r.type))
             for k, seed in enumerate(seeds):
                 donor, own = (slots + k) % rollouts, xy[k, placed[k]]
-                crowds = {"played": own, "overlaid": xy[donor, slots][placed[donor, slots]], "stationary": np.repeat(own[:, :1], 12, axis=1)}
+                crowds = {
+                    "played": own,
+                    "overlaid": xy[donor, slots][placed[donor, slots]],
+                    "stationary": np.repeat(own[:, :1], 12, axis=1),
+                }
                 figures = {name: group_figures(people) for name, people in crowds.items()}
                 measured[density].append((str(scenario.map), seed, len(own) / area, len(own), dict(figures)))
             advance()
@@ -94,6 +107,11 @@ def crowd_test(
 
 
 def _row(density: float, runs: list[tuple[str, int, float, int, dict[str, tuple[float, ...]]]]) -> CrowdRow:
-    figures = {crowd: {name: mean([run[4][crowd][k] for run in runs]) for k, name in enumerate(FIGURES)} for crowd in runs[0][4]}
+    figures = {
+        crowd: {name: mean([run[4][crowd][k] for run in runs]) for k, name in enumerate(FIGURES)}
+        for crowd in runs[0][4]
+    }
     least = min(runs, key=lambda run: run[4]["played"][0])
-    return CrowdRow(density, float(np.mean([run[2] for run in runs])), float(np.mean([run[3] for run in runs])), figures, least[:2])
+    return CrowdRow(
+        density, float(np.mean([run[2] for run in runs])), float(np.mean([run[3] for run in runs])), figures, least[:2]
+    )

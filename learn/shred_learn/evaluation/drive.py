@@ -1,4 +1,7 @@
-"""The driving test: many different starts on each map, and how each type fares. docs/evaluation.md defines the figures."""
+"""The driving test: many different starts on each map, and how each type fares.
+
+docs/evaluation.md defines the figures.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -49,13 +52,20 @@ class DriveReport:
 
 
 def drive_test(
-    scenarios: Sequence[Scenario], actor: Actor, *, starts: int = 32, seconds: float = 20.0, advance: Callable[[], None] = lambda: None, counts: list[Counts] | None = None
+    scenarios: Sequence[Scenario],
+    actor: Actor,
+    *,
+    starts: int = 32,
+    seconds: float = 20.0,
+    advance: Callable[[], None] = lambda: None,
+    counts: list[Counts] | None = None,
 ) -> DriveReport:
     """A scenario that names no start is spawned. Start k of seed S is the first rollout of seed 10,000 S + k.
 
     `counts`, if given, receives each scene's figures start by start.
     """
-    cases, scenes, placed, requested = [], {}, [], 0
+    scenes: dict[str, Figures] = {}
+    cases, placed, requested = [], [], 0
     counts = [] if counts is None else counts
     for scenario in scenarios:
         seeds = [scenario.seed * SEEDS_PER_TEST + k for k in range(starts)]
@@ -72,7 +82,17 @@ def drive_test(
     worst = sorted(cases, key=lambda case: -case.collided - case.offroad)[:10]
     every = np.concatenate(placed)
     return DriveReport(
-        actor.label, rollouts.start, rollouts.goals, seconds, starts, requested, int(every.sum()), int(every.min()), summarise(counts), scenes, worst
+        actor.label,
+        rollouts.start,
+        rollouts.goals,
+        seconds,
+        starts,
+        requested,
+        int(every.sum()),
+        int(every.min()),
+        summarise(counts),
+        scenes,
+        worst,
     )
 
 
@@ -91,11 +111,17 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     furthest = (np.linalg.norm(xy - xy[:, :, :1], axis=-1) * r.valid).max(axis=2)
     happened = {
         name: began(r, event).any(axis=2)
-        for name, event in (("collision", Event.COLLISION), ("offroad", Event.OFF_ROAD), ("red_light", Event.RED_LIGHT), ("goal", Event.GOAL), ("exit", Event.EXIT))
+        for name, event in (
+            ("collision", Event.COLLISION),
+            ("offroad", Event.OFF_ROAD),
+            ("red_light", Event.RED_LIGHT),
+            ("goal", Event.GOAL),
+            ("exit", Event.EXIT),
+        )
     } | {"never_moved": furthest < 5.0}
     counts: Counts = {}
 
-    def add(kind: str, name: str, top: np.ndarray, among: np.ndarray, bottom: np.ndarray | int = 1) -> None:
+    def add(kind: str, name: str, top: np.ndarray | np.bool, among: np.ndarray, bottom: np.ndarray | int = 1) -> None:
         counts[kind, name] = (top * among).sum(axis=1), (bottom * among).sum(axis=1)
 
     for label, among in (("all", judged), *((kind.label, judged & (r.type == kind)) for kind in ROAD_USERS)):
@@ -108,7 +134,12 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     on_crosswalk, near_crosswalk = _crosswalk_use(r, road)
     add("vehicle", "stalled", _stalled(r, on_road), vehicles & r.has_goal)
     add("pedestrian", "roadway_time", (on_road & ~on_crosswalk).sum(axis=2), walkers, r.valid.sum(axis=2))
-    add("pedestrian", "crossed", (travelled * (on_road & on_crosswalk)[:, :, 1:]).sum(axis=2) >= CROSSING_M, walkers & near_crosswalk)
+    add(
+        "pedestrian",
+        "crossed",
+        (travelled * (on_road & on_crosswalk)[:, :, 1:]).sum(axis=2) >= CROSSING_M,
+        walkers & near_crosswalk,
+    )
     add("all", "moving_collision", happened["collision"], judged & (furthest > 1.0))
     add("vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & (np.array(r.controller) == "policy"))
     return counts
@@ -133,7 +164,10 @@ def _stalled(r: Rollouts, on_road: np.ndarray) -> np.ndarray:
     run, longest = np.zeros((2, *r.valid.shape[:2]))
     for k in range(standing.shape[2]):
         t = k * every
-        offset, forward = r.position[:, None, :, t, :2] - r.position[:, :, None, t, :2], direction(r.heading[:, :, None, t])
+        offset, forward = (
+            r.position[:, None, :, t, :2] - r.position[:, :, None, t, :2],
+            direction(r.heading[:, :, None, t]),
+        )
         ahead, aside = dot(offset, forward), np.abs(cross(forward, offset))
         crossing = on_road[:, None, :, t] & (r.type == AgentType.PEDESTRIAN)
         excused = (r.light[:, :, t] == Light.RED) | (crossing & (ahead > 0) & (ahead < 15) & (aside < 8)).any(axis=2)

@@ -23,9 +23,14 @@ class Incident:
 
 
 def began(r: Rollouts, event: Event) -> np.ndarray:
-    """(R, A, T): steps at which an event sets in. An overlap or off-road place that the start already had is not new."""
+    """(R, A, T): steps at which an event sets in.
+
+    An overlap or off-road place that the start already had is not new.
+    """
     flags = (r.events & event) > 0
-    return np.asarray(flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:])
+    return np.asarray(
+        flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:]
+    )
 
 
 def find_incidents(r: Rollouts, near_misses: bool = True) -> list[Incident]:
@@ -44,8 +49,13 @@ def find_incidents(r: Rollouts, near_misses: bool = True) -> list[Incident]:
     return sorted(incidents, key=lambda incident: (KINDS.index(incident.kind), incident.rollout, incident.step))
 
 
-def _gaps(r: Rollouts, rollout: np.ndarray | int, step: np.ndarray | int, a: np.ndarray | int, b: np.ndarray) -> np.ndarray:
-    boxes = [(r.position[rollout, k, step, :2], r.heading[rollout, k, step], r.length[rollout, k], r.width[rollout, k]) for k in (a, b)]
+def _gaps(
+    r: Rollouts, rollout: np.ndarray | int, step: np.ndarray | int, a: np.ndarray | int, b: np.ndarray
+) -> np.ndarray:
+    boxes = [
+        (r.position[rollout, k, step, :2], r.heading[rollout, k, step], r.length[rollout, k], r.width[rollout, k])
+        for k in (a, b)
+    ]
     level = np.abs(r.position[rollout, a, step, 2] - r.position[rollout, b, step, 2]) < LEVEL_M + 1.0
     return np.where(level, box_gaps(*boxes), np.inf)
 

@@ -47,7 +47,9 @@ def paired_difference(first: tuple[np.ndarray, np.ndarray], second: tuple[np.nda
     if not sums[:, 1].any() or not sums[:, 3].any():
         return None
     rng = np.random.default_rng(0)
-    totals = np.array([sums.sum(axis=0), *(sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_RESAMPLES))])
+    totals = np.array(
+        [sums.sum(axis=0), *(sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_RESAMPLES))]
+    )
     totals = totals[(totals[:, [1, 3]] > 0).all(axis=1)]
     differences = totals[:, 2] / totals[:, 3] - totals[:, 0] / totals[:, 1]
     low, high = np.percentile(differences, [2.5, 97.5]).tolist()

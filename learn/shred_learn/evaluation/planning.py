@@ -42,17 +42,29 @@ class PlanningReport:
 
 
 def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0) -> list[Case]:
-    return generate([(ref, corridor) for ref in maps for corridor in find_corridors(build_chart(read_scene(ref)))], size, seed)
+    return generate(
+        [(ref, corridor) for ref in maps for corridor in find_corridors(build_chart(read_scene(ref)))], size, seed
+    )
 
 
 def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
     """Rollout k, until the ego has covered the reference route or left the map."""
     over = (case.corridor.locate(r.position[k, 0, :, :2])[0] >= case.start_m + case.reference_m) | ~r.valid[k, 0]
     steps = slice(int(over.argmax()) + 1 if over.any() else None)
-    return Drive(r.type, r.length[k], r.width[k], r.position[k, :, steps, :2], r.heading[k, :, steps], r.speed[k, :, steps], r.valid[k, :, steps])
+    return Drive(
+        r.type,
+        r.length[k],
+        r.width[k],
+        r.position[k, :, steps, :2],
+        r.heading[k, :, steps],
+        r.speed[k, :, steps],
+        r.valid[k, :, steps],
+    )
 
 
-def planning_test(cases: Sequence[Case], actor: Actor, repeats: int = 1, advance: Callable[[], None] = lambda: None) -> PlanningReport:
+def planning_test(
+    cases: Sequence[Case], actor: Actor, repeats: int = 1, advance: Callable[[], None] = lambda: None
+) -> PlanningReport:
     results, solved = [], 0
     for ref in dict.fromkeys(case.scenario.map for case in cases):
         scene = read_scene(ref)
@@ -60,12 +72,15 @@ def planning_test(cases: Sequence[Case], actor: Actor, repeats: int = 1, advance
         for case in (case for case in cases if case.scenario.map == ref):
             seed = case.scenario.seed
             r = Play(case.scenario, actor, [episode(seed, k) for k in range(repeats)], scene).run(steps_in(SECONDS))
-            scores = [score_drive(case, drive_of(case, r, k), edges, r.position[k, 0, :, 2].mean()) for k in range(repeats)]
+            scores = [
+                score_drive(case, drive_of(case, r, k), edges, r.position[k, 0, :, 2].mean()) for k in range(repeats)
+            ]
             solved += any(min(score.multipliers.values()) == 1 for score in scores)
             results.append(_result(case, scores))
             advance()
     results.sort(key=lambda result: (result.score, result.name))
-    families = {family: mean(scores) for family in FAMILIES if (scores := [r.score for r in results if r.family == family])}  # type: ignore[misc]
+    by_family = {family: [r.score for r in results if r.family == family] for family in FAMILIES}
+    families = {family: mean(totals) for family, totals in by_family.items() if totals}
     every = [result.score for result in results]
     return PlanningReport("interPlan-style", actor.label, float(np.mean(every)), mean(every), families, solved, results)
 
@@ -73,5 +88,13 @@ def planning_test(cases: Sequence[Case], actor: Actor, repeats: int = 1, advance
 def _result(case: Case, scores: list[Score]) -> CaseResult:
     totals, scenario = [100 * score.total for score in scores], case.scenario
     return CaseResult(
-        case.name, case.family, case.temperament, str(scenario.map), scenario.seed, float(np.mean(totals)), max(totals), scores[0].multipliers, scores[0].parts
+        case.name,
+        case.family,
+        case.temperament,
+        str(scenario.map),
+        scenario.seed,
+        float(np.mean(totals)),
+        max(totals),
+        scores[0].multipliers,
+        scores[0].parts,
     )

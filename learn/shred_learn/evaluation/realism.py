@@ -68,7 +68,10 @@ def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) 
         raise InputError(f"scene {scene.id} has no log to compare with")
     place, wanted = {str(k): n for n, k in enumerate(ids.tolist())}, [scene.log.source_id[k] for k in scene.log.present]
     if odd := sorted(place.keys() ^ set(wanted)):
-        raise InputError(f"{path}: must hold exactly the agents of scene {scene.id} at its current step, but {'has' if odd[0] in place else 'lacks'} {odd[0]}")
+        raise InputError(
+            f"{path}: must hold exactly the agents of scene {scene.id} at its current step, but "
+            f"{'has' if odd[0] in place else 'lacks'} {odd[0]}"
+        )
     if len(place) != len(ids) or not poses.size:
         raise InputError(f"{path}: holds an agent twice, or no rollouts")
     if is_official(scene.log) and poses.shape[2] != FUTURE:
@@ -76,7 +79,9 @@ def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) 
     return poses[:, [place[name] for name in wanted]]
 
 
-def realism(trials: Iterable[Trial], edition: int, device: torch.device, advance: Callable[[], None] = lambda: None) -> RealismReport:
+def realism(
+    trials: Iterable[Trial], edition: int, device: torch.device, advance: Callable[[], None] = lambda: None
+) -> RealismReport:
     results, counts = [], set()
     for scenario, scene, poses in trials:
         scorable = scene.log is not None and scene.log.steps > scene.log.current_step + 1
@@ -89,7 +94,9 @@ def realism(trials: Iterable[Trial], edition: int, device: torch.device, advance
     notes = [UNCHECKED[edition]] if edition in UNCHECKED else []
     notes += [f"The challenge uses 32 rollouts; these scenes had {sorted(counts)}."] * (counts != {32})
     if others := sum(not score.official for score in scores):
-        notes.append(f"{others} of the scenes name no evaluated agents or are too short: they get displacements and rates alone.")
+        notes.append(
+            f"{others} of the scenes name no evaluated agents or are too short: they get displacements and rates alone."
+        )
     if unscored := len(results) - len(scores):
         notes.append(f"{unscored} of the scenes have no logged future and are not scored.")
     intervals = _averaged([score.figures for score in counted])
@@ -119,5 +126,8 @@ def headline_figures(scene: Scene, r: Rollouts) -> dict[str, str]:
     except InputError:
         return {}
     figures = score.figures
-    shown = {"ADE": f"{figures['average_displacement_error']:.2f} m", "minADE": f"{figures['min_average_displacement_error']:.2f} m"}
+    shown = {
+        "ADE": f"{figures['average_displacement_error']:.2f} m",
+        "minADE": f"{figures['min_average_displacement_error']:.2f} m",
+    }
     return shown | ({"Realism (WOSAC 2024)": f"{figures['metametric']:.3f}"} if score.official else {})

@@ -117,7 +117,10 @@ def _layers(inputs: int, widths: Sequence[int], bias: bool = True) -> nn.Sequent
 
 
 class _Maximum(torch.autograd.Function):
-    """The maximum over the first axis. Unlike `amax` it does not share the gradient among ties, which is much cheaper."""
+    """The maximum over the first axis.
+
+    Unlike `amax` it does not share the gradient among ties, which is much cheaper.
+    """
 
     @staticmethod
     def forward(ctx: torch.autograd.function.FunctionCtx, items: Tensor) -> Tensor:
@@ -126,7 +129,7 @@ class _Maximum(torch.autograd.Function):
         return top
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:
         items, top = ctx.saved_tensors  # type: ignore[attr-defined]
         return torch.eq(items, top, out=torch.empty_like(items)).mul_(gradient)
 

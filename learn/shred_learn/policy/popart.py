@@ -1,4 +1,6 @@
-"""A value head that predicts normalised returns and keeps its real-scale output when the statistics move (appendix D)."""
+"""A value head that predicts normalised returns and keeps its real-scale output when the statistics move
+(appendix D).
+"""
 
 import torch
 from torch import Tensor, nn

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 
 
-def vtrace(reward: Tensor, value: Tensor, ended: Tensor, live: Tensor, ratio: Tensor, gamma: float, lam: float) -> Tensor:
+def vtrace(
+    reward: Tensor, value: Tensor, ended: Tensor, live: Tensor, ratio: Tensor, gamma: float, lam: float
+) -> Tensor:
     """Advantages (T, N) from values (T + 1, N). Both clips are 1; with all ratios 1 this is plain GAE."""
     weight, onward = ratio.clamp_max(1.0) * live, gamma * (1.0 - ended)
     advantage = weight * (reward + onward * value[1:] - value[:-1])

@@ -36,7 +36,9 @@ class Batch:
 
 
 class Collector:
-    def __init__(self, stages: list[Stage], worlds: int, config: TrainConfig, policy: Policy, rng: np.random.Generator) -> None:
+    def __init__(
+        self, stages: list[Stage], worlds: int, config: TrainConfig, policy: Policy, rng: np.random.Generator
+    ) -> None:
         self._stages, self._config, self._policy, self._rng = stages, config, policy, rng
         self._places = [_busy_places(stage) for stage in stages]
         self.sim = Simulator(stages, [self._episode() for _ in range(worlds)], config.sim, config.practice)
@@ -69,7 +71,15 @@ class Collector:
         action, log_chance, value = (torch.stack(column) for column in zip(*taken, strict=True))
         reward, ended, live, _ = self._feedback.permute(2, 0, 1).contiguous()
         return Batch(
-            self._observation, first_memory, action[:-1].long(), log_chance[:-1], value, reward[1:], ended[1:], live[:-1], sim.row_spans
+            self._observation,
+            first_memory,
+            action[:-1].long(),
+            log_chance[:-1],
+            value,
+            reward[1:],
+            ended[1:],
+            live[:-1],
+            sim.row_spans,
         )
 
     def renew(self) -> None:

@@ -43,7 +43,10 @@ class WorldSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     count: Annotated[int, msgspec.Meta(ge=0, le=65536)] = 0  # on each rank; 0 sizes it for the device
     traffic: tuple[Headcount, Headcount, Headcount] = (19, 9, 4)
     lifetime_steps: Count = 640  # a world then moves to another map
-    focus_radius_m: tuple[Positive, Positive] = (45.0, 150.0)  # spawns keep within this of one place, which sets density
+    focus_radius_m: tuple[Positive, Positive] = (
+        45.0,
+        150.0,
+    )  # spawns keep within this of one place, which sets density
     pool: Count = 64  # scenes held in memory at once
 
 

@@ -33,7 +33,9 @@ class Tally:
         driven = ((agents[:, Agent.TYPE] == self._kinds) & (agents[:, Agent.ROW] >= 0)).float()
         self._terms += driven @ agents[:, LEDGER:]
         agents[:, LEDGER:] = 0.0
-        self._speeds += driven @ torch.stack([agents[:, Agent.ALIVE], agents[:, Agent.ALIVE] * agents[:, Agent.SPEED].abs()], 1)
+        self._speeds += driven @ torch.stack(
+            [agents[:, Agent.ALIVE], agents[:, Agent.ALIVE] * agents[:, Agent.SPEED].abs()], 1
+        )
         self._steps += torch.stack([batch.live[:, span].sum() for span in batch.spans])
 
     def add_update(self, sim: Simulator, diagnostics: Tensor) -> None:
@@ -53,7 +55,9 @@ class Tally:
         for k, kind in enumerate(ROAD_USERS):
             if steps[k]:
                 count, *counts = episodes[k]
-                line[kind.label] = {name: n / count if count else None for name, n in zip(RATES, counts, strict=True)} | {
+                line[kind.label] = {
+                    name: n / count if count else None for name, n in zip(RATES, counts, strict=True)
+                } | {
                     "episodes": int(count),
                     "speed_mps": speeds[k][1] / max(speeds[k][0], 1),
                     "reward": {term.name.lower(): 10 * terms[k][term] / steps[k] for term in Term},

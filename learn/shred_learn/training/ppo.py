@@ -17,7 +17,9 @@ DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fracti
 
 
 class Learner:
-    def __init__(self, policy: Policy, settings: PpoSettings, team: Team, mixed: AbstractContextManager[object]) -> None:
+    def __init__(
+        self, policy: Policy, settings: PpoSettings, team: Team, mixed: AbstractContextManager[object]
+    ) -> None:
         self.policy, self.settings, self.team, self._mixed = policy, settings, team, mixed
         self.optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate, eps=1e-6, fused=True)
 
@@ -60,7 +62,14 @@ class Learner:
         return (rows + span.start).view(s.minibatches, each), weights.view(s.minibatches, each)
 
     def _step(
-        self, batch: Batch, by_type: list[Tensor], weights: Tensor, advantage: Tensor, returns: Tensor, ratio: Tensor, entropy_weight: float
+        self,
+        batch: Batch,
+        by_type: list[Tensor],
+        weights: Tensor,
+        advantage: Tensor,
+        returns: Tensor,
+        ratio: Tensor,
+        entropy_weight: float,
     ) -> Tensor:
         s, rows = self.settings, torch.cat(by_type)
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_type), initial=0))]
@@ -83,7 +92,9 @@ class Learner:
             return (figures * share).sum(dim=(1, 2)) / share.sum().clamp_min(1e-9)
 
     def _evaluate(self, batch: Batch, rows: Tensor, spans: list[slice], returns: Tensor) -> list[Tensor]:
-        """Under the present weights, each (T, rows): log-chance, entropy, real value and its squared normalised error."""
+        """Under the present weights, each (T, rows): log-chance, entropy, real value and its squared normalised
+        error.
+        """
         steps, total = batch.reward.shape
         times = torch.arange(steps, device=rows.device)[:, None] * total
         heads = list(self.policy.by_type(spans))
@@ -96,5 +107,7 @@ class Learner:
                 log_chances = logits.log_softmax(dim=0)
                 taken = log_chances.gather(0, batch.action[None, :, rows[span]])[0]
                 error = (value - head.value.normalised(returns[:, span])) ** 2
-                parts.append((taken, -(log_chances.exp() * log_chances).sum(dim=0), head.value.real(value.detach()), error))
+                parts.append(
+                    (taken, -(log_chances.exp() * log_chances).sum(dim=0), head.value.real(value.detach()), error)
+                )
         return [torch.cat(column, dim=1) for column in zip(*parts, strict=True)]

@@ -71,7 +71,9 @@ def _train_rank(
 
 def _claim(folder: RunFolder, stack: ExitStack, may_exist: bool) -> None:
     if folder.files() and not may_exist:
-        raise InputError(f"{folder.path} already holds a run; add --resume to go on with it or --overwrite to replace it")
+        raise InputError(
+            f"{folder.path} already holds a run; add --resume to go on with it or --overwrite to replace it"
+        )
     folder.path.mkdir(parents=True, exist_ok=True)
     try:
         stack.enter_context(FileLock(folder.lock, timeout=0))
@@ -110,7 +112,9 @@ class _Run:
                 self.trainer.restore(state)
                 self.seconds, self._inherited = state["seconds"], state["inherited"]
             except Exception as error:  # torch raises many types for a damaged file, and documents none
-                raise InputError(f"{self.folder.state}: cannot resume from it ({str(error).splitlines()[0][:120]})") from None
+                raise InputError(
+                    f"{self.folder.state}: cannot resume from it ({str(error).splitlines()[0][:120]})"
+                ) from None
             self._began -= self.seconds
         elif resume and self.folder.policy.exists():
             raise InputError(f"{self.folder.path} has no resume.pt; start a new run from its policy with --init")
@@ -126,7 +130,9 @@ class _Run:
             path.unlink()
         self.folder.write_config(self.config)
         self.folder.rewind_metrics(self.trainer.steps)
-        self._board = stack.enter_context(SummaryWriter(self.folder.path, purge_step=self.trainer.steps + 1, flush_secs=10))
+        self._board = stack.enter_context(
+            SummaryWriter(self.folder.path, purge_step=self.trainer.steps + 1, flush_secs=10)
+        )
 
     def loop(self, asked: threading.Event, report: Callable[[Line], None] | None) -> None:
         trainer, done, saved_s = self.trainer, False, -float("inf")
@@ -135,7 +141,9 @@ class _Run:
             trainer.train_once(self.progress())
             stop = asked.is_set() or (self.team.leads and self.folder.stop_request.exists())
             mine = [(time.perf_counter() - self._began) * self.team.leads, stop]
-            self.seconds, stops = self.team.total(torch.tensor(mine, dtype=torch.float64, device=trainer.device)).tolist()
+            self.seconds, stops = self.team.total(
+                torch.tensor(mine, dtype=torch.float64, device=trainer.device)
+            ).tolist()
             done = stops > 0 or self.progress() >= 1.0
             saving = done or self.seconds - saved_s >= self.config.save_every_s
             if saving or self.seconds - logged[1] >= LOG_EVERY_S:

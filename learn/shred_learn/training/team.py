@@ -59,7 +59,6 @@ class Team:
                 parameter.grad = part.view_as(parameter)
 
 
-
 @contextmanager
 def assemble(device: str, threads: int | None, helper: Callable[[Team], object]) -> Iterator[Team]:
     """Start the simulator's back end and join or form the team.

@@ -61,7 +61,9 @@ class Trainer:
         self.tally.add_segment(self.collector.sim, batch)
         started = time.perf_counter()
         diagnostics = self.learner.update(batch, progress)
-        steps, faults = self.team.total(torch.stack([batch.live.sum(), (~diagnostics.isfinite()).sum()]).double()).tolist()
+        steps, faults = self.team.total(
+            torch.stack([batch.live.sum(), (~diagnostics.isfinite()).sum()]).double()
+        ).tolist()
         self.learning_s += time.perf_counter() - started
         if faults:
             raise InputError("training diverged: a loss is not finite. Lower ppo.learning_rate")

@@ -1,4 +1,7 @@
-"""Each type's discrete actions. Action k is longitudinal input k // len(lateral) with lateral input k % len(lateral)."""
+"""Each type's discrete actions.
+
+Action k is longitudinal input k // len(lateral) with lateral input k % len(lateral).
+"""
 
 from dataclasses import dataclass
 

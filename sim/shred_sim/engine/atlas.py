@@ -85,4 +85,6 @@ def _edge_table(chart: Chart) -> np.ndarray:
     edges = chart.edges
     along = (edges.end - edges.start)[:, :2]
     inverse = 1 / np.maximum((along**2).sum(axis=1), 1e-12)
-    return np.column_stack([edges.start[:, :2], edges.middle[:, 2], along, inverse, edges.start_normal, edges.end_normal])
+    return np.column_stack(
+        [edges.start[:, :2], edges.middle[:, 2], along, inverse, edges.start_normal, edges.end_normal]
+    )

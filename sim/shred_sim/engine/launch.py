@@ -1,6 +1,6 @@
 """Launch a kernel on tensors without Taichi's per-call inspection, which costs about 25 µs an argument.
 
-This does what `Kernel.launch_kernel` of Taichi 1.7.4 does for tensors and integers, which is why that version is pinned.
+This does what `Kernel.launch_kernel` of Taichi 1.7.4 does for tensors and integers; hence the pinned version.
 """
 
 from typing import Any

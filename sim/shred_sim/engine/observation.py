@@ -45,7 +45,10 @@ def describe(row: np.ndarray, settings: SimSettings) -> tuple[dict[str, str], np
         return readings | {"Goal": "none: it is to stay"}, np.zeros((0, 2)), neighbours
     points = row[AIM + 20 : AIM + 35].reshape(-1, 3)
     route = np.column_stack([points[:, 0] + 1.0, _unsoft(points[:, 1] / 2) / 2]) * 2.0 * np.array(AHEAD)[:, None]
-    readings |= {"Wanted speed": f"{row[AIM + 4] * 10:.1f} m/s", "Off its route": f"{abs(_unsoft(row[AIM + 7] / 2)):.1f} m"}
+    readings |= {
+        "Wanted speed": f"{row[AIM + 4] * 10:.1f} m/s",
+        "Off its route": f"{abs(_unsoft(row[AIM + 7] / 2)):.1f} m",
+    }
     for name, seen in zip(("Red light", "Yellow light", "Green light", "Stop sign"), row[AIM + 12 :], strict=False):
         if seen:
             readings[name] = f"{10 / row[AIM + 16] - 10:.0f} m ahead"

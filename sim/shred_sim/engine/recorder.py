@@ -11,7 +11,17 @@ from shred_sim.engine.simulator import Simulator
 from shred_sim.rollouts import Placement, Rollouts
 from shred_sim.scene.model import Log
 
-_KEPT = (Agent.X, Agent.Y, Agent.Z, Agent.HEADING, Agent.SPEED, Agent.ALIVE, Agent.EVENTS, Agent.LIGHT, Agent.EDGE_DISTANCE)
+_KEPT = (
+    Agent.X,
+    Agent.Y,
+    Agent.Z,
+    Agent.HEADING,
+    Agent.SPEED,
+    Agent.ALIVE,
+    Agent.EVENTS,
+    Agent.LIGHT,
+    Agent.EDGE_DISTANCE,
+)
 _CAUSES = {
     Outcome.NO_PLACE: "there is no lane, footway or area to start from",
     Outcome.OVERLAP: "no room between the others",
@@ -81,13 +91,17 @@ class Recorder:
             outcomes = Counter(Outcome(int(state[Agent.OUTCOME])) for state in states)
             causes = "; ".join(_CAUSES[outcome] for outcome, _ in outcomes.most_common() if outcome in _CAUSES)
             lost = sum(bool(int(state[Agent.EVENTS]) & Event.UNREACHABLE) for state in states)
-            found.append(Placement(name, len(states) - outcomes[Outcome.NOT_REQUESTED], outcomes[Outcome.PLACED], causes, lost))
+            found.append(
+                Placement(name, len(states) - outcomes[Outcome.NOT_REQUESTED], outcomes[Outcome.PLACED], causes, lost)
+            )
         return tuple(found)
 
     def _authored_routes(self) -> dict[int, np.ndarray]:
         """As far as each route has been made: to its goal, or about 110 m."""
         routes = {}
-        for slot in np.flatnonzero((self._first[0, :, Agent.AIM] == Aim.AUTHORED) & (self._first[0, :, Agent.ALIVE] > 0)):
+        for slot in np.flatnonzero(
+            (self._first[0, :, Agent.AIM] == Aim.AUTHORED) & (self._first[0, :, Agent.ALIVE] > 0)
+        ):
             state = self._first[0, slot]
             points = self._sim.routes[slot, : min(int(state[Agent.HEAD]) + 1, ROUTE_POINTS)].cpu().numpy()
             points = points[points[:, Route.S] <= state[Agent.LAST_TARGET_S] + 1.0]
@@ -96,24 +110,37 @@ class Recorder:
 
 
 def source_poses(stage: Stage, poses: np.ndarray, first_heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Box centres and headings from the simulator's (..., agents, steps, 4). A logged heading goes on from its value."""
+    """Box centres and headings from the simulator's (..., agents, steps, 4).
+
+    A logged heading goes on from its value.
+    """
     frame = stage.chart.frame
     position = frame.out_of(poses[..., :3])
     position[..., 2] += np.array([role.lift_m for role in stage.cast]).reshape(-1, 1)
-    logged = np.array([np.nan if role.logged_heading is None else role.logged_heading for role in stage.cast]).reshape(-1, 1)
-    return position, np.where(np.isnan(logged), frame.side * poses[..., 3], logged + frame.side * (poses[..., 3] - first_heading))
+    logged = np.array([np.nan if role.logged_heading is None else role.logged_heading for role in stage.cast]).reshape(
+        -1, 1
+    )
+    return position, np.where(
+        np.isnan(logged), frame.side * poses[..., 3], logged + frame.side * (poses[..., 3] - first_heading)
+    )
 
 
 def _identities(stage: Stage, log: Log | None) -> tuple[tuple[str, ...], np.ndarray]:
-    """Each agent's id in the source, and a number: that id where it is an integer, else one that the log does not use."""
+    """Each agent's id in the source, and a number: that id where it is an integer, else one that the log does
+    not use.
+    """
     ranks: Counter[str] = Counter()
     names = []
     for role in stage.cast:
         ranks[role.group] += 1
-        names.append(log.source_id[role.track] if log and role.track is not None else f"{role.group} #{ranks[role.group]}")
+        names.append(
+            log.source_id[role.track] if log and role.track is not None else f"{role.group} #{ranks[role.group]}"
+        )
     logged = [role.track is not None and _is_integer(name) for role, name in zip(stage.cast, names, strict=True)]
     spare = iter(range(1 + max((int(n) for n, ok in zip(names, logged, strict=True) if ok), default=-1), 2**63))
-    return tuple(names), np.array([int(n) if ok else next(spare) for n, ok in zip(names, logged, strict=True)], np.int64)
+    return tuple(names), np.array(
+        [int(n) if ok else next(spare) for n, ok in zip(names, logged, strict=True)], np.int64
+    )
 
 
 def _is_integer(name: str) -> bool:

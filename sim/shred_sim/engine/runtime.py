@@ -83,4 +83,6 @@ def _try_cuda(debug: bool) -> str:
 def _init(arch: object, debug: bool, **options: int) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         # Without make_cpu_multithreading_loop=False, a loop over 512 worlds or fewer runs on one thread.
-        ti.init(arch, enable_fallback=False, log_level="error", debug=debug, make_cpu_multithreading_loop=False, **options)
+        ti.init(
+            arch, enable_fallback=False, log_level="error", debug=debug, make_cpu_multithreading_loop=False, **options
+        )

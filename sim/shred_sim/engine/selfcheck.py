@@ -19,7 +19,8 @@ TOLERANCE, LEAST_AGREEMENT = 2e-3, 0.97  # rounding can tip a spawn or a choice 
 def trace() -> Trace:
     """States, rewards and observations, one row an agent, on the running back end."""
     ref = SceneRef("builtin:crossroads")
-    scene, found = read_scene(ref), {}
+    scene = read_scene(ref)
+    found: Trace = {}
     chart = build_chart(scene)
     guided = model.Agent(name="guided", position=(-30, -1.65), speed_mps=5, goal=model.Goal.at(-1.65, -30, stop=True))
     walker = model.Agent(name="walker", type=AgentType.PEDESTRIAN, position=(-12, 7), goal=model.Goal.at(-12, -7))
@@ -42,5 +43,10 @@ def trace() -> Trace:
 
 def disagreement(reference: Trace, other: Trace) -> str:
     """What differs between two traces, or nothing."""
-    shares = {name: np.isclose(values, other[name], TOLERANCE, TOLERANCE).all(axis=1).mean() for name, values in reference.items()}
-    return "; ".join(f"{name} agree for {share:.0%} of the agents" for name, share in shares.items() if share < LEAST_AGREEMENT)
+    shares = {
+        name: np.isclose(values, other[name], TOLERANCE, TOLERANCE).all(axis=1).mean()
+        for name, values in reference.items()
+    }
+    return "; ".join(
+        f"{name} agree for {share:.0%} of the agents" for name, share in shares.items() if share < LEAST_AGREEMENT
+    )

@@ -90,7 +90,18 @@ class Simulator:
             rows = torch.tensor([self._world_row(episode) for episode in episodes.values()], dtype=torch.int32)
             self.worlds[list(episodes)] = rows.to(self.device)
         a = self.atlas
-        launch(spawning.spawn, a.edges, a.tiles, a.index, a.field, self._slots, self._spots, self.tuning, self.worlds, self.agents, self.finished
+        launch(
+            spawning.spawn,
+            a.edges,
+            a.tiles,
+            a.index,
+            a.field,
+            self._slots,
+            self._spots,
+            self.tuning,
+            self.worlds,
+            self.agents,
+            self.finished,
         )
         self._advance(self._no_actions, 0)
 
@@ -100,16 +111,41 @@ class Simulator:
             raise ValueError(f"expected {len(self._no_actions)} actions on {self.agents.device}")
         if self._has_scripted:
             a = self.atlas
-            launch(scripted.drive, a.nodes, self._targets, self._guides, self._scripts, self.commands, self.worlds, self.agents, self.routes, self._sweep)
+            launch(
+                scripted.drive,
+                a.nodes,
+                self._targets,
+                self._guides,
+                self._scripts,
+                self.commands,
+                self.worlds,
+                self.agents,
+                self.routes,
+                self._sweep,
+            )
         self._advance(self._no_actions if actions is None else actions, 1)
 
     def observe(self, out: torch.Tensor) -> torch.Tensor:
         """Write each present row's observation into `out`, which `new_observation` made."""
-        if out.shape != (len(self.feedback), observation_shape(self.settings).width) or out.device != self.agents.device:
+        if (
+            out.shape != (len(self.feedback), observation_shape(self.settings).width)
+            or out.device != self.agents.device
+        ):
             raise ValueError("observe needs a tensor from new_observation")
         a = self.atlas
         if self.settings.observation == "laptop":
-            launch(sight.observe, a.nodes, a.tiles, a.index, a.field, self.worlds, self.agents, self.routes, self._sweep, out)
+            launch(
+                sight.observe,
+                a.nodes,
+                a.tiles,
+                a.index,
+                a.field,
+                self.worlds,
+                self.agents,
+                self.routes,
+                self._sweep,
+                out,
+            )
         else:
             launch(paper_sight.observe, *a.scenery, a.tiles, a.index, self.worlds, self.agents, self._sweep, out)
         return out
@@ -117,7 +153,9 @@ class Simulator:
     def _advance(self, actions: torch.Tensor, moving: int) -> None:
         a = self.atlas
         self.feedback.zero_()
-        launch(step.advance, *(a.nodes, a.edges, a.tiles, a.index, a.field, self._targets, self._guides, self.tuning, actions),
+        launch(
+            step.advance,
+            *(a.nodes, a.edges, a.tiles, a.index, a.field, self._targets, self._guides, self.tuning, actions),
             *(self.worlds, self.agents, self.routes, self._sweep, self.feedback, moving),
         )
 
@@ -127,12 +165,23 @@ class Simulator:
     def _world_row(self, episode: Episode) -> list[int]:
         stage = self.stages[episode.stage]
         chart = stage.chart
-        clock = int(np.random.default_rng(episode.start_seed if chart.clock_shapes_start else episode.seed).integers(2**30))
+        clock = int(
+            np.random.default_rng(episode.start_seed if chart.clock_shapes_start else episode.seed).integers(2**30)
+        )
         clock = clock % (10_000 if self._training else chart.clock_steps)
         if stage.signal_time_s is not None:
             clock = round(stage.signal_time_s / DT_S)
         seeds = episode.start_seed % 2**30, episode.seed % 2**30
-        return [0, episode.stage, *seeds, clock, *self.atlas.grids[self._chart_of[episode.stage]], *map(int, episode.focus), 0, 0]
+        return [
+            0,
+            episode.stage,
+            *seeds,
+            clock,
+            *self.atlas.grids[self._chart_of[episode.stage]],
+            *map(int, episode.focus),
+            0,
+            0,
+        ]
 
     def _upload_stages(self) -> None:
         slots = np.zeros((len(self.stages), self.slot_count, SLOT_COLUMNS), np.float32)
@@ -179,7 +228,9 @@ class Simulator:
         }
         if practice:
             values[Tuning.TRAINING] = 1.0
-            values |= {column: getattr(practice, column.name.lower()) for column in list(Tuning)[Tuning.EPISODE_STEPS :]}
+            values |= {
+                column: getattr(practice, column.name.lower()) for column in list(Tuning)[Tuning.EPISODE_STEPS :]
+            }
         return torch.tensor([float(values.get(column, 0.0)) for column in Tuning], device=self.device)
 
 

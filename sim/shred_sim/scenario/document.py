@@ -27,7 +27,7 @@ class LocatedError(InputError):
 
 def round_trip() -> YAML:
     dialect = YAML()
-    dialect.preserve_quotes, dialect.width = True, 110
+    dialect.preserve_quotes, dialect.width = True, 4096  # folding would rewrite lines that were not edited
     dialect.indent(mapping=2, sequence=4, offset=2)
     return dialect
 
@@ -40,7 +40,9 @@ def load(content: bytes) -> Any:
     except (yaml.YAMLError, YAMLError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
         hint = " (indent with spaces, not tabs)" if "start any token" in problem else ""
-        raise InputError(f"{f'line {mark.line + 1}: ' if mark else ''}{' '.join(problem.split())[:200]}{hint}") from None
+        raise InputError(
+            f"{f'line {mark.line + 1}: ' if mark else ''}{' '.join(problem.split())[:200]}{hint}"
+        ) from None
     except (ValueError, TypeError, AssertionError, LookupError) as error:  # such as a date that does not exist
         raise InputError(f"cannot read a value: {error}") from None
 

@@ -104,7 +104,8 @@ PARAMETERS = {p.name: p for p in (
     Parameter("edge_preference_weight", "rewards", "/s", _WEIGHT, 0, 0, 0.01,
               "A cyclist's pay for keeping to the kerb side of the lane."),
     Parameter("caution", "scripted", "", (0, 1), 1, 1, 1,
-              "Chance, each step, that an IDM agent reacts to where others will be in 3 s and not only to where they are."),
+              "Chance, each step, that an IDM agent reacts to where others will be in 3 s and not only "
+              "to where they are."),
     Parameter("lane_changes", "scripted", "", (0, 1), 1, 0, 0, "1 lets an IDM vehicle overtake by MOBIL."),
     Parameter("trigger_m", "scripted", "m", (0, 500), 0, 0, 0,
               "A constant-velocity agent waits until a moving vehicle is this near. 0 sets off at once."),

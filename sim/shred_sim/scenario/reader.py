@@ -19,7 +19,20 @@ from shred_sim.scene.model import ROAD_USERS, AgentType
 
 VERSION = 1
 TYPES = {kind.label: kind for kind in AgentType} | {"obstacle": AgentType.OTHER}
-SCENARIO_KEYS = ("version", "name", "map", "scene", "start", "goals", "seed", "signal_time_s", "traffic", "regions", "agents", "ranges")
+SCENARIO_KEYS = (
+    "version",
+    "name",
+    "map",
+    "scene",
+    "start",
+    "goals",
+    "seed",
+    "signal_time_s",
+    "traffic",
+    "regions",
+    "agents",
+    "ranges",
+)
 _MEMBER_KEYS = ("name", "type", "controller", "goal", "ranges")
 REGION_KEYS = (*_MEMBER_KEYS, "count", "polygon", "holes", "polygons")
 AGENT_KEYS = (*_MEMBER_KEYS, "position", "heading_deg", "speed_mps", "track", "removed")
@@ -64,7 +77,9 @@ def from_document(document: Any, folder: Path) -> Scenario:
     source = fields["map"].text().strip()
     if not source.lower().startswith(BUILTIN):
         source = os.path.normpath(folder.resolve() / os.path.expanduser(source.replace("\\", "/")))
-    return Scenario(map=SceneRef(source, fields["scene"].integer() if "scene" in fields else 0), **_read(fields, readers))
+    return Scenario(
+        map=SceneRef(source, fields["scene"].integer() if "scene" in fields else 0), **_read(fields, readers)
+    )
 
 
 def _check_version(root: Value) -> None:
@@ -134,14 +149,17 @@ def _agent(value: Value, number: int) -> Agent:
     }
     with value.blamed():
         given = _read(value.fields(AGENT_KEYS), _MEMBER | own)
-        return Agent(**{"name": f"track {given['track']}" if "track" in given else f"agent {number}"} | given)
+        given.setdefault("name", f"track {given['track']}" if "track" in given else f"agent {number}")
+        return Agent(**given)
 
 
 def _region(value: Value, number: int) -> Region:
     fields = value.fields(REGION_KEYS)
     if ("polygon" in fields) == ("polygons" in fields) or {"holes", "polygons"} <= fields.keys():
         raise value.error("a region needs either 'polygon' (with any 'holes') or 'polygons'")
-    parts = [item.fields(("polygon", "holes")) for item in fields["polygons"].items()] if "polygons" in fields else [fields]
+    parts = (
+        [item.fields(("polygon", "holes")) for item in fields["polygons"].items()] if "polygons" in fields else [fields]
+    )
     if any("polygon" not in part for part in parts):
         raise fields["polygons"].error("each entry needs a 'polygon'")
     area = MultiPolygon([_polygon(part) for part in parts])
@@ -160,6 +178,8 @@ def _polygon(fields: Fields) -> Polygon:
             raise outline.error("a polygon needs at least three different corners")
     polygon = Polygon(rings[0], rings[1:])
     if not polygon.is_valid:
-        reason = shapely.is_valid_reason(polygon).replace("Self-intersection", "it crosses itself").replace("[", " at [")
+        reason = (
+            shapely.is_valid_reason(polygon).replace("Self-intersection", "it crosses itself").replace("[", " at [")
+        )
         raise outlines[0].error(f"not a simple polygon: {reason}")
     return polygon

@@ -1,6 +1,7 @@
 """Writes scenario YAML. Saving over a document changes only what was edited, so comments and layout survive."""
 
 import io
+import math
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ from shred_sim.scene.model import ROAD_USERS
 
 Tree = dict[str, Any]
 _ONE_LINE = ("goal", "traffic")
+_MOST_ON_A_LINE = 16  # numbers
 
 
 def save_scenario(scenario: Scenario, path: Path, original: bytes | None = None) -> bytes:
@@ -123,7 +125,9 @@ def _agent(agent: Agent) -> Tree:
     return _given(
         name=agent.name,
         type=agent.type.label,
-        track=int(agent.track) if agent.track and agent.track.isdecimal() and agent.track == str(int(agent.track)) else agent.track,
+        track=int(agent.track)
+        if agent.track and agent.track.isdecimal() and agent.track == str(int(agent.track))
+        else agent.track,
         removed=agent.removed or None,
         position=agent.position and _numbers(agent.position),
         heading_deg=_number(agent.heading_deg),
@@ -136,12 +140,16 @@ def _styled(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
         node, flow = CommentedMap({name: _styled(item, name) for name, item in value.items()}), key in _ONE_LINE
     elif isinstance(value, list):
-        node, flow = CommentedSeq([_styled(item) for item in value]), not any(isinstance(item, dict) for item in value)
+        node, flow = CommentedSeq([_styled(item) for item in value]), _size(value) <= _MOST_ON_A_LINE
     else:
         return DoubleQuotedScalarString(value) if isinstance(value, str) and not value.isprintable() else value
     if flow:
         node.fa.set_flow_style()
     return node
+
+
+def _size(value: Any) -> float:
+    return math.inf if isinstance(value, dict) else sum(map(_size, value)) if isinstance(value, list) else 1
 
 
 def _patch(node: CommentedMap, old: Tree, new: Tree) -> None:
@@ -190,7 +198,9 @@ def _comments(content: bytes) -> list[str]:
     text = _decoded(content)
     found, end = [], 0
     for token in yaml.scan(text, yaml.SafeLoader):
-        found += [line[line.index("#") :].rstrip() for line in text[end : token.start_mark.index].splitlines() if "#" in line]
+        found += [
+            line[line.index("#") :].rstrip() for line in text[end : token.start_mark.index].splitlines() if "#" in line
+        ]
         end = max(end, token.end_mark.index)
     return found
 

@@ -25,7 +25,9 @@ def schedules(scene: Scene, logged: bool = False) -> list[Schedule]:
     """One for each of the map's signals. Unless `logged`, nothing after the log's current step is read."""
     log, signals = scene.log, scene.map.signals
     now = [Light(state) for state in log.lights[:, log.current_step]] if log else [Light.UNKNOWN] * len(signals)
-    derived = derive_programmes(scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)])
+    derived = derive_programmes(
+        scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)]
+    )
     found = []
     for k, signal in enumerate(signals):
         programme = signal.programme or derived.get(k) or ((now[k], DT_S),)

@@ -18,7 +18,9 @@ Programme = tuple[tuple[Light, float], ...]
 def derive_programmes(road: RoadMap, now: Sequence[Light]) -> dict[int, Programme]:
     """A programme for each signal that shows red, yellow or green now. Those that are green go first."""
     lit = [i for i, light in enumerate(now) if light in (Light.RED, Light.YELLOW, Light.GREEN)]
-    lit = sorted((i for i in lit if len(road.lanes[road.signals[i].lane].points) > 1), key=lambda i: road.signals[i].lane)
+    lit = sorted(
+        (i for i in lit if len(road.lanes[road.signals[i].lane].points) > 1), key=lambda i: road.signals[i].lane
+    )
     if not lit:
         return {}
     stops = np.array([road.signals[i].stop_point[:2] for i in lit])

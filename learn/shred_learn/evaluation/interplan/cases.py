@@ -84,15 +84,39 @@ class _Builder:
         safe = np.sqrt(2 * 2.0 * max(self.gap_m - 2.0, 0.0))
         speed = float(np.clip(min(self.gap_m / 2, safe) + self.rng.normal(), 0.0, self.road.limit_mps))
         position, heading = self.road.pose(self.start_m)
-        body = _fixed(length_m=EGO_SIZE_M[0], width_m=EGO_SIZE_M[1], throttle=1, steering=1, acceleration=1, speed_factor=1)
+        body = _fixed(
+            length_m=EGO_SIZE_M[0], width_m=EGO_SIZE_M[1], throttle=1, steering=1, acceleration=1, speed_factor=1
+        )
         body |= _fixed(top_speed=max(1.0, self.road.limit_mps / 20))
         goal = Goal.at(*self.road.pose(self.start_m + self.reference_m, self.goal_lane)[0])
-        ego = Agent(name="ego", position=position, heading_deg=heading, speed_mps=round(speed, 1), goal=goal, ranges=body)
+        ego = Agent(
+            name="ego", position=position, heading_deg=heading, speed_mps=round(speed, 1), goal=goal, ranges=body
+        )
         name = f"{self.family}-{self.number:03d}"
-        scenario = Scenario(map=self.ref, name=name, start=Start.SPAWN, agents=(ego, *self.others), seed=int(self.rng.integers(10**6)))
-        return Case(name, self.family, self.temperament, scenario, self.road, self.start_m, self.reference_m, self.goal_lane, self.obstacle_m)
+        scenario = Scenario(
+            map=self.ref, name=name, start=Start.SPAWN, agents=(ego, *self.others), seed=int(self.rng.integers(10**6))
+        )
+        return Case(
+            name,
+            self.family,
+            self.temperament,
+            scenario,
+            self.road,
+            self.start_m,
+            self.reference_m,
+            self.goal_lane,
+            self.obstacle_m,
+        )
 
-    def _obstacle(self, stem: str, kind: AgentType, ahead_m: float, offset_m: float, size: tuple[float, float], skew_deg: float = 0.0) -> None:
+    def _obstacle(
+        self,
+        stem: str,
+        kind: AgentType,
+        ahead_m: float,
+        offset_m: float,
+        size: tuple[float, float],
+        skew_deg: float = 0.0,
+    ) -> None:
         position, heading = self.road.pose(self.start_m + ahead_m, offset_m)
         self.others.append(
             Agent(
@@ -102,9 +126,17 @@ class _Builder:
         )  # fmt: skip
         self.obstacle_m, self.gap_m = max(self.obstacle_m, ahead_m), min(self.gap_m, ahead_m - 5.0)
 
-    def _traffic(self, lanes: Sequence[float], density: str, span_m: tuple[float, float] = (-100.0, 100.0), oncoming: bool = False) -> None:
+    def _traffic(
+        self,
+        lanes: Sequence[float],
+        density: str,
+        span_m: tuple[float, float] = (-100.0, 100.0),
+        oncoming: bool = False,
+    ) -> None:
         """Lane-bound IDM cars, which leave the ego and the obstacles their room."""
-        ranges = _fixed(speed_factor=1, top_speed=1.5, lane_changes=0, braking_mps2=2, caution=_CAUTION[self.temperament])
+        ranges = _fixed(
+            speed_factor=1, top_speed=1.5, lane_changes=0, braking_mps2=2, caution=_CAUTION[self.temperament]
+        )
         for lane in lanes:
             spacing = self.rng.uniform(10.0, SPACINGS_M[density], 60)
             places = np.cumsum(spacing) - spacing[:30].sum() + (0.0 if lane == 0 else self.rng.uniform(0, spacing[30]))
@@ -113,13 +145,18 @@ class _Builder:
                     self.gap_m = min(self.gap_m, gap_m)
                     continue
                 blocked = lane == 0 and self.obstacle_m and 0 < ahead_m < self.obstacle_m + 12.0
-                if span_m[0] <= ahead_m <= span_m[1] and 3.0 < self.start_m + ahead_m < self.road.length_m - 8.0 and not blocked:
+                if (
+                    span_m[0] <= ahead_m <= span_m[1]
+                    and 3.0 < self.start_m + ahead_m < self.road.length_m - 8.0
+                    and not blocked
+                ):
                     position, heading = self.road.pose(self.start_m + ahead_m, lane)
                     speed = min(self.road.limit_mps, np.inf if oncoming else min(gap_m, spacing.mean()) / 2)
                     self.others.append(
                         Agent(
                             name=f"car {len(self.others) + 1}", controller=Controller.IDM, position=position,
-                            heading_deg=round(heading + 180 * oncoming, 1), speed_mps=round(float(speed), 1), ranges=ranges,
+                            heading_deg=round(heading + 180 * oncoming, 1), speed_mps=round(float(speed), 1),
+                            ranges=ranges,
                         )
                     )  # fmt: skip
 
@@ -127,7 +164,13 @@ class _Builder:
         count, length_m = int(self.rng.integers(3, 9)), self.rng.uniform(4.0, 12.0)
         inward = 1.0 if max(self.road.lanes) > 0 else -1.0
         for share in np.linspace(0, 1, count):
-            self._obstacle("cone", AgentType.OTHER, self.ahead_m + share * length_m, inward * (2.4 * min(1.5 * share, 1.0) - 1.2), (0.5, 0.5))
+            self._obstacle(
+                "cone",
+                AgentType.OTHER,
+                self.ahead_m + share * length_m,
+                inward * (2.4 * min(1.5 * share, 1.0) - 1.2),
+                (0.5, 0.5),
+            )
         self._obstacle("worker", AgentType.PEDESTRIAN, self.ahead_m + length_m + 1.0, -0.4 * inward, (0.9, 0.8))
         if self.number < 4:
             self._traffic(self.road.lanes, "low")
@@ -145,18 +188,24 @@ class _Builder:
         if bus:
             self._obstacle("bus", AgentType.VEHICLE, ahead_m - 5.5, 1.1 - max(self.road.kerb_m, 3.6), (7.46, 2.08))
         for k in range(self.rng.integers(1, 4)):
-            position, heading = self.road.pose(self.start_m + ahead_m + 1.5 * k, -self.road.kerb_m - self.rng.uniform(0.3, 1.2))
+            position, heading = self.road.pose(
+                self.start_m + ahead_m + 1.5 * k, -self.road.kerb_m - self.rng.uniform(0.3, 1.2)
+            )
             self.others.append(
                 Agent(
-                    name=f"jaywalker {k + 1}", type=AgentType.PEDESTRIAN, controller=Controller.CONSTANT_VELOCITY, position=position,
+                    name=f"jaywalker {k + 1}", type=AgentType.PEDESTRIAN,
+                    controller=Controller.CONSTANT_VELOCITY, position=position,
                     heading_deg=round(heading + self.road.side * self.rng.uniform(75, 105), 1),
-                    speed_mps=round(self.rng.uniform(0.5, 1.3), 2), ranges=_fixed(length_m=0.9, width_m=0.8, trigger_m=50),
+                    speed_mps=round(self.rng.uniform(0.5, 1.3), 2),
+                    ranges=_fixed(length_m=0.9, width_m=0.8, trigger_m=50),
                 )
             )  # fmt: skip
             self.obstacle_m = ahead_m + 1.5 * k
 
     def _nudge(self) -> None:
-        self._obstacle("parked car", AgentType.VEHICLE, self.ahead_m, self.rng.uniform(0.5, 1.2) - 1.75 - 1.0, (4.7, 2.0))
+        self._obstacle(
+            "parked car", AgentType.VEHICLE, self.ahead_m, self.rng.uniform(0.5, 1.2) - 1.75 - 1.0, (4.7, 2.0)
+        )
 
     def _overtake(self) -> None:
         self._obstacle("stopped car", AgentType.VEHICLE, self.ahead_m, self.rng.uniform(-0.4, 0.1), (4.7, 2.0))

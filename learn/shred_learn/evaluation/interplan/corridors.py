@@ -80,4 +80,11 @@ def _corridor(chart: Chart, chain: np.ndarray) -> Corridor:
         opposed = dot(other[:, FORWARD], inner[:, FORWARD]) < -0.9
         oncoming = max(lanes) + float(np.median(cross(inner[:, FORWARD], other[:, XY] - inner[:, XY])[opposed]))
     clear = np.median(own[:, [Node.CLEAR_RIGHT, Node.CLEAR_LEFT]], axis=0).tolist()
-    return Corridor(chart.frame.out_of(own[:, XY]), chart.frame.side, float(np.median(own[:, Node.LIMIT])), tuple(sorted(lanes)), oncoming, *clear)
+    return Corridor(
+        chart.frame.out_of(own[:, XY]),
+        chart.frame.side,
+        float(np.median(own[:, Node.LIMIT])),
+        tuple(sorted(lanes)),
+        oncoming,
+        *clear,
+    )

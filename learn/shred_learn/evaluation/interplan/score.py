@@ -47,7 +47,9 @@ def score_drive(case: Case, drive: Drive, edges: RoadEdges, ground_m: float = 0.
     corners = box_corners(*drive.boxes(0)).reshape(-1, 2)
     multipliers = {
         "collision": _collision(drive, in_one_lane),
-        "drivable_area": float(edges.distance(np.column_stack([corners, np.full(len(corners), ground_m)])).max() <= 0.3),
+        "drivable_area": float(
+            edges.distance(np.column_stack([corners, np.full(len(corners), ground_m)])).max() <= 0.3
+        ),
         "making_progress": float(progress >= 0.2),
     }
     parts = {
@@ -100,7 +102,8 @@ def _collision(drive: Drive, in_one_lane: np.ndarray) -> float:
     for other in np.flatnonzero(touching.any(axis=1)):
         t = touching[other].argmax()
         if abs(drive.speed[0, t]) >= STOPPED_MPS and (
-            abs(drive.speed[1 + other, t]) < STOPPED_MPS or (bearing[other, t] <= 150 and (at_front[other, t] or not in_one_lane[t]))
+            abs(drive.speed[1 + other, t]) < STOPPED_MPS
+            or (bearing[other, t] <= 150 and (at_front[other, t] or not in_one_lane[t]))
         ):
             blamed.append(drive.type[1 + other])
     return 0.0 if any(kind != AgentType.OTHER for kind in blamed) else max(0.0, 1.0 - 0.5 * len(blamed))
@@ -122,7 +125,9 @@ def _lane_goal(case: Case, last_offset_m: float) -> float:
 
 def _direction(case: Case, along: np.ndarray, offset: np.ndarray) -> float:
     road = case.corridor
-    wrong_side = np.zeros(len(offset), bool) if road.oncoming is None else offset > (max(road.lanes) + road.oncoming) / 2
+    wrong_side = (
+        np.zeros(len(offset), bool) if road.oncoming is None else offset > (max(road.lanes) + road.oncoming) / 2
+    )
     against = np.diff(along) * np.where(wrong_side[1:], 1.0, -1.0)
     worst = np.convolve(against, np.ones(round(1 / DT_S))).max() if len(against) else 0.0
     return 1.0 if worst < 2.0 else 0.5 if worst <= 6.0 else 0.0
@@ -140,4 +145,13 @@ def _comfort(drive: Drive) -> float:
         return float(np.abs(savgol_filter(series, window, max(2, derivative + 1), derivative, DT_S)).max())
 
     within = [-4.05 <= forward.min() <= forward.max() <= 2.40, np.abs(lateral).max() < 4.89, peak(yaw, 5, 1) < 0.95]
-    return float(all([*within, peak(yaw, 5, 2) < 1.93, peak(forward, 15, 1) < 4.13, peak(np.hypot(forward, lateral), 15, 1) < 8.37]))
+    return float(
+        all(
+            [
+                *within,
+                peak(yaw, 5, 2) < 1.93,
+                peak(forward, 15, 1) < 4.13,
+                peak(np.hypot(forward, lateral), 15, 1) < 8.37,
+            ]
+        )
+    )

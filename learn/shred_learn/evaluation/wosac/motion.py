@@ -41,7 +41,9 @@ def kinematics(poses: Tensor, central: bool) -> list[Tensor]:
 def both_neighbours(mask: Tensor, central: bool) -> Tensor:
     """Where a difference of a masked series can be taken."""
     no = torch.zeros_like(mask[..., :1])
-    return torch.cat([no, mask[..., 2:] & mask[..., :-2], no] if central else [no, mask[..., 1:] & mask[..., :-1]], dim=-1)
+    return torch.cat(
+        [no, mask[..., 2:] & mask[..., :-2], no] if central else [no, mask[..., 1:] & mask[..., :-1]], dim=-1
+    )
 
 
 def _in_frame(dx: Tensor, dy: Tensor, heading: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,7 +59,9 @@ def nearest_object(poses: Tensor, valid: Tensor, size: Tensor, ego: int, rounded
     others = valid & valid[:, ego, None] & (torch.arange(len(size), device=size.device) != ego)[:, None]
     apart, reach = torch.where(others, offset.norm(dim=-1), math.inf), size[:, :2].norm(dim=1) / 2
     # Only boxes whose bounding circles come nearer than the nearest centre can be the nearest.
-    r, j, t = (others & (apart - (reach + reach[ego])[:, None] <= apart.amin(dim=1, keepdim=True))).nonzero(as_tuple=True)
+    r, j, t = (others & (apart - (reach + reach[ego])[:, None] <= apart.amin(dim=1, keepdim=True))).nonzero(
+        as_tuple=True
+    )
     dx, dy, turn = *offset[r, j, t].unbind(1), poses[r, j, t, 3] - poses[r, ego, t, 3]
     mine = half[ego].expand(len(j), 2)
     there = _from_box(*_in_frame(dx, dy, poses[r, ego, t, 3]), turn, mine, half[j])
@@ -69,7 +73,9 @@ def nearest_object(poses: Tensor, valid: Tensor, size: Tensor, ego: int, rounded
 
 
 def _from_box(x: Tensor, y: Tensor, turn: Tensor, half: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-    """Of another box at (x, y) in a box's frame: the widest gap along its two axes, and its nearest corner's distance."""
+    """Of another box at (x, y) in a box's frame: the widest gap along its two axes, and its nearest corner's
+    distance.
+    """
     cos, sin, signs = turn.cos(), turn.sin(), x.new_tensor([[1, 1, -1, -1], [1, -1, 1, -1]])[..., None]
     xs = x + signs[0] * other[:, 0] * cos - signs[1] * other[:, 1] * sin
     ys = y + signs[0] * other[:, 0] * sin + signs[1] * other[:, 1] * cos
@@ -86,7 +92,9 @@ def time_to_collision(poses: Tensor, speed: Tensor, valid: Tensor, size: Tensor,
     cos, sin, length, width = turn.cos().abs(), turn.sin().abs(), size[:, 0, None], size[:, 1, None]
     gap = x - size[ego, 0] / 2 - (length * cos + width * sin) / 2
     beside = y.abs() - size[ego, 1] / 2 - (length * sin + width * cos) / 2
-    follows = valid & (gap > 0) & (beside < 0) & (turn <= math.radians(75)) & ((beside < -0.5) | (turn <= math.radians(10)))
+    follows = (
+        valid & (gap > 0) & (beside < 0) & (turn <= math.radians(75)) & ((beside < -0.5) | (turn <= math.radians(10)))
+    )
     gap, leader = torch.where(follows, gap, math.inf).min(dim=1)
     closing = speed[:, ego] - speed.gather(1, leader[:, None])[:, 0]
     return torch.where(closing > 0, (gap / closing).clamp_max(MOST_TTC_S), MOST_TTC_S)

@@ -27,7 +27,9 @@ def _cross(a: Tensor, b: Tensor) -> Tensor:
 def _share(offset: Tensor, along: Tensor) -> Tensor:
     """Where a point projects on a segment, in the plane: 0 at its start and 1 at its end."""
     squared = along[..., 0] ** 2 + along[..., 1] ** 2
-    return (offset[..., 0] * along[..., 0] + offset[..., 1] * along[..., 1]) / torch.where(squared > 0, squared, math.inf)
+    return (offset[..., 0] * along[..., 0] + offset[..., 1] * along[..., 1]) / torch.where(
+        squared > 0, squared, math.inf
+    )
 
 
 class EdgeDistance:
@@ -51,7 +53,12 @@ class EdgeDistance:
         """For poses (R, A, T, 4): how far the worst bottom corner is beyond the edge."""
         x, y, z, heading = poses.unbind(-1)
         signs = poses.new_tensor([[1, 1, -1, -1], [1, -1, 1, -1]])[..., None, None, None]
-        along, across, cos, sin = signs[0] * size[:, 0, None] / 2, signs[1] * size[:, 1, None] / 2, heading.cos(), heading.sin()
+        along, across, cos, sin = (
+            signs[0] * size[:, 0, None] / 2,
+            signs[1] * size[:, 1, None] / 2,
+            heading.cos(),
+            heading.sin(),
+        )
         bottom = (z - size[:, 2, None] / 2).expand(4, *z.shape)
         corners = torch.stack([x + along * cos - across * sin, y + along * sin + across * cos, bottom], dim=-1)
         return self.of_points(corners.reshape(-1, 3).float().double()).view(corners.shape[:-1]).amax(dim=0)
@@ -78,7 +85,10 @@ class EdgeDistance:
         keys, cell = torch.unique((steps[:, 0] << 40) + (steps[:, 1] << 20) + steps[:, 2], return_inverse=True)
         centres = scaled.new_zeros(len(keys), 3).index_add_(0, cell, scaled) / torch.bincount(cell)[:, None]
         spread = scaled.new_zeros(len(keys)).scatter_reduce_(0, cell, (scaled - centres[cell]).norm(dim=1), "amax")
-        middles, halves = (self._start + self._along / 2 - origin) * self._scale, (self._along * self._scale).norm(dim=1) / 2
+        middles, halves = (
+            (self._start + self._along / 2 - origin) * self._scale,
+            (self._along * self._scale).norm(dim=1) / 2,
+        )
         lists, rows = [], max(1, _PAIRS_AT_ONCE // len(middles))
         for first in range(0, len(keys), rows):
             gaps = torch.cdist(centres[first : first + rows], middles)
@@ -100,12 +110,18 @@ def red_light_violations(scene: Scene, xy: Tensor, steps: slice) -> Tensor:
     """(R, A, T - 1) for centres (R, A, T, 2) at the log's `steps`: whether each step but the first ran a red light."""
     log, device = scene.log, xy.device
     assert log is not None
-    lanes = {k: lane.points[:, :2] for k, lane in enumerate(scene.map.lanes) if lane.kind == LaneKind.STREET and len(lane.points) > 1}
+    lanes = {
+        k: lane.points[:, :2]
+        for k, lane in enumerate(scene.map.lanes)
+        if lane.kind == LaneKind.STREET and len(lane.points) > 1
+    }
     violated = torch.zeros_like(xy[..., 1:, 0], dtype=torch.bool)
     if not lanes or not scene.map.signals:
         return violated
     longest = max(map(len, lanes.values()))
-    lanes = {k: line if len(line) == longest else np.append(line, [[0, 0]], axis=0) for k, line in lanes.items()}  # Quirk
+    lanes = {
+        k: line if len(line) == longest else np.append(line, [[0, 0]], axis=0) for k, line in lanes.items()
+    }  # Quirk
     start = as_official(np.concatenate([line[:-1] for line in lanes.values()]), device)
     along = as_official(np.concatenate([line[1:] for line in lanes.values()]), device) - start
     owner = torch.from_numpy(np.repeat(list(lanes), [len(line) - 1 for line in lanes.values()])).to(device)

@@ -15,7 +15,11 @@ from shred_sim.scene.model import ROAD_USERS, AgentType, Log, Scene
 
 HISTORY, FUTURE, ROLLOUTS = 11, 80, 32
 Figures = dict[str, float]
-_RATES = {"collision": "collision_indication", "offroad": "offroad_indication", "traffic_light_violation": "traffic_light_violation"}
+_RATES = {
+    "collision": "collision_indication",
+    "offroad": "offroad_indication",
+    "traffic_light_violation": "traffic_light_violation",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ def is_official(log: Log) -> bool:
 
 
 def score_scene(scene: Scene, poses: np.ndarray, edition: int = 2024, device: torch.device | None = None) -> SceneScore:
-    """`poses` is (rollouts, tracks, steps, 4), for the tracks that are valid at the current step, in the log's order."""
+    """`poses` is (rollouts, tracks, steps, 4), for the tracks that are valid at the current step, in the log's
+    order.
+    """
     log = scene.log
     if log is None or log.steps <= log.current_step + 1 or not len(log.present):
         raise InputError("the scene has no logged future to compare with")
@@ -45,13 +51,18 @@ def score_scene(scene: Scene, poses: np.ndarray, edition: int = 2024, device: to
 
 
 def features(scene: Scene, poses: np.ndarray, edition: int = 2024) -> dict[str, Tensor]:
-    """Each feature at each future step, as (1 + rollouts, evaluated agents in the log's order, steps). Row 0 is the log."""
+    """Each feature at each future step, as (1 + rollouts, evaluated agents in the log's order, steps).
+
+    Row 0 is the log.
+    """
     assert scene.log is not None
     return _Comparison(scene, scene.log, poses, edition, True, torch.device("cpu")).values
 
 
 class _Comparison:
-    def __init__(self, scene: Scene, log: Log, future: np.ndarray, edition: int, official: bool, device: torch.device) -> None:
+    def __init__(
+        self, scene: Scene, log: Log, future: np.ndarray, edition: int, official: bool, device: torch.device
+    ) -> None:
         self.edition, self.official, self.recent = edition, official, edition > 2023
         tracks, now = log.present, log.current_step
         steps = slice(max(0, now + 1 - HISTORY), min(log.steps, now + 1 + future.shape[2]))
@@ -61,7 +72,9 @@ class _Comparison:
         poses[1:, :, self.past :] = future[:, :, : logged.shape[1] - self.past]
         self.poses, self.size = as_official(poses, device), as_official(log.size[tracks, now], device)
         self.logged_valid = torch.from_numpy(log.valid[tracks, steps]).to(device)
-        self.egos = np.flatnonzero(np.isin(tracks, log.evaluated) if official else log.type[tracks] != AgentType.OTHER).tolist()
+        self.egos = np.flatnonzero(
+            np.isin(tracks, log.evaluated) if official else log.type[tracks] != AgentType.OTHER
+        ).tolist()
         self.kinds = torch.from_numpy(log.type[tracks][self.egos]).to(device)
         self.mask = self.logged_valid[self.egos, self.past :]
         self.values = self._measure(scene, steps)
@@ -81,11 +94,18 @@ class _Comparison:
             values |= {"distance_to_road_edge": beyond, "offroad_indication": beyond > 0}
         if self.official:
             single = self.poses.float()  # differences of float32 values decide bins, so take them as the original does
-            values |= {name: v[..., past:] for name, v in zip(KINEMATIC, motion.kinematics(single[:, egos], self.recent), strict=True)}
+            values |= {
+                name: v[..., past:]
+                for name, v in zip(KINEMATIC, motion.kinematics(single[:, egos], self.recent), strict=True)
+            }
             speed = motion.speeds(single, 2, self.recent)[..., past:]
-            times = [motion.time_to_collision(single[:, :, past:], speed, valid, self.size.float(), ego) for ego in egos]
+            times = [
+                motion.time_to_collision(single[:, :, past:], speed, valid, self.size.float(), ego) for ego in egos
+            ]
             values["time_to_collision"] = torch.stack(times, dim=1)
-            lights = red_light_violations(scene, self.poses[:, egos, past - 1 :, :2], slice(steps.start + past - 1, steps.stop))
+            lights = red_light_violations(
+                scene, self.poses[:, egos, past - 1 :, :2], slice(steps.start + past - 1, steps.stop)
+            )
             values["traffic_light_violation"] = lights & valid[:, egos]
         return values
 
@@ -104,7 +124,9 @@ class _Comparison:
         totals = {"metametric": scale * sum(f.weight * likelihoods[f] for f in counted)}
         for bucket in BUCKETS:
             own = [f for f in counted if f.bucket == bucket]
-            totals[f"{bucket}_metrics"] = sum(f.weight * likelihoods[f] for f in own) / (sum(f.weight for f in own) or math.nan)
+            totals[f"{bucket}_metrics"] = sum(f.weight * likelihoods[f] for f in own) / (
+                sum(f.weight for f in own) or math.nan
+            )
         return totals | {f"{f.name}_likelihood": value for f, value in likelihoods.items()} | figures
 
     def _indicators(self, name: str) -> Tensor:
@@ -121,7 +143,9 @@ class _Comparison:
         edges = torch.tensor(low) + torch.arange(1, count) * torch.tensor((high - low) / count)
         bins = torch.bucketize(values.contiguous(), edges.to(values.device), right=True)
         simulated = bins[1:].transpose(0, 1).flatten(1)
-        counts = self.size.new_full((len(simulated), count), 0.1).scatter_add_(1, simulated, torch.ones_like(simulated).double())
+        counts = self.size.new_full((len(simulated), count), 0.1).scatter_add_(
+            1, simulated, torch.ones_like(simulated).double()
+        )
         chance = (counts / counts.sum(dim=1, keepdim=True)).gather(1, bins[0])
         mask = self.mask
         for _ in range(feature.name.endswith("speed") + 2 * feature.name.endswith("acceleration")):
@@ -136,7 +160,9 @@ class _Comparison:
         seen[:, : self.past] &= self.official  # Quirk: the history adds no error but counts in the divisor
         errors = (((places[1:] - places[0]).norm(dim=-1) * seen).sum(dim=-1) / seen.sum(dim=-1)).nanmean(dim=1)
         future = places[1:, :, self.past :]
-        apart = sum(float((future[k + 1 :] - future[k]).norm(dim=-1).mean(dim=(1, 2)).sum()) for k in range(len(future) - 1))
+        apart = sum(
+            float((future[k + 1 :] - future[k]).norm(dim=-1).mean(dim=(1, 2)).sum()) for k in range(len(future) - 1)
+        )
         return {
             "average_displacement_error": float(errors.mean()),
             "min_average_displacement_error": float(errors.min()),

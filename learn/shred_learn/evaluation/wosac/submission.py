@@ -45,13 +45,19 @@ def writing(path: Path, entrant: Entrant) -> Iterator[Callable[[Entry], None]]:
             shard = message("Submission")
             if added % SCENES_PER_SHARD == 0:
                 shard = type(shard)(
-                    submission_type=1, uses_lidar_data=False, uses_camera_data=False, uses_public_model_pretraining=False, **vars(entrant)
+                    submission_type=1,
+                    uses_lidar_data=False,
+                    uses_camera_data=False,
+                    uses_public_model_pretraining=False,
+                    **vars(entrant),
                 )
             scene = shard.scenario_rollouts.add(scenario_id=entry[0])
             for rollout in entry[2]:
                 joint = scene.joint_scenes.add()
                 for object_id, track in zip(entry[1].tolist(), rollout, strict=True):
-                    joint.simulated_trajectories.add(object_id=object_id, **dict(zip(_COLUMNS, track.T.tolist(), strict=True)))
+                    joint.simulated_trajectories.add(
+                        object_id=object_id, **dict(zip(_COLUMNS, track.T.tolist(), strict=True))
+                    )
             with Path(folder, f"{added // SCENES_PER_SHARD:05d}").open("ab") as file:
                 file.write(shard.SerializeToString())  # messages laid end to end read as one
             added += 1
@@ -70,10 +76,14 @@ def read(path: Path) -> Iterator[Entry]:
     try:
         for content in _shards(path):
             for scene in type(message("Submission")).FromString(content).scenario_rollouts:
-                joints = [sorted(joint.simulated_trajectories, key=lambda t: t.object_id) for joint in scene.joint_scenes]
+                joints = [
+                    sorted(joint.simulated_trajectories, key=lambda t: t.object_id) for joint in scene.joint_scenes
+                ]
                 ids = {tuple(track.object_id for track in joint) for joint in joints}
                 if len(ids) != 1:
-                    raise InputError(f"{path}: the rollouts of scene {scene.scenario_id} do not all hold the same agents")
+                    raise InputError(
+                        f"{path}: the rollouts of scene {scene.scenario_id} do not all hold the same agents"
+                    )
                 poses = np.array([[[getattr(track, name) for name in _COLUMNS] for track in joint] for joint in joints])
                 yield str(scene.scenario_id), np.array(ids.pop(), np.int64), poses.transpose(0, 1, 3, 2)
     except (DecodeError, tarfile.TarError, EOFError, zlib.error, ValueError) as error:

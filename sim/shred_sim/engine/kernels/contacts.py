@@ -21,7 +21,7 @@ NOBODY = 2**31 - 1
 
 
 @ti.func
-def sort_world(s: Static, w):
+def sort_world(s: Static, w: int) -> None:
     """Insertion sort, which is linear because the order hardly changes in a step. Absent agents go last."""
     a = ti.static(s.agents)
     slots = s.sweep.shape[1]
@@ -43,24 +43,34 @@ def sort_world(s: Static, w):
         i = w * slots + int(s.sweep[w, k, Sweep.SLOT])
         radius = half_size(s, i).norm()
         reach = ti.max(reach, radius)
-        s.sweep[w, k, Sweep.INERT] = flag(int(a[i, Agent.AIM]) == Aim.NONE and ti.abs(a[i, Agent.SPEED]) < STANDING_MPS and a[i, Agent.UNDER_WAY] == 0)
-        s.sweep[w, k, Sweep.X], s.sweep[w, k, Sweep.Y], s.sweep[w, k, Sweep.Z] = a[i, Agent.X], a[i, Agent.Y], a[i, Agent.Z]
-        s.sweep[w, k, Sweep.VX], s.sweep[w, k, Sweep.VY], s.sweep[w, k, Sweep.RADIUS] = a[i, Agent.VX], a[i, Agent.VY], radius
+        s.sweep[w, k, Sweep.INERT] = flag(
+            int(a[i, Agent.AIM]) == Aim.NONE and ti.abs(a[i, Agent.SPEED]) < STANDING_MPS and a[i, Agent.UNDER_WAY] == 0
+        )
+        s.sweep[w, k, Sweep.X], s.sweep[w, k, Sweep.Y], s.sweep[w, k, Sweep.Z] = (
+            a[i, Agent.X],
+            a[i, Agent.Y],
+            a[i, Agent.Z],
+        )
+        s.sweep[w, k, Sweep.VX], s.sweep[w, k, Sweep.VY], s.sweep[w, k, Sweep.RADIUS] = (
+            a[i, Agent.VX],
+            a[i, Agent.VY],
+            radius,
+        )
     s.worlds[w, World.PRESENT], s.worlds[w, World.REACH_CM] = present, int(reach * 100.0) + 1
 
 
 @ti.func
-def swept(s: Static, w, k, column):
+def swept(s: Static, w: int, k: int, column: int) -> vec2:
     return vec2(s.sweep[w, k, column], s.sweep[w, k, column + 1])
 
 
 @ti.func
-def agent_at(s: Static, w, k):
+def agent_at(s: Static, w: int, k: int) -> int:
     return w * s.sweep.shape[1] + int(s.sweep[w, k, Sweep.SLOT])
 
 
 @ti.func
-def window(s: Static, w, k, centre, reach):
+def window(s: Static, w: int, k: int, centre: vec2, reach: float):
     """The places in the sweep whose keys are within `reach` of a point's, as a half-open span that includes k."""
     key = ti.select(s.worlds[w, World.COLUMNS] >= s.worlds[w, World.ROWS], centre.x, centre.y)
     low, high, present = k, k + 1, s.worlds[w, World.PRESENT]
@@ -76,8 +86,10 @@ def window(s: Static, w, k, centre, reach):
 
 
 @ti.func
-def touch(s: Static, w, k, i):
-    """Whether the agent overlaps anyone, whether one of them is a pedestrian, and how crowded its way ahead is (0 to 1)."""
+def touch(s: Static, w: int, k: int, i: int):
+    """Whether the agent overlaps anyone, whether one of them is a pedestrian, and how crowded its way ahead is
+    (0 to 1).
+    """
     a = ti.static(s.agents)
     p, forward, half = pair(a, i, Agent.X), pair(a, i, Agent.COS), half_size(s, i)
     speed = ti.max(a[i, Agent.SPEED], 0.0)
@@ -93,7 +105,9 @@ def touch(s: Static, w, k, i):
                 if box_gap(offset, turn, half, half_size(s, j)) < 0.0:
                     overlaps = True
                     pedestrian = pedestrian or int(a[j, Agent.TYPE]) == PEDESTRIAN
-                offset.y -= 0.5 * offset.x**2 * a[i, Agent.LATERAL_ACCEL] / ti.max(speed * speed, 4.0)  # bend with the path
+                offset.y -= (
+                    0.5 * offset.x**2 * a[i, Agent.LATERAL_ACCEL] / ti.max(speed * speed, 4.0)
+                )  # bend with the path
                 gap = ti.abs(offset) - half - extent(half_size(s, j), turn)
                 if offset.x > 0.0 and gap.y < 0.25:
                     closeness = ti.max(1.0 - ti.max(gap.x, 0.0) / headway, 0.0)
@@ -102,13 +116,13 @@ def touch(s: Static, w, k, i):
 
 
 @ti.func
-def search_key(score, place):
+def search_key(score: float, place: int) -> int:
     """The order of positive floats is that of their bits."""
     return (ti.bit_cast(score, ti.i32) & ~PLACE_MASK) | place
 
 
 @ti.func
-def rank(best: Static, key):
+def rank(best: Static, key: int) -> None:
     """Keep the lowest keys in order, without a branch."""
     for n in ti.static(range(best.n - 1, 0, -1)):
         best[n] = ti.min(best[n], ti.max(key, best[n - 1]))

@@ -1,7 +1,17 @@
 """How each type moves in 0.1 s. The forms are SHRED's (appendix A); the vehicle's numbers are Gigaflow's."""
 
 from shred_sim.engine.actions import CYCLIST_GRID, PEDESTRIAN_GRID, VEHICLE_GRID
-from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, P, Static, clamp, from_frame, pair, set_motion, vec2
+from shred_sim.engine.kernels.common import (
+    PEDESTRIAN,
+    VEHICLE,
+    P,
+    Static,
+    clamp,
+    from_frame,
+    pair,
+    set_motion,
+    vec2,
+)
 from shred_sim.engine.layout import Agent, Tuning
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.model import DT_S
@@ -13,12 +23,12 @@ VEHICLE_ACCEL_MPS2, CYCLIST_ACCEL_MPS2 = 2.5, 2.0
 
 
 @ti.func
-def base_speed_cap(kind):
+def base_speed_cap(kind: int) -> float:
     return ti.select(kind == VEHICLE, 20.0, ti.select(kind == PEDESTRIAN, 3.0, 10.0))
 
 
 @ti.func
-def _decode(grid: Static, action):
+def _decode(grid: Static, action: int) -> vec2:
     """The (longitudinal, lateral) input of an action."""
     columns = ti.static(len(grid.lateral))
     row = int((action + 0.5) * (1.0 / columns))
@@ -31,13 +41,15 @@ def _decode(grid: Static, action):
 
 
 @ti.func
-def _no_flip(old, new):
+def _no_flip(old: float, new: float) -> float:
     """A value that would change sign within a step becomes 0, so that a car can stand, cruise and go straight."""
     return ti.select(old * new < 0.0, 0.0, new)
 
 
 @ti.func
-def _store(s: Static, i, shift, heading, speed, accel, lateral_accel, steer):
+def _store(
+    s: Static, i: int, shift: vec2, heading: float, speed: float, accel: float, lateral_accel: float, steer: float
+) -> None:
     a = ti.static(s.agents)
     a[i, Agent.X] += shift.x
     a[i, Agent.Y] += shift.y
@@ -48,7 +60,7 @@ def _store(s: Static, i, shift, heading, speed, accel, lateral_accel, steer):
 
 
 @ti.func
-def move(s: Static, i, action):
+def move(s: Static, i: int, action: int) -> None:
     a = ti.static(s.agents)
     kind, speed, cap = int(a[i, Agent.TYPE]), a[i, Agent.SPEED], a[i, Agent.SPEED_CAP]
     heading, forward = a[i, Agent.HEADING], pair(a, i, Agent.COS)
@@ -87,6 +99,10 @@ def move(s: Static, i, action):
         most = LATERAL_CAP_MPS2 * wheelbase / ti.max(new_speed * new_speed, 1e-5)
         tangent = clamp(ti.tan(inputs.y), -most, most)
         slip = vec2(1.0, 0.5 * tangent).normalized()
-        shift, turn, steer = new_speed * DT_S * slip, new_speed * slip.x * tangent / wheelbase * DT_S, ti.atan2(tangent, 1.0)
+        shift, turn, steer = (
+            new_speed * DT_S * slip,
+            new_speed * slip.x * tangent / wheelbase * DT_S,
+            ti.atan2(tangent, 1.0),
+        )
         accel, lateral = (new_speed - speed) / DT_S, new_speed * turn / DT_S
     _store(s, i, from_frame(shift, forward), heading + turn, new_speed, accel, lateral, steer)

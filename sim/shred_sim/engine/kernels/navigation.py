@@ -3,6 +3,7 @@
 from shred_sim.engine.kernels.common import (
     PEDESTRIAN,
     VEHICLE,
+    Key,
     P,
     Static,
     clamp,
@@ -43,7 +44,7 @@ _CROSSING_M = 14.0
 
 
 @ti.func
-def _follow(s: Static, i):
+def _follow(s: Static, i: int) -> None:
     """Move the cursor up to the agent and measure its place on the route."""
     a = ti.static(s.agents)
     p, cursor, head = pair(a, i, Agent.X), int(a[i, Agent.CURSOR]), int(a[i, Agent.HEAD])
@@ -72,7 +73,7 @@ def _follow(s: Static, i):
 
 
 @ti.func
-def _survey(s: Static, i):
+def _survey(s: Static, i: int) -> None:
     """Note the next stop line and crosswalk, the speed that the bends ahead allow, and the wanted speed here."""
     a = ti.static(s.agents)
     cursor, here = int(a[i, Agent.CURSOR]), a[i, Agent.S]
@@ -96,7 +97,7 @@ def _survey(s: Static, i):
 
 
 @ti.func
-def _cross_lines(s: Static, i, before_s):
+def _cross_lines(s: Static, i: int, before_s: float) -> None:
     """A red light is run when the centre passes its line. The light is the one that the agent last saw."""
     a = ti.static(s.agents)
     line, light, nose = a[i, Agent.CONTROL_S], int(a[i, Agent.LIGHT]), 0.5 * a[i, Agent.LENGTH]
@@ -110,7 +111,7 @@ def _cross_lines(s: Static, i, before_s):
 
 
 @ti.func
-def _see_light(s: Static, w, i, tick):
+def _see_light(s: Static, w: int, i: int, tick: int) -> None:
     a = ti.static(s.agents)
     light = int(Light.UNKNOWN)
     if a[i, Agent.CONTROL] >= 0:
@@ -124,7 +125,7 @@ def _see_light(s: Static, w, i, tick):
 
 
 @ti.func
-def _draw_goal(s: Static, i, key):
+def _draw_goal(s: Static, i: int, key: Key) -> None:
     """A map goal: a point of the route, or for a masked agent a point of a walk of its own, which the route ignores."""
     a = ti.static(s.agents)
     p, k, head = pair(a, i, Agent.X), int(a[i, Agent.CURSOR]) + 1, int(a[i, Agent.HEAD])
@@ -153,7 +154,7 @@ def _draw_goal(s: Static, i, key):
 
 
 @ti.func
-def _check_goal(s: Static, i, key):
+def _check_goal(s: Static, i: int, key: Key) -> None:
     a = ti.static(s.agents)
     target = int(a[i, Agent.TARGET])
     near = (pair(a, i, Agent.GOAL_X) - pair(a, i, Agent.X)).norm_sqr() < GOAL_RADIUS_M**2
@@ -186,7 +187,7 @@ def _check_goal(s: Static, i, key):
 
 
 @ti.func
-def navigate(s: Static, w, i, key, moved):
+def navigate(s: Static, w: int, i: int, key: Key, moved: int) -> None:
     a = ti.static(s.agents)
     fresh, cursor, before_s = a[i, Agent.REPLAN] > 0, a[i, Agent.CURSOR], a[i, Agent.S]
     if fresh:

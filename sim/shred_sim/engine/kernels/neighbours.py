@@ -16,7 +16,7 @@ from shred_sim.engine.kernels.common import (
 )
 from shred_sim.engine.kernels.contacts import NOBODY, PLACE_MASK, agent_at, rank, search_key, swept, window
 from shred_sim.engine.layout import FAR, Agent, Aim, Node, Sweep
-from shred_sim.engine.observation import AHEAD, BLOCKAGE, LEADER, LAPTOP_EGO, LAPTOP_OTHER, MOST_NEIGHBOURS
+from shred_sim.engine.observation import AHEAD, BLOCKAGE, LAPTOP_EGO, LAPTOP_OTHER, LEADER, MOST_NEIGHBOURS
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
@@ -26,7 +26,7 @@ OBSTACLES, LISTED_OBSTACLES = 6, 2  # how many are summed up, and how many may a
 
 
 @ti.func
-def _most_relevant(s: Static, w, k, i):
+def _most_relevant(s: Static, w: int, k: int, i: int):
     """Agents and obstacles, each ranked by how near they are now and how near they will come."""
     a = ti.static(s.agents)
     p, velocity, forward = pair(a, i, Agent.X), pair(a, i, Agent.VX), pair(a, i, Agent.COS)
@@ -56,7 +56,7 @@ def _most_relevant(s: Static, w, k, i):
 
 
 @ti.func
-def _legs(points):
+def _legs(points: Static):
     """Each leg's start, direction and length."""
     legs = ti.Matrix.zero(ti.f32, LEGS, 5)
     for n in ti.static(range(LEGS)):
@@ -67,7 +67,7 @@ def _legs(points):
 
 
 @ti.func
-def _on_path(legs: Static, offset):
+def _on_path(legs: Static, offset: vec2):
     """A point's distance along the path and to its left, and the path's direction there."""
     nearest, along, left, forward, start_s = 1e12, 0.0, 0.0, vec2(1.0, 0.0), 0.0
     for n in ti.static(range(LEGS)):
@@ -81,7 +81,7 @@ def _on_path(legs: Static, offset):
 
 
 @ti.func
-def _see_blockage(s: Static, w, i, row, legs: Static, obstacles: Static):
+def _see_blockage(s: Static, w: int, i: int, row: int, legs: Static, obstacles: Static) -> None:
     """How far to either side of the route the obstacles on it reach, and how much road is left beyond them.
 
     Also notes the nearer way round for the reward, which pays for taking it. Nothing steers the agent there.
@@ -114,9 +114,12 @@ def _see_blockage(s: Static, w, i, row, legs: Static, obstacles: Static):
                 room = pair(s.nodes, node, Node.CLEAR_LEFT) - vec2(round_left, -round_right) - half.y
                 oncoming = flag(s.nodes[node, Node.LEFT] < 0 and round_left > 1.0)
             effort = vec2(ti.abs(round_left - own) + oncoming, ti.abs(round_right - own)) + 100.0 * ti.max(-room, 0.0)
-            detour = ti.select(ti.min(effort.x, effort.y) > 50.0, 1e-3, ti.select(effort.x < effort.y, round_left, round_right))
+            detour = ti.select(
+                ti.min(effort.x, effort.y) > 50.0, 1e-3, ti.select(effort.x < effort.y, round_left, round_right)
+            )
             values = ti.Vector([
-                1.0, 10.0 / (5.0 + ti.max(first, 0.0)), last * 0.04, 2.0 * soft(round_left - own), 2.0 * soft(round_right - own),
+                1.0, 10.0 / (5.0 + ti.max(first, 0.0)), last * 0.04, 2.0 * soft(round_left - own),
+                2.0 * soft(round_right - own),
                 soft(2.0 * room.x), soft(2.0 * room.y), 10.0 / (5.0 + ti.max(in_line, 0.0)),
             ])  # fmt: skip
     a[i, Agent.DETOUR], a[i, Agent.BLOCKED_GAP] = detour, in_line
@@ -124,7 +127,7 @@ def _see_blockage(s: Static, w, i, row, legs: Static, obstacles: Static):
 
 
 @ti.func
-def see_others(s: Static, w, k, i, row, points):
+def see_others(s: Static, w: int, k: int, i: int, row: int, points: Static) -> None:
     a = ti.static(s.agents)
     p, forward, half, speed = pair(a, i, Agent.X), pair(a, i, Agent.COS), half_size(s, i), a[i, Agent.SPEED]
     own_left = ti.select(int(a[i, Agent.AIM]) == Aim.NONE, 0.0, a[i, Agent.OFFSET])
@@ -138,12 +141,17 @@ def see_others(s: Static, w, k, i, row, points):
             other_half, other_speed = half_size(s, j), a[j, Agent.SPEED]
             closing = other_speed * turn - vec2(speed, 0.0)
             time = clamp(-offset.dot(closing) / (closing.norm_sqr() + 0.01), 0.0, HORIZON_S + 1.0)
-            gap, miss = box_gap(offset, turn, half, other_half), box_gap(offset + time * closing, turn, half, other_half)
+            gap, miss = (
+                box_gap(offset, turn, half, other_half),
+                box_gap(offset + time * closing, turn, half, other_half),
+            )
             along, left, tangent = _on_path(legs, offset)
             course = to_frame(turn, tangent)
             size = extent(other_half, course) + half
             ahead, aside = ti.abs(along) - size.x, ti.abs(left - own_left) - size.y
-            braking = ti.max(speed * speed - ti.max(other_speed * course.x, 0.0) ** 2, 0.0) / (2.0 * ti.max(ahead - 1.0, 0.2))
+            braking = ti.max(speed * speed - ti.max(other_speed * course.x, 0.0) ** 2, 0.0) / (
+                2.0 * ti.max(ahead - 1.0, 0.2)
+            )
             bearing = offset / (offset.norm() + 4.0)
             values = ti.Vector([
                 1.0, 1.5 * bearing.x, 2.0 * bearing.y, turn.x, turn.y, other_speed * 0.1,

@@ -48,26 +48,32 @@ _WEIGHTS = [
 
 
 @ti.func
-def _see_self(s: Static, i, row):
+def _see_self(s: Static, i: int, row: int) -> None:
     a = ti.static(s.agents)
     aim, kind = int(a[i, Agent.AIM]), int(a[i, Agent.TYPE])
     goal = to_frame(pair(a, i, Agent.GOAL_X) - pair(a, i, Agent.X), pair(a, i, Agent.COS))
     goal *= ti.select(aim == Aim.MAP or aim == Aim.AUTHORED, 0.005, 0.0)
     sign_ahead = int(a[i, Agent.LIGHT]) == Light.FLASHING_RED
     put(s, row, 0, ti.Vector([
-        float(kind == 1), float(kind == 2), float(kind == 3), goal.x, goal.y, float(aim == Aim.MASKED), float(aim == Aim.NONE),
+        float(kind == 1), float(kind == 2), float(kind == 3), goal.x, goal.y, float(aim == Aim.MASKED),
+        float(aim == Aim.NONE),
         a[i, Agent.SPEED] / 100, a[i, Agent.WIDTH] / 15, a[i, Agent.LENGTH] / 30,
         float(has(a[i, Agent.EVENTS], Event.COLLISION)), a[i, Agent.STEER] / ti.math.pi,
         a[i, Agent.ACCEL] / 5, a[i, Agent.LATERAL_ACCEL] / 4, float(sign_ahead), a[i, Agent.HAS_STOPPED],
         float(has(a[i, Agent.EVENTS], Event.STOP_LINE)),
     ]))  # fmt: skip
-    put(s, row, 17, 2.0 * (ti.Vector([a[i, P.throttle], a[i, P.steering], a[i, P.acceleration], a[i, P.top_speed]]) - 1.0))
+    put(
+        s,
+        row,
+        17,
+        2.0 * (ti.Vector([a[i, P.throttle], a[i, P.steering], a[i, P.acceleration], a[i, P.top_speed]]) - 1.0),
+    )
     for n, weight in ti.static(enumerate(_WEIGHTS)):
         s.out[row, 21 + n] = ti.min(2.0 * weight[1] * a[i, weight[0]] - 1.0, 9.0)
 
 
 @ti.func
-def _see_others(s: Static, w, k, i, row):
+def _see_others(s: Static, w: int, k: int, i: int, row: int) -> None:
     a = ti.static(s.agents)
     p, forward = pair(a, i, Agent.X), pair(a, i, Agent.COS)
     best = ti.Vector([NOBODY] * PAPER_NEIGHBOURS)
@@ -83,31 +89,40 @@ def _see_others(s: Static, w, k, i, row):
             j = agent_at(s, w, best[n] & PLACE_MASK)
             offset, turn = 0.02 * to_frame(pair(a, j, Agent.X) - p, forward), to_frame(pair(a, j, Agent.COS), forward)
             size = vec2(a[j, Agent.WIDTH] / 15, a[j, Agent.LENGTH] / 30)
-            values = ti.Vector([offset.x, offset.y, size.x, size.y, turn.x, turn.y, a[j, Agent.SPEED] / 100, a[j, Agent.TYPE] / 4])
+            values = ti.Vector(
+                [offset.x, offset.y, size.x, size.y, turn.x, turn.y, a[j, Agent.SPEED] / 100, a[j, Agent.TYPE] / 4]
+            )
         put(s, row, PAPER_EGO + n * PAPER_OTHER, values)
 
 
 @ti.func
-def _see_road(s: Static, w, i, row):
+def _see_road(s: Static, w: int, i: int, row: int) -> None:
     a = ti.static(s.agents)
     p, forward = pair(a, i, Agent.X), pair(a, i, Agent.COS)
-    tile, half = tile_at(s, w, p, a[i, Agent.Z]), int(p * (2 / TILE_M)) & 1
+    tile, half = tile_at(s, w, p, a[i, Agent.Z]), ti.cast(p * (2 / TILE_M), ti.i32) & 1
     square = 4 * ti.max(tile, 0) + 2 * half.y + half.x
     for n in range(ROAD_SEGMENTS):
         item, values = s.nearest[square, n], ti.Vector([0.0] * PAPER_SEGMENT)
         if item >= 0 and tile >= 0:
-            offset, turn = 0.02 * to_frame(pair(s.items, item, Item.X) - p, forward), to_frame(pair(s.items, item, Item.COS), forward)
+            offset, turn = (
+                0.02 * to_frame(pair(s.items, item, Item.X) - p, forward),
+                to_frame(pair(s.items, item, Item.COS), forward),
+            )
             size = 0.01 * pair(s.items, item, Item.LENGTH)
             values = ti.Vector([offset.x, offset.y, size.x, size.y, turn.x, turn.y, s.items[item, Item.KIND]])
         put(s, row, _SEGMENTS + n * PAPER_SEGMENT, values)
     for n in range(ROAD_SIGNALS):
         item, values = s.nearest[square, ROAD_SEGMENTS + n], ti.Vector([0.0] * PAPER_SIGNAL)
         if item >= 0 and tile >= 0:
-            offset, turn = 0.02 * to_frame(pair(s.items, item, Item.X) - p, forward), to_frame(pair(s.items, item, Item.COS), forward)
+            offset, turn = (
+                0.02 * to_frame(pair(s.items, item, Item.X) - p, forward),
+                to_frame(pair(s.items, item, Item.COS), forward),
+            )
             bar = 0.02 * 1.75 * vec2(-turn.y, turn.x)
             light = light_at(s, w, int(s.items[item, Item.WIDTH]), s.worlds[w, World.TICK])
             values = ti.Vector([
-                2.0 * s.items[item, Item.KIND] - 1.0, offset.x, offset.y, 0.02 * (s.items[item, Item.Z] - a[i, Agent.Z]),
+                2.0 * s.items[item, Item.KIND] - 1.0, offset.x, offset.y,
+                0.02 * (s.items[item, Item.Z] - a[i, Agent.Z]),
                 float(light == Light.RED or light == Light.FLASHING_RED), float(light == Light.YELLOW),
                 float(light == Light.GREEN), float(light == Light.UNKNOWN),
                 offset.x + bar.x, offset.y + bar.y, offset.x - bar.x, offset.y - bar.y,
@@ -117,10 +132,21 @@ def _see_road(s: Static, w, i, row):
 
 @ti.kernel
 def observe(
-    items: Floats2, nearest: Ints2, tiles: Ints2, index: Ints1, worlds: Ints2, agents: Floats2, sweep: Floats3, out: Floats2
+    items: Floats2,
+    nearest: Ints2,
+    tiles: Ints2,
+    index: Ints1,
+    worlds: Ints2,
+    agents: Floats2,
+    sweep: Floats3,
+    out: Floats2,
 ):
     """Rows of absent agents keep what they held."""
-    s = ti.static(bundle(items=items, nearest=nearest, tiles=tiles, index=index, worlds=worlds, agents=agents, sweep=sweep, out=out))
+    s = ti.static(
+        bundle(
+            items=items, nearest=nearest, tiles=tiles, index=index, worlds=worlds, agents=agents, sweep=sweep, out=out
+        )
+    )
     spread(128)
     for place in range(agents.shape[0]):
         w = place // sweep.shape[1]

@@ -4,6 +4,8 @@ from shred_sim.engine.kernels.common import (
     CYCLIST,
     PEDESTRIAN,
     VEHICLE,
+    Flag,
+    Key,
     P,
     Static,
     clamp,
@@ -49,24 +51,26 @@ _LOCATE_LIMIT = 14.0
 
 
 @ti.func
-def point(s: Static, i, k):
+def point(s: Static, i: int, k: int) -> vec2:
     return vec2(s.routes[i, k & RING, Route.X], s.routes[i, k & RING, Route.Y])
 
 
 @ti.func
-def guide_cost(s: Static, i, target, node):
+def guide_cost(s: Static, i: int, target: int, node: int) -> int:
     """Centimetres from a node to an authored goal."""
     return s.guides[int(s.targets[target, Target.GUIDE]), node - int(s.agents[i, Agent.NODES])]
 
 
 @ti.func
-def _open_to(s: Static, kind, node):
+def _open_to(s: Static, kind: int, node: int) -> Flag:
     return s.nodes[node, Node.ROOM] >= ti.select(kind == VEHICLE, VEHICLE_ROOM_M, ti.select(kind == CYCLIST, 1.9, 0.0))
 
 
 @ti.func
-def _locate(s: Static, w, i, key):
-    """The node to head for first, or -1 if none is near, or if a pedestrian does better to walk straight to the goal."""
+def _locate(s: Static, w: int, i: int, key: Key) -> int:
+    """The node to head for first, or -1 if none is near, or if a pedestrian does better to walk straight to the
+    goal.
+    """
     a = ti.static(s.agents)
     kind, target = int(a[i, Agent.TYPE]), int(a[i, Agent.TARGET])
     p, forward = pair(a, i, Agent.X), pair(a, i, Agent.COS)
@@ -95,7 +99,7 @@ def _locate(s: Static, w, i, key):
 
 
 @ti.func
-def plan(s: Static, w, i, key, jaywalk):
+def plan(s: Static, w: int, i: int, key: Key, jaywalk: Flag) -> None:
     """Start a new route at the agent's own position."""
     a = ti.static(s.agents)
     p, forward = pair(a, i, Agent.X), pair(a, i, Agent.COS)
@@ -137,7 +141,7 @@ def plan(s: Static, w, i, key, jaywalk):
 
 
 @ti.func
-def _towards_road(s: Static, w, i, along):
+def _towards_road(s: Static, w: int, i: int, along: vec2) -> vec2:
     """Straight across the road from a footway."""
     p, left = pair(s.agents, i, Agent.X), vec2(-along.y, along.x)
     lean = 0.0
@@ -148,7 +152,7 @@ def _towards_road(s: Static, w, i, along):
 
 
 @ti.func
-def _change_lane(s: Static, i, node, key):
+def _change_lane(s: Static, i: int, node: int, key: Key) -> int:
     """The node abreast from which the route should go on: a neighbour's, or this one."""
     a = ti.static(s.agents)
     kind, target, length = int(a[i, Agent.TYPE]), int(a[i, Agent.HEAD_TARGET]), a[i, Agent.LENGTH]
@@ -163,7 +167,9 @@ def _change_lane(s: Static, i, node, key):
             if target >= 0:
                 here, ahead = guide_cost(s, i, target, node), int(s.nodes[node, Node.NEXT])
                 there = guide_cost(s, i, target, beside)
-                last_chance = there < 100 * _URGENT_M or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) >= here
+                last_chance = (
+                    there < 100 * _URGENT_M or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) >= here
+                )
                 wanted = there < here - 70 * LANE_CHANGE_COST_M and (early or last_chance)
             elif kind == CYCLIST:
                 wanted = settled and side == 1 and s.nodes[beside, Node.FIT] > 2.0
@@ -177,7 +183,7 @@ def _change_lane(s: Static, i, node, key):
 
 
 @ti.func
-def _branch(s: Static, i, node, key):
+def _branch(s: Static, i: int, node: int, key: Key) -> int:
     """The successor to take, or -1. The best score wins; for map goals it is a weighted draw."""
     a = ti.static(s.agents)
     kind, target = int(a[i, Agent.TYPE]), int(a[i, Agent.HEAD_TARGET])
@@ -196,7 +202,9 @@ def _branch(s: Static, i, node, key):
             elif int(a[i, Agent.AIM]) == Aim.MASKED:
                 score -= k
             else:
-                weight = ti.select(k == 0, 1.5, 1.0) * ti.select(kind == CYCLIST and has(flags, NodeFlag.BIKE), 3.0, 1.0)
+                weight = ti.select(k == 0, 1.5, 1.0) * ti.select(
+                    kind == CYCLIST and has(flags, NodeFlag.BIKE), 3.0, 1.0
+                )
                 if kind == PEDESTRIAN and has(flags, NodeFlag.CROSSWALK):
                     weight = CROSSWALK_APPEAL
                 if pair(s.nodes, option, Node.COS).dot(pair(s.nodes, node, Node.COS)) < -0.5:
@@ -208,7 +216,7 @@ def _branch(s: Static, i, node, key):
 
 
 @ti.func
-def _wanted_shift(s: Static, i, node):
+def _wanted_shift(s: Static, i: int, node: int) -> float:
     a = ti.static(s.agents)
     kind, target, shift = int(a[i, Agent.TYPE]), int(a[i, Agent.HEAD_TARGET]), a[i, P.centre_bias_m]
     if kind == CYCLIST and not has(s.nodes[node, Node.FLAGS], NodeFlag.BIKE):
@@ -223,7 +231,7 @@ def _wanted_shift(s: Static, i, node):
 
 
 @ti.func
-def _pass_target(s: Static, i, at_s):
+def _pass_target(s: Static, i: int, at_s: float) -> None:
     """The route has reached an authored goal. From here it grows towards what follows that."""
     a = ti.static(s.agents)
     target = int(a[i, Agent.HEAD_TARGET])
@@ -238,7 +246,7 @@ def _pass_target(s: Static, i, at_s):
 
 
 @ti.func
-def extend(s: Static, i, route_key):
+def extend(s: Static, i: int, route_key: Key) -> None:
     """Add one point to the route."""
     a = ti.static(s.agents)
     head, mode, target = int(a[i, Agent.HEAD]), int(a[i, Agent.HEAD_MODE]), int(a[i, Agent.HEAD_TARGET])
@@ -283,7 +291,9 @@ def extend(s: Static, i, route_key):
         s.routes[i, slot, Route.CONTROL], s.routes[i, slot, Route.FLAGS] = s.nodes[node, Node.CONTROL], flags
         s.routes[i, slot, Route.BEND] = s.nodes[node, Node.BEND]
         following = _branch(s, i, source, key)
-        a[i, Agent.SHIFT] += to_frame(pair(s.nodes, node, Node.X) - pair(s.nodes, source, Node.X), pair(s.nodes, source, Node.COS)).y
+        a[i, Agent.SHIFT] += to_frame(
+            pair(s.nodes, node, Node.X) - pair(s.nodes, source, Node.X), pair(s.nodes, source, Node.COS)
+        ).y
         a[i, Agent.HEAD_NODE] = following
         if following < 0 and has(flags, NodeFlag.EXIT):
             a[i, Agent.HEAD_MODE], a[i, Agent.EXIT_S] = Heading.STRAIGHT, at_s

@@ -37,11 +37,12 @@ _PATH = (0.0, *AHEAD)
 
 
 @ti.func
-def _see_self(s: Static, i, row):
+def _see_self(s: Static, i: int, row: int) -> None:
     a = ti.static(s.agents)
     speed, kind = a[i, Agent.SPEED], int(a[i, Agent.TYPE])
     put(s, row, BODY, ti.Vector([
-        speed * 0.1, 2.0 * soft(speed) - 1.0, a[i, Agent.ACCEL] * 0.4, clamp(a[i, Agent.LATERAL_ACCEL] * 0.5, -3.0, 3.0),
+        speed * 0.1, 2.0 * soft(speed) - 1.0, a[i, Agent.ACCEL] * 0.4,
+        clamp(a[i, Agent.LATERAL_ACCEL] * 0.5, -3.0, 3.0),
         a[i, Agent.STEER] * 3.0, a[i, Agent.LENGTH] * 0.3 - 1.0, a[i, Agent.WIDTH] - 1.5,
         flag(kind == PEDESTRIAN), flag(kind == CYCLIST), soft(a[i, Agent.STANDING] * 0.25),
         a[i, P.throttle] - 1.0, a[i, P.steering] - 1.0, a[i, P.acceleration] - 1.0, a[i, P.top_speed] - 1.0,
@@ -55,7 +56,7 @@ def _see_self(s: Static, i, row):
 
 
 @ti.func
-def _path(s: Static, i):
+def _path(s: Static, i: int):
     """The agent's own place on its route and five points ahead, in its frame. Without a route: straight ahead."""
     a = ti.static(s.agents)
     path = ti.Matrix.zero(ti.f32, LEGS + 1, 2)
@@ -71,7 +72,7 @@ def _path(s: Static, i):
 
 
 @ti.func
-def _see_aim(s: Static, i, row, path):
+def _see_aim(s: Static, i: int, row: int, path: Static) -> None:
     a = ti.static(s.agents)
     aim, speed, pace, here = int(a[i, Agent.AIM]), a[i, Agent.SPEED], a[i, Agent.PACE], a[i, Agent.S]
     routed, light = flag(aim != Aim.NONE), int(a[i, Agent.LIGHT])
@@ -96,11 +97,16 @@ def _see_aim(s: Static, i, row, path):
         target = vec2(path[n, 0], path[n, 1]) / (2.0 * AHEAD[n - 1])
         # The lateral acceleration of an arc through the point, less the present one.
         arc = speed * speed * target.y / (AHEAD[n - 1] * ti.max(target.norm_sqr(), 0.25)) - a[i, Agent.LATERAL_ACCEL]
-        put(s, row, AIM + 17 + 3 * n, routed * ti.Vector([target.x - 1.0, 2.0 * soft(2.0 * target.y), 2.0 * soft(0.5 * arc)]))
+        put(
+            s,
+            row,
+            AIM + 17 + 3 * n,
+            routed * ti.Vector([target.x - 1.0, 2.0 * soft(2.0 * target.y), 2.0 * soft(0.5 * arc)]),
+        )
 
 
 @ti.func
-def _see_road(s: Static, w, i, row):
+def _see_road(s: Static, w: int, i: int, row: int) -> None:
     """The road edge around the box and along its present arc, and the lanes beside it."""
     a = ti.static(s.agents)
     p, forward, half, speed = pair(a, i, Agent.X), pair(a, i, Agent.COS), half_size(s, i), a[i, Agent.SPEED]
@@ -109,7 +115,10 @@ def _see_road(s: Static, w, i, row):
     for n in range(8):
         side, stage = 1.0 - 2.0 * (n & 1), n >> 1
         reach = ti.select(stage == 3, 0.0, stage * (1.5 + 0.5 * speed))
-        local = vec2(half.x + reach, side * (half.y + ti.select(stage == 3, 2.5, 0.0)) + 0.5 * curvature * reach * (reach + 2.0 * half.x))
+        local = vec2(
+            half.x + reach,
+            side * (half.y + ti.select(stage == 3, 2.5, 0.0)) + 0.5 * curvature * reach * (reach + 2.0 * half.x),
+        )
         probe = p + from_frame(local, forward)
         distance = -1.5
         if mapped and a[i, Agent.S] + local.x < a[i, Agent.EXIT_S] + 2.0:
@@ -120,8 +129,10 @@ def _see_road(s: Static, w, i, row):
     if node >= 0 and int(a[i, Agent.AIM]) != Aim.NONE:
         flags = s.nodes[node, Node.FLAGS]
         lanes = ti.Vector([
-            flag(s.nodes[node, Node.LEFT] >= 0), flag(s.nodes[node, Node.RIGHT] >= 0), flag(has(flags, NodeFlag.ONCOMING)),
-            flag(has(flags, NodeFlag.JUNCTION)), s.nodes[node, Node.CLEAR_LEFT] * 0.15, s.nodes[node, Node.CLEAR_RIGHT] * 0.15,
+            flag(s.nodes[node, Node.LEFT] >= 0), flag(s.nodes[node, Node.RIGHT] >= 0),
+            flag(has(flags, NodeFlag.ONCOMING)),
+            flag(has(flags, NodeFlag.JUNCTION)), s.nodes[node, Node.CLEAR_LEFT] * 0.15,
+            s.nodes[node, Node.CLEAR_RIGHT] * 0.15,
         ])  # fmt: skip
     put(s, row, ROAD + 8, lanes)
     edge = ti.select(mapped, a[i, Agent.EDGE_DISTANCE], -2.5)

@@ -6,11 +6,13 @@ from shred_sim.engine.kernels.common import (
     PEDESTRIAN,
     VEHICLE,
     Field,
+    Flag,
     Floats1,
     Floats2,
     Floats3,
     Ints1,
     Ints2,
+    Key,
     P,
     Static,
     box_gap,
@@ -57,7 +59,7 @@ _STAY_STEPS = 60  # in training, how long an agent with no goal is kept
 
 
 @ti.func
-def _draw_parameters(s: Static, i, stage, slot, start_key, key):
+def _draw_parameters(s: Static, i: int, stage: int, slot: int, start_key: Key, key: Key) -> None:
     """Sizes belong to the start; all other ranges are drawn anew for each rollout."""
     a = ti.static(s.agents)
     for column in range(_FIRST_PARAMETER):
@@ -74,13 +76,15 @@ def _draw_parameters(s: Static, i, stage, slot, start_key, key):
 
 
 @ti.func
-def _run_out(speed, other_speed_along):
+def _run_out(speed: float, other_speed_along: float) -> float:
     """Room that an agent needs ahead to react and to brake to the other's speed."""
     return 0.8 * speed + ti.max(speed * speed - ti.max(other_speed_along, 0.0) ** 2, 0.0) / 6.0
 
 
 @ti.func
-def _conflicts(s: Static, w, i, p, z, forward, speed, choosy, ignored):
+def _conflicts(
+    s: Static, w: int, i: int, p: vec2, z: float, forward: vec2, speed: float, choosy: Flag, ignored: int
+) -> Flag:
     """Whether the pose overlaps anyone, or either party would be unable to stop for the other."""
     a = ti.static(s.agents)
     slots = s.slots.shape[1]
@@ -92,8 +96,15 @@ def _conflicts(s: Static, w, i, p, z, forward, speed, choosy, ignored):
             other_speed = ti.max(a[j, Agent.SPEED], 0.0)
             mine, theirs = _run_out(speed, other_speed * turn.x), _run_out(other_speed, speed * turn.x)
             stretched = offset - vec2(0.5 * mine, 0.0) + 0.5 * theirs * turn
-            found = box_gap(stretched, turn, half + vec2(0.5 * mine, 0.0), half_size(s, j) + vec2(0.5 * theirs, 0.0)) < 0.0
-            if choosy and int(a[i, Agent.TYPE]) != PEDESTRIAN and int(a[j, Agent.TYPE]) != PEDESTRIAN and 0.0 < turn.x < 0.995:
+            found = (
+                box_gap(stretched, turn, half + vec2(0.5 * mine, 0.0), half_size(s, j) + vec2(0.5 * theirs, 0.0)) < 0.0
+            )
+            if (
+                choosy
+                and int(a[i, Agent.TYPE]) != PEDESTRIAN
+                and int(a[j, Agent.TYPE]) != PEDESTRIAN
+                and 0.0 < turn.x < 0.995
+            ):
                 found = found or offset.norm() < 4.0 + 0.7 * ti.max(mine, theirs)  # a bend may bring them together
             if found:
                 break
@@ -101,7 +112,7 @@ def _conflicts(s: Static, w, i, p, z, forward, speed, choosy, ignored):
 
 
 @ti.func
-def _start_speed_limit(s: Static, i, stage, slot):
+def _start_speed_limit(s: Static, i: int, stage: int, slot: int) -> float:
     """In a rollout the ranges' lower ends bound it, so that every rollout of a fan-out has the same start."""
     a = ti.static(s.agents)
     wanted, gain = s.slots[stage, slot, _SPEED_LIMIT], s.slots[stage, slot, _TOP_SPEED]
@@ -112,7 +123,7 @@ def _start_speed_limit(s: Static, i, stage, slot):
 
 
 @ti.func
-def _manner(s: Static, i, stage, slot, key):
+def _manner(s: Static, i: int, stage: int, slot: int, key: Key) -> int:
     """How a training spawn departs from the centre of its lane, as logged agents do."""
     a = ti.static(s.agents)
     manner, kind, still = _TIDY, int(a[i, Agent.TYPE]), s.slots[stage, slot, Slot.OBSTACLE] > 0
@@ -126,11 +137,19 @@ def _manner(s: Static, i, stage, slot, key):
 
 
 @ti.func
-def _candidate(s: Static, i, spot, dice, manner, speed):
+def _candidate(s: Static, i: int, spot: int, dice: Key, manner: int, speed: float):
     """A pose near a spot: x, y, z, heading and speed."""
     a = ti.static(s.agents)
-    kind, p, z, heading = int(a[i, Agent.TYPE]), pair(s.spots, spot, Spot.X), s.spots[spot, Spot.Z], s.spots[spot, Spot.HEADING]
-    shift, swing = vec2(uniform(dice, 1) * s.spots[spot, Spot.SLIDE], 0.0), 2.0 * vec2(uniform(dice, 3), uniform(dice, 4)) - 1.0
+    kind, p, z, heading = (
+        int(a[i, Agent.TYPE]),
+        pair(s.spots, spot, Spot.X),
+        s.spots[spot, Spot.Z],
+        s.spots[spot, Spot.HEADING],
+    )
+    shift, swing = (
+        vec2(uniform(dice, 1) * s.spots[spot, Spot.SLIDE], 0.0),
+        2.0 * vec2(uniform(dice, 3), uniform(dice, 4)) - 1.0,
+    )
     turn, pace = 0.0, speed
     if manner == _SKEWED:
         rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
@@ -147,7 +166,7 @@ def _candidate(s: Static, i, spot, dice, manner, speed):
 
 
 @ti.func
-def _place(s: Static, w, i, stage, slot, key):
+def _place(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> int:
     a = ti.static(s.agents)
     placing, kind = int(s.slots[stage, slot, Slot.PLACING]), int(a[i, Agent.TYPE])
     count, exact = int(s.slots[stage, slot, Slot.SPOT_COUNT]), placing == Placing.EXACT
@@ -187,7 +206,7 @@ def _place(s: Static, w, i, stage, slot, key):
 
 
 @ti.func
-def _launch(s: Static, w, i, stage, slot, key):
+def _launch(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> None:
     a = ti.static(s.agents)
     speed, aim = ti.abs(a[i, Agent.SPEED]), int(s.slots[stage, slot, Slot.AIM])
     a[i, Agent.START_SPEED] = a[i, Agent.SPEED]
@@ -196,7 +215,9 @@ def _launch(s: Static, w, i, stage, slot, key):
     a[i, Agent.PACE] = ti.max(ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP], 11.0), a[i, Agent.PACE_FLOOR])
     a[i, Agent.TARGET], a[i, Agent.UNDER_WAY] = -1, s.slots[stage, slot, Slot.UNDER_WAY]
     if aim == Aim.AUTHORED:
-        a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(uniform(key, 3) * s.slots[stage, slot, Slot.TARGET_COUNT])
+        a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(
+            uniform(key, 3) * s.slots[stage, slot, Slot.TARGET_COUNT]
+        )
     elif aim == Aim.MAP and uniform(key, 4) < s.tuning[Tuning.MASKED_SHARE]:
         aim = Aim.MASKED
     elif aim == Aim.MAP and uniform(key, 5) < s.tuning[Tuning.NO_GOAL_SHARE]:
@@ -211,7 +232,7 @@ def _launch(s: Static, w, i, stage, slot, key):
 
 
 @ti.func
-def _retires(s: Static, i):
+def _retires(s: Static, i: int) -> Flag:
     """In training: out of time, past an exit, or done with standing."""
     a = ti.static(s.agents)
     rested = int(a[i, Agent.AIM]) == Aim.NONE and a[i, Agent.STANDING] * 10.0 >= _STAY_STEPS
@@ -245,14 +266,19 @@ def spawn(
             if tick == 0 or _retires(s, i):
                 agents[i, Agent.ALIVE] = 0
             done = tick > 0 and agents[i, Agent.ALIVE] == 0 and agents[i, Agent.AGE] > 0 and agents[i, Agent.ROW] >= 0
-            finished[i, 0], finished[i, 1] = ti.select(done, int(agents[i, Agent.TYPE]), 0), int(agents[i, Agent.HISTORY])
+            finished[i, 0], finished[i, 1] = (
+                ti.select(done, int(agents[i, Agent.TYPE]), 0),
+                int(agents[i, Agent.HISTORY]),
+            )
         for slot in range(slots.shape[1]):
             i = w * slots.shape[1] + slot
             if agents[i, Agent.ALIVE] == 0 and (tick == 0 or int(slots[stage, slot, Slot.DRIVER]) != Driver.STILL):
                 start_key = mix(mix(worlds[w, World.START_SEED], slot), tick)
                 key = mix(mix(worlds[w, World.SEED] + 2, slot), tick)
                 low, high = slots[stage, slot, Slot.COUNT_LOW], slots[stage, slot, Slot.COUNT_HIGH]
-                count = low + uniform(worlds[w, World.START_SEED] + 1, int(slots[stage, slot, Slot.GROUP])) * (high - low + 1)
+                count = low + uniform(worlds[w, World.START_SEED] + 1, int(slots[stage, slot, Slot.GROUP])) * (
+                    high - low + 1
+                )
                 _draw_parameters(s, i, stage, slot, start_key, key)
                 outcome = int(Outcome.NOT_REQUESTED)
                 if slots[stage, slot, Slot.RANK] < int(count):

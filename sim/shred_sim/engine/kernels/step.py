@@ -32,7 +32,7 @@ _CONTACTS = Event.COLLISION | Event.OFF_ROAD
 
 
 @ti.func
-def _judge(s: Static, w, k, moving):
+def _judge(s: Static, w: int, k: int, moving: int) -> None:
     a = ti.static(s.agents)
     i = agent_at(s, w, k)
     kind, events, row = int(a[i, Agent.TYPE]), int(a[i, Agent.EVENTS]), int(a[i, Agent.ROW])

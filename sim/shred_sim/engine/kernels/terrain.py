@@ -2,6 +2,7 @@
 
 from shred_sim.engine.kernels.common import (
     Field,
+    Flag,
     Floats2,
     Ints1,
     Ints2,
@@ -33,11 +34,11 @@ _FIELD_ERROR_M = 0.36  # half a cell's diagonal bounds the error of interpolatin
 
 
 @ti.func
-def tile_at(s: Static, w, p, z):
+def tile_at(s: Static, w: int, p: vec2, z: float) -> int:
     """The tile of a point on its level, or a negative grid entry."""
     columns = s.worlds[w, World.COLUMNS]
-    column = clamp(int(p.x * (1 / TILE_M)), 0, columns - 1)
-    row = clamp(int(p.y * (1 / TILE_M)), 0, s.worlds[w, World.ROWS] - 1)
+    column = ti.math.clamp(int(p.x * (1 / TILE_M)), 0, columns - 1)
+    row = ti.math.clamp(int(p.y * (1 / TILE_M)), 0, s.worlds[w, World.ROWS] - 1)
     tile = s.index[s.worlds[w, World.GRID] + row * columns + column]
     if tile >= 0:
         while z * 100.0 > s.tiles[tile, Tile.CEILING_CM]:
@@ -46,11 +47,11 @@ def tile_at(s: Static, w, p, z):
 
 
 @ti.func
-def surface(s: Static, tile, p):
+def surface(s: Static, tile: int, p: vec2) -> vec2:
     """Interpolated metres beyond the road edge, and 1 on a crosswalk."""
     result = vec2(ti.select(tile == OFF_ROAD_TILE, FIELD_RANGE_M, -FIELD_RANGE_M), 0.0)
     if tile >= 0:
-        cell = int(p * (1 / CELL_M))
+        cell = ti.cast(p * (1 / CELL_M), ti.i32)
         share = p * (1 / CELL_M) - cell
         x, y = cell.x & (TILE_CELLS - 1), cell.y & (TILE_CELLS - 1)
         a, b = int(s.field[tile, y, x]), int(s.field[tile, y, x + 1])
@@ -61,7 +62,7 @@ def surface(s: Static, tile, p):
 
 
 @ti.func
-def edge_distance(s: Static, start, end, p, z):
+def edge_distance(s: Static, start: int, end: int, p: vec2, z: float) -> float:
     """Exact metres beyond the nearest of the listed edges; negative on the road."""
     best, nearest = 1e12, -1
     for k in range(start, end):
@@ -85,7 +86,7 @@ def edge_distance(s: Static, start, end, p, z):
 
 
 @ti.func
-def box_off_road(s: Static, w, p, z, forward, half):
+def box_off_road(s: Static, w: int, p: vec2, z: float, forward: vec2, half: vec2) -> Flag:
     """Whether a corner is more than 0.1 m beyond a road edge. The field settles all but the close calls."""
     off = False
     for k in range(4):
@@ -100,7 +101,7 @@ def box_off_road(s: Static, w, p, z, forward, half):
 
 
 @ti.func
-def light_at(s: Static, w, control, tick):
+def light_at(s: Static, w: int, control: int, tick: int) -> int:
     cycle = (tick + s.worlds[w, World.CLOCK]) % s.index[control + Control.CYCLE_STEPS]
     place = s.index[control + Control.CYCLE] + cycle
     if tick < s.index[control + Control.OPENING_STEPS]:
@@ -118,6 +119,8 @@ def bake(edges: Floats2, tiles: Ints2, index: Ints1, field: Field):
         z = tiles[tile, Tile.HEIGHT_CM] * 0.01
         for y in range(TILE_CELLS + 1):
             for x in range(TILE_CELLS + 1):
-                distance = edge_distance(s, tiles[tile, Tile.EDGES], tiles[tile, Tile.LANES], corner + vec2(x, y) * CELL_M, z)
+                distance = edge_distance(
+                    s, tiles[tile, Tile.EDGES], tiles[tile, Tile.LANES], corner + vec2(x, y) * CELL_M, z
+                )
                 steps = int(ti.round(clamp(distance, -FIELD_RANGE_M, FIELD_RANGE_M) / (2 * FIELD_UNIT_M)))
                 field[tile, y, x] = ti.cast(2 * steps + (int(field[tile, y, x]) & 1), ti.i16)

@@ -17,7 +17,6 @@ from shred_sim.scenario.parameters import Range
 from shred_sim.scene.model import ROAD_USERS, AgentType, Scene
 
 
-
 def build_stage(
     scenario: Scenario, scene: Scene, chart: Chart, settings: SimSettings, controller: Controller = Controller.POLICY
 ) -> Stage:
@@ -36,7 +35,12 @@ def build_stage(
 
 
 def practice_stage(
-    scenario: Scenario, scene: Scene, chart: Chart, settings: SimSettings, practice: Practice, traffic: tuple[int, int, int]
+    scenario: Scenario,
+    scene: Scene,
+    chart: Chart,
+    settings: SimSettings,
+    practice: Practice,
+    traffic: tuple[int, int, int],
 ) -> Stage:
     """A training world. It spawns, and a map with nothing authored on it gets obstacles as well as traffic."""
     if practice.logged_starts:
@@ -53,7 +57,9 @@ def practice_stage(
         ("stopped", AgentType.VEHICLE, blocking, practice.blockers, {}),
         ("cones", AgentType.OTHER, blocking, practice.cones, cone),
     ):
-        builder.add(Member(name=name, type=kind, controller=Controller.STILL, ranges=ranges), places, Placing.MAP, (0, most))
+        builder.add(
+            Member(name=name, type=kind, controller=Controller.STILL, ranges=ranges), places, Placing.MAP, (0, most)
+        )
     vehicles, pedestrians, cyclists = scenario.traffic or traffic
     _add_traffic(builder, (vehicles, pedestrians, 0 if settings.scripted_pedestrians else cyclists))
     return builder.finish(False)

@@ -102,7 +102,9 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
     step = int(frame.side)
     return RoadMap(
         lanes=tuple(
-            replace(a, points=frame.into(a.points), left=(a.left, a.right)[::step][0], right=(a.left, a.right)[::step][1])
+            replace(
+                a, points=frame.into(a.points), left=(a.left, a.right)[::step][0], right=(a.left, a.right)[::step][1]
+            )
             for a in road.lanes
         ),
         road_edges=tuple(frame.into(edge)[::step] for edge in road.road_edges),

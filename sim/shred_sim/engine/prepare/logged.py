@@ -93,7 +93,7 @@ def _logged_goal(log: Log, track: int) -> Goal:
     end = log.position[track, last, :2]
     if np.linalg.norm(end - log.position[track, log.current_step, :2]) < 2.0:
         return Goal(GoalKind.NONE)
-    return Goal.at(*end, stop=bool(np.linalg.norm(log.velocity[track, last]) < STANDING_MPS))
+    return Goal.at(end[0], end[1], stop=bool(np.linalg.norm(log.velocity[track, last]) < STANDING_MPS))
 
 
 def _script(chart: Chart, log: Log, track: int, spot: np.ndarray) -> np.ndarray:

@@ -24,7 +24,9 @@ def build_scenery(chart: Chart, control_places: np.ndarray) -> tuple[np.ndarray,
     segments = np.concatenate([_segments(points, kind) for points, kind in lines if len(points) > 1])
     nodes = chart.nodes[chart.nodes[:, Node.CONTROL] >= 0]
     places = control_places[nodes[:, Node.CONTROL].astype(int)]
-    stops = np.column_stack([nodes[:, XYZ], nodes[:, FORWARD], nodes[:, Node.CONTROL] > 0, np.zeros(len(nodes)), places])
+    stops = np.column_stack(
+        [nodes[:, XYZ], nodes[:, FORWARD], nodes[:, Node.CONTROL] > 0, np.zeros(len(nodes)), places]
+    )
     tiles = np.repeat(chart.tiles.table, 4, axis=0)
     quarter = np.tile([(0.25, 0.25), (0.75, 0.25), (0.25, 0.75), (0.75, 0.75)], (len(chart.tiles.table), 1))
     centres = np.column_stack([(tiles[:, [Tile.COLUMN, Tile.ROW]] + quarter) * TILE_M, np.zeros(len(tiles))])

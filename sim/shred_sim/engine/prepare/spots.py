@@ -67,7 +67,9 @@ def points_in(area: BaseGeometry) -> np.ndarray:
     spacing = max(0.3, np.sqrt(shapely.area(shapely.envelope(shapely.get_parts(area))).sum() / _MOST_GRID_POINTS))
     for part in (part for part in shapely.get_parts(area) if not part.is_empty):
         left, low, right, high = part.bounds
-        axes = [np.linspace(a, b, 2 * max(1, round((b - a) / spacing)) + 1)[1::2] for a, b in ((left, right), (low, high))]
+        axes = [
+            np.linspace(a, b, 2 * max(1, round((b - a) / spacing)) + 1)[1::2] for a, b in ((left, right), (low, high))
+        ]
         grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
         inside = grid[shapely.contains_xy(part, grid)]
         found.append(inside if len(inside) else shapely.get_coordinates(part.representative_point()))

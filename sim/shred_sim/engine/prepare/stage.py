@@ -93,7 +93,9 @@ class StageBuilder:
         slot[Slot.SCRIPT], slot[Slot.OBSTACLE] = len(self._scripts), member.controller == Controller.STILL
         follows_routes = controller in (Controller.POLICY, Controller.IDM, Controller.EXTERNAL)
         goal = member.goal if follows_routes and count[1] else Goal(GoalKind.NONE)
-        slot[Slot.UNDER_WAY] = controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and member.goal.kind != GoalKind.NONE
+        slot[Slot.UNDER_WAY] = (
+            controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and member.goal.kind != GoalKind.NONE
+        )
         slot[Slot.AIM], slot[Slot.TARGETS], slot[Slot.TARGET_COUNT] = self._aim(goal, member.type)
         for name, values in self._ranges(member, base or {}).items():
             slot[SLOT_RANGE[name] : SLOT_RANGE[name] + 2] = values.low, values.high

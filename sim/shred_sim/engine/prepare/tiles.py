@@ -1,6 +1,7 @@
 """The spatial index: 16 m squares near the roads, one row a road level, listing the edges and nodes around them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -48,7 +49,8 @@ def build_tiles(size_m: np.ndarray, nodes: np.ndarray, edges: RoadEdges, crosswa
 
     walking = flagged(nodes, NodeFlag.WALK)
     node_tree = cKDTree(nodes[:, :2])
-    table, lists, kinds, count = [], [], [], 0
+    table: list[tuple[int, ...]] = []
+    lists, kinds, count = [], [], 0
     for k in np.flatnonzero(used):
         grid[k] = len(table)
         around = points[everything.query_ball_point(centres[k], max(TILE_M / 2 + 4.0, gap[k] + 2.0), p=np.inf), 2]
@@ -70,7 +72,7 @@ def _levels(heights: np.ndarray) -> list[tuple[float, int]]:
     """Each level's height in m and its ceiling in cm."""
     heights = np.sort(heights)
     groups = np.split(heights, np.flatnonzero(np.diff(heights) > LEVEL_M) + 1)
-    ceilings = [round(50 * (low[-1] + high[0])) for low, high in zip(groups, groups[1:], strict=False)]
+    ceilings = [round(50 * (low[-1] + high[0])) for low, high in pairwise(groups)]
     return [((g[0] + g[-1]) / 2, ceiling) for g, ceiling in zip(groups, [*ceilings, _NO_CEILING_CM], strict=True)]
 
 

@@ -49,7 +49,9 @@ def walk_nodes(road: RoadMap, edges: RoadEdges, lanes: np.ndarray) -> np.ndarray
 def _kerb_lines(road: RoadMap, edges: RoadEdges, lanes: np.ndarray) -> list[np.ndarray]:
     if not len(edges):
         return []
-    merged = shapely.line_merge(shapely.MultiLineString([e[:, :2] for e in road.road_edges if len(e) > 1]), directed=True)
+    merged = shapely.line_merge(
+        shapely.MultiLineString([e[:, :2] for e in road.road_edges if len(e) > 1]), directed=True
+    )
     curves = []
     for edge in shapely.get_parts(merged):
         beside = shapely.get_parts(shapely.line_merge(edge.simplify(0.05).offset_curve(-KERB_OFFSET_M)))
@@ -98,7 +100,10 @@ def _add_crossings(network: _Network, road: RoadMap, edges: RoadEdges, lanes: np
     ends = [end for axis in axes for end in network.add_line(resample(axis, NODE_SPACING_M), True)]
     points = np.array(network.points)
     for end in ends:
-        for options in (np.arange(kerb_points), np.array([k for k in ends if network.line[k] != network.line[end]], int)):
+        for options in (
+            np.arange(kerb_points),
+            np.array([k for k in ends if network.line[k] != network.line[end]], int),
+        ):
             gaps = np.linalg.norm(points[options] - points[end], axis=1)
             if gaps.min(initial=np.inf) < _CROSSWALK_JOIN_M:
                 network.link(end, int(options[gaps.argmin()]), True)

@@ -113,7 +113,7 @@ def read(path: Path) -> Scene:
         signals=signals,
         stop_signs=tuple(place_stop_sign(position, lanes) for position in signs),
     )
-    dropped = Counter({f"{kind}s": len(items) for kind, items in roads.items()}, signals_without_a_lane=lost)
+    dropped = Counter({f"{kind}s": len(items) for kind, items in roads.items()} | {"signals_without_a_lane": lost})
     log = _log(file, steps, now, lights, light_points) if steps else None
     derived = ("lane links", "lane neighbours", "speed limits")
     return Scene(file.scenario_id or file.name or path.stem, road, log, dict(+dropped), derived)

@@ -58,7 +58,9 @@ def _convert(net: Any) -> tuple[RoadMap, BaseGeometry, dict[str, int]]:
     corners = [_area(lane.getShape()) for lane in groups["walkingarea"]]
     pavement = shapely.union_all([*corners, *map(_strip, groups["footway"])]).buffer(0.05).buffer(-0.05)
     junctions = shapely.union_all([_area(node.getShape() or []) for node in net.getNodes()])
-    drivable = shapely.union_all([*map(_strip, driven + groups["shoulder"]), junctions.difference(pavement).buffer(-0.3).buffer(0.3)])
+    drivable = shapely.union_all(
+        [*map(_strip, driven + groups["shoulder"]), junctions.difference(pavement).buffer(-0.3).buffer(0.3)]
+    )
     drivable = drivable.buffer(0.4, join_style="mitre").buffer(-0.4, join_style="mitre").simplify(0.02)
     road = RoadMap(
         lanes=lanes,
