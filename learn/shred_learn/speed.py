@@ -124,6 +124,7 @@ def _bare_network_s(trainer: Trainer) -> float:
     """One update's passes through the network, on rows that are all live: no sampling, loss, optimiser or simulator."""
     policy, sim, ppo = trainer.policy, trainer.collector.sim, trainer.config.ppo
     observation, steps = sim.observe(sim.new_observation()), ppo.segment_steps
+    observation = observation.bfloat16() if trainer.bfloat16 else observation
     counts = [int(np.ceil((span.stop - span.start) * ppo.replay_share / ppo.minibatches)) for span in sim.row_spans]
     segments = observation[torch.arange(steps * sum(counts), device=sim.device) % len(observation)]
     memory, mixed = (

@@ -10,7 +10,7 @@ from shred_sim.scene.model import AgentType
 from shred_studio.editor.session import Session
 from shred_studio.editor.tools import Tool, Tools
 from shred_studio.render.theme import THEMES
-from shred_studio.window.widgets import Section, Widgets
+from shred_studio.window.widgets import Item, Section, Widgets
 
 TOOL_KEYS = {Tool.SELECT: "V", Tool.BRUSH: "B", Tool.ERASER: "E", Tool.POLYGON: "P", Tool.AGENT: "A", Tool.GOAL: "G"}
 TOOL_HINTS = {
@@ -35,16 +35,19 @@ class LeftPanel:
         self, session: Session, tools: Tools, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]
     ) -> None:
         self._session, self._tools, self._ui, self._scenes, self._turn = session, tools, ui, scenes, turn
+        self._buttons: dict[Tool | AgentType, Item] = {}
         ui.heading("Tools")
         for row in (list(Tool)[:3], list(Tool)[3:]):
             with dpg.group(horizontal=True):
                 for tool in row:
-                    ui.button(tool, partial(tools.choose, tool), f"{TOOL_HINTS[tool]} ({TOOL_KEYS[tool]})", 68)
+                    self._buttons[tool] = ui.button(
+                        tool, partial(tools.choose, tool), f"{TOOL_HINTS[tool]} ({TOOL_KEYS[tool]})", 68
+                    )
         ui.heading("Type to add")
         for start in (0, 2):
             with dpg.group(horizontal=True):
                 for k, (name, kind) in list(enumerate(TYPE_NAMES.items(), 1))[start : start + 2]:
-                    ui.button(
+                    self._buttons[kind] = ui.button(
                         name,
                         partial(setattr, tools, "type", kind),
                         f"What the brush, polygon and agent tools add ({k})",
@@ -62,10 +65,8 @@ class LeftPanel:
         self._sections = [Section(scenes, self._build_scenes), Section(self._list_key, self._build_list)]
 
     def refresh(self) -> None:
-        for tool in Tool:
-            self._ui.mark(self._ui.named[tool], tool == self._tools.tool)
-        for name, kind in TYPE_NAMES.items():
-            self._ui.mark(self._ui.named[name], kind == self._tools.type)
+        for choice, button in self._buttons.items():
+            self._ui.mark(button, choice in (self._tools.tool, self._tools.type))
         dpg.set_value(self._radius, self._tools.radius_m)
         for section in self._sections:
             section.refresh()

@@ -37,7 +37,13 @@ class Batch:
 
 class Collector:
     def __init__(
-        self, stages: list[Stage], worlds: int, config: TrainConfig, policy: Policy, rng: np.random.Generator
+        self,
+        stages: list[Stage],
+        worlds: int,
+        config: TrainConfig,
+        policy: Policy,
+        rng: np.random.Generator,
+        precision: torch.dtype,
     ) -> None:
         self._stages, self._config, self._policy, self._rng = stages, config, policy, rng
         self._places = [_busy_places(stage) for stage in stages]
@@ -48,7 +54,8 @@ class Collector:
         self._ages = np.linspace(0, config.worlds.lifetime_steps, worlds, endpoint=False)  # so that they end in turn
         self._memory = policy.blank_memory(rows)
         self._feedback = torch.zeros(steps + 1, rows, len(Feedback), device=self.sim.device)
-        self._observation = self.sim.new_observation(steps + 1)
+        self._latest = self.sim.new_observation()  # stays in the cache; the copies are kept as the network takes them
+        self._observation = self._latest.new_zeros(steps + 1, *self._latest.shape, dtype=precision)
         self.simulation_s = self.inference_s = 0.0
         self.timed_exactly = False  # wait for the GPU around each part; for benchmarks only
 
@@ -58,7 +65,7 @@ class Collector:
         first_memory, taken = self._memory.clone(), []
         for t in range(steps + 1):
             started = self._clock()
-            sim.observe(self._observation[t])
+            self._observation[t] = sim.observe(self._latest)
             self._feedback[t] = sim.feedback
             observed = self._clock()
             memory = self._memory if t < steps else self._memory.clone()  # the last look is for its value alone

@@ -98,5 +98,7 @@ class Trainer:
     def _use(self, stages: list[Any]) -> None:
         rows = max(1, *(sum(role.controller == "policy" for role in stage.cast) for stage in stages))
         worlds = self.config.worlds.count or max(1, _ROWS[self.device.type, self.config.sim.observation] // rows)
-        self.collector = Collector(stages, worlds, self.config, self.policy, self._rng)
+        self.collector = Collector(
+            stages, worlds, self.config, self.policy, self._rng, torch.bfloat16 if self.bfloat16 else torch.float32
+        )
         self._pool_since = self.updates

@@ -136,6 +136,11 @@ class World(Columns):
     FOCUS_RADIUS = auto()
     PRESENT = auto()  # agents in the sweep
     REACH_CM = auto()  # their largest half diagonal
+    CELL_X = auto()  # the grid into which they are sorted, in whole metres; its cells' starts follow these columns
+    CELL_Y = auto()
+    CELL_M = auto()
+    CELL_COLUMNS = auto()
+    CELL_ROWS = auto()
 
 
 class Spot(Columns):
@@ -256,6 +261,7 @@ class Agent(Columns):
     LATERAL_ACCEL = auto()
     STANDING = auto()  # s
     AIM = auto()
+    PLACE = auto()  # in the sweep, or -1
     DRIVER = auto()
     STEER = auto()
     JERK = auto()
@@ -318,9 +324,8 @@ class Route(Columns):
 
 
 class Sweep(Columns):
-    """A world's agents in order of `KEY`, so that a search for neighbours can stop early."""
+    """A world's agents cell by cell: what a search for neighbours needs, packed together."""
 
-    KEY = auto()
     X = auto()
     Y = auto()
     Z = auto()
@@ -377,6 +382,7 @@ class Tuning(Columns):
     COMPANION_SHARE = auto()
 
 
+CELL_STARTS = len(World)
 PARAM = {name: len(Agent) + k for k, name in enumerate(PARAMETERS)}
 LEDGER = len(Agent) + len(PARAMETERS)
 AGENT_COLUMNS = LEDGER + len(Term)

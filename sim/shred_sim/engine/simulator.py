@@ -63,13 +63,12 @@ class Simulator:
         self.world_count, self.slot_count = len(episodes), max(1, *(len(stage.slots) for stage in stages))
         self._upload_stages()
         rows, agents = self.row_spans[-1].stop, self.world_count * self.slot_count
-        self.worlds = self._zeros(self.world_count, len(World), dtype=torch.int32)
+        self.worlds = self._zeros(self.world_count, len(World) + 2 * self.slot_count + 4, dtype=torch.int32)
         self.agents = self._zeros(agents, AGENT_COLUMNS)
         self.feedback = self._zeros(max(rows, 1), len(Feedback))
         self.finished = self._zeros(agents, 2, dtype=torch.int32)
         self.routes = self._zeros(agents, ROUTE_POINTS, len(Route))
         self._sweep = self._zeros(self.world_count, self.slot_count, len(Sweep))
-        self._sweep[..., Sweep.SLOT] = torch.arange(self.slot_count)
         self._no_actions = self._zeros(max(rows, 1), dtype=torch.int32)
         self.commands = self._zeros(agents, scripted.COMMAND_COLUMNS)  # for external agents
         self.tuning = self._tuning(practice)
@@ -81,14 +80,14 @@ class Simulator:
         """(worlds, slots, columns), a view of the agent table; see `layout.Agent`."""
         return self.agents.view(self.world_count, self.slot_count, -1)
 
-    def new_observation(self, *leading: int) -> torch.Tensor:
-        return self._zeros(*leading, len(self.feedback), observation_shape(self.settings).width)
+    def new_observation(self) -> torch.Tensor:
+        return self._zeros(len(self.feedback), observation_shape(self.settings).width)
 
     def restart(self, episodes: dict[int, Episode]) -> None:
         """Start the given worlds afresh, and refill the empty slots of the others."""
         if episodes:
             rows = torch.tensor([self._world_row(episode) for episode in episodes.values()], dtype=torch.int32)
-            self.worlds[list(episodes)] = rows.to(self.device)
+            self.worlds[list(episodes), : World.PRESENT] = rows.to(self.device)
         a = self.atlas
         launch(
             spawning.spawn,
@@ -179,8 +178,6 @@ class Simulator:
             clock,
             *self.atlas.grids[self._chart_of[episode.stage]],
             *map(int, episode.focus),
-            0,
-            0,
         ]
 
     def _upload_stages(self) -> None:

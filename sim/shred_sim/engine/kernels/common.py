@@ -30,11 +30,14 @@ def bundle(**tables: Any) -> Any:
     return namedtuple("Tables", tables)(**tables)
 
 
+def on_cpu() -> bool:
+    return start().name == "cpu"
+
+
 def spread(block: int) -> None:
     """Configure the next loop. With one CPU thread it runs in the caller: waking a worker costs about 60 µs."""
-    backend = start()
-    if backend.name == "cpu":
-        ti.loop_config(**({"serialize": True} if backend.threads == 1 else {"block_dim": block}))
+    if on_cpu():
+        ti.loop_config(**({"serialize": True} if start().threads == 1 else {"block_dim": block}))
 
 
 # `spread` runs at compile time by design.

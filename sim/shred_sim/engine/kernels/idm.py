@@ -16,7 +16,7 @@ from shred_sim.engine.kernels.common import (
     vec2,
     vec4,
 )
-from shred_sim.engine.kernels.contacts import agent_at, window
+from shred_sim.engine.kernels.contacts import agent_at, cell_start, cells_near
 from shred_sim.engine.kernels.rewards import halt_gap
 from shred_sim.engine.kernels.routes import RING, guide_cost, point
 from shred_sim.engine.layout import FAR, LANE_CHANGE_COST_M, Agent, Aim, Node, NodeFlag, Route, World
@@ -87,30 +87,31 @@ def decide(s: Static, w: int, k: int, i: int) -> vec2:
                         bias[1 + side] = GOAL_BIAS_MPS2 * clamp(nearer, -1.0, 1.0)
         free = idm(speed, wanted, FAR, 0.0)
         ahead, behind = ti.Vector([free] * 3), ti.Vector([0.0] * 3)  # own acceleration; what the follower loses
-        low, high = window(s, w, k, pair(a, i, Agent.X), 60.0)
-        for n in range(low, high):
-            j = agent_at(s, w, n)
-            offset = pair(a, j, Agent.X) - pair(a, i, Agent.X)
-            if (
-                n != k
-                and kind != PEDESTRIAN
-                and offset.norm() < 60.0
-                and ti.abs(a[j, Agent.Z] - a[i, Agent.Z]) < LEVEL_M + 2.0
-            ):
-                along, left, tangent = _project(s, i, pair(a, j, Agent.X))
-                course = to_frame(pair(a, j, Agent.COS), tangent)
-                size, velocity = extent(half_size(s, j), course) + half, a[j, Agent.SPEED] * course
-                later = left + ti.select(cautious, FORESIGHT_S * velocity.y, 0.0)
-                for c in ti.static(range(3)):
-                    span = vec2(
-                        ti.min(centres[c], own if c == 0 else centres[c]),
-                        ti.max(centres[c], own if c == 0 else centres[c]),
-                    )
-                    if ti.min(left, later) - size.y < span.y + 0.1 and ti.max(left, later) + size.y > span.x - 0.1:
-                        if along > 0.0:
-                            ahead[c] = ti.min(ahead[c], idm(speed, wanted, along - size.x, ti.max(velocity.x, 0.0)))
-                        elif velocity.x > 0.5 or -along < size.x:
-                            behind[c] = ti.min(behind[c], idm(velocity.x, FAR, -along - size.x, speed) - ACCEL_MPS2)
+        low, high = cells_near(s, w, pair(a, i, Agent.X), 60.0)
+        for band in range(low.y, high.y + 1):
+            for n in range(cell_start(s, w, band, low.x), cell_start(s, w, band, high.x + 1)):
+                j = agent_at(s, w, n)
+                offset = pair(a, j, Agent.X) - pair(a, i, Agent.X)
+                if (
+                    n != k
+                    and kind != PEDESTRIAN
+                    and offset.norm() < 60.0
+                    and ti.abs(a[j, Agent.Z] - a[i, Agent.Z]) < LEVEL_M + 2.0
+                ):
+                    along, left, tangent = _project(s, i, pair(a, j, Agent.X))
+                    course = to_frame(pair(a, j, Agent.COS), tangent)
+                    size, velocity = extent(half_size(s, j), course) + half, a[j, Agent.SPEED] * course
+                    later = left + ti.select(cautious, FORESIGHT_S * velocity.y, 0.0)
+                    for c in ti.static(range(3)):
+                        span = vec2(
+                            ti.min(centres[c], own if c == 0 else centres[c]),
+                            ti.max(centres[c], own if c == 0 else centres[c]),
+                        )
+                        if ti.min(left, later) - size.y < span.y + 0.1 and ti.max(left, later) + size.y > span.x - 0.1:
+                            if along > 0.0:
+                                ahead[c] = ti.min(ahead[c], idm(speed, wanted, along - size.x, ti.max(velocity.x, 0.0)))
+                            elif velocity.x > 0.5 or -along < size.x:
+                                behind[c] = ti.min(behind[c], idm(velocity.x, FAR, -along - size.x, speed) - ACCEL_MPS2)
         best, result = THRESHOLD_MPS2, vec2(ahead[0], centres[0])
         for c in ti.static(range(1, 3)):
             gain = ahead[c] - ahead[0] + POLITENESS * (behind[c] - behind[0]) + bias[c]

@@ -14,7 +14,16 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
-from shred_sim.engine.kernels.contacts import NOBODY, PLACE_MASK, agent_at, rank, search_key, swept, window
+from shred_sim.engine.kernels.contacts import (
+    NOBODY,
+    PLACE_MASK,
+    agent_at,
+    cell_start,
+    cells_near,
+    rank,
+    search_key,
+    swept,
+)
 from shred_sim.engine.layout import FAR, Agent, Aim, Node, Sweep
 from shred_sim.engine.observation import AHEAD, BLOCKAGE, LAPTOP_EGO, LAPTOP_OTHER, LEADER, MOST_NEIGHBOURS
 from shred_sim.engine.runtime import ti
@@ -37,19 +46,20 @@ def _most_relevant(s: Static, w: int, k: int, i: int):
     centre = p + forward * ti.select(int(a[i, Agent.TYPE]) == PEDESTRIAN, 0.0, 0.4 * reach)
     intent = velocity + forward * ti.max(ti.min(a[i, Agent.PACE], 3.0) - speed, 0.0)  # someone standing means to go
     best, obstacles = ti.Vector([NOBODY] * MOST_NEIGHBOURS), ti.Vector([NOBODY] * OBSTACLES)
-    low, high = window(s, w, k, centre, reach)
-    for n in range(low, high):
-        if (swept(s, w, n, Sweep.X) - centre).norm_sqr() < reach * reach and n != k:
-            offset, closing = swept(s, w, n, Sweep.X) - p, swept(s, w, n, Sweep.VX) - intent
-            time = clamp(-offset.dot(closing) / (closing.norm_sqr() + 0.01), 0.0, HORIZON_S)
-            ahead = offset.dot(forward)
-            score = (offset + time * closing).norm() + 0.3 * offset.norm() - 0.5 * ti.min(ahead, 0.0)
-            key = search_key(score + 16.0 - 0.5 * s.sweep[w, n, Sweep.RADIUS], n)
-            if ti.abs(s.sweep[w, n, Sweep.Z] - z) < LEVEL_M + 0.1 * ti.abs(ahead):
-                if s.sweep[w, n, Sweep.INERT] > 0:
-                    rank(obstacles, key)
-                else:
-                    rank(best, key)
+    low, high = cells_near(s, w, centre, reach)
+    for band in range(low.y, high.y + 1):
+        for n in range(cell_start(s, w, band, low.x), cell_start(s, w, band, high.x + 1)):
+            if (swept(s, w, n, Sweep.X) - centre).norm_sqr() < reach * reach and n != k:
+                offset, closing = swept(s, w, n, Sweep.X) - p, swept(s, w, n, Sweep.VX) - intent
+                time = clamp(-offset.dot(closing) / (closing.norm_sqr() + 0.01), 0.0, HORIZON_S)
+                ahead = offset.dot(forward)
+                score = (offset + time * closing).norm() + 0.3 * offset.norm() - 0.5 * ti.min(ahead, 0.0)
+                key = search_key(score + 16.0 - 0.5 * s.sweep[w, n, Sweep.RADIUS], n)
+                if ti.abs(s.sweep[w, n, Sweep.Z] - z) < LEVEL_M + 0.1 * ti.abs(ahead):
+                    if s.sweep[w, n, Sweep.INERT] > 0:
+                        rank(obstacles, key)
+                    else:
+                        rank(best, key)
     for n in ti.static(range(LISTED_OBSTACLES)):
         rank(best, obstacles[n])
     return best, obstacles

@@ -15,7 +15,16 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
-from shred_sim.engine.kernels.contacts import NOBODY, PLACE_MASK, agent_at, rank, search_key, swept, window
+from shred_sim.engine.kernels.contacts import (
+    NOBODY,
+    PLACE_MASK,
+    agent_at,
+    cell_start,
+    cells_near,
+    rank,
+    search_key,
+    swept,
+)
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.layout import (
     PAPER_NEIGHBOURS,
@@ -77,12 +86,13 @@ def _see_others(s: Static, w: int, k: int, i: int, row: int) -> None:
     a = ti.static(s.agents)
     p, forward = pair(a, i, Agent.X), pair(a, i, Agent.COS)
     best = ti.Vector([NOBODY] * PAPER_NEIGHBOURS)
-    low, high = window(s, w, k, p, RANGE_M)
-    for n in range(low, high):
-        squared = (swept(s, w, n, Sweep.X) - p).norm_sqr()
-        level = ti.abs(s.sweep[w, n, Sweep.Z] - a[i, Agent.Z]) < LEVEL_M + 0.1 * ti.sqrt(squared)
-        if squared < RANGE_M**2 and n != k and level:
-            rank(best, search_key(squared, n))
+    low, high = cells_near(s, w, p, RANGE_M)
+    for band in range(low.y, high.y + 1):
+        for n in range(cell_start(s, w, band, low.x), cell_start(s, w, band, high.x + 1)):
+            squared = (swept(s, w, n, Sweep.X) - p).norm_sqr()
+            level = ti.abs(s.sweep[w, n, Sweep.Z] - a[i, Agent.Z]) < LEVEL_M + 0.1 * ti.sqrt(squared)
+            if squared < RANGE_M**2 and n != k and level:
+                rank(best, search_key(squared, n))
     for n in range(PAPER_NEIGHBOURS):
         values = ti.Vector([0.0] * PAPER_OTHER)
         if best[n] != NOBODY:
@@ -148,13 +158,9 @@ def observe(
         )
     )
     spread(128)
-    for place in range(agents.shape[0]):
-        w = place // sweep.shape[1]
-        k = place - w * sweep.shape[1]
-        if k < worlds[w, World.PRESENT]:
-            i = agent_at(s, w, k)
-            row = int(agents[i, Agent.ROW])
-            if row >= 0:
-                _see_self(s, i, row)
-                _see_others(s, w, k, i, row)
-                _see_road(s, w, i, row)
+    for i in range(agents.shape[0]):
+        w, k, row = i // sweep.shape[1], int(agents[i, Agent.PLACE]), int(agents[i, Agent.ROW])
+        if k >= 0 and row >= 0:
+            _see_self(s, i, row)
+            _see_others(s, w, k, i, row)
+            _see_road(s, w, i, row)

@@ -60,12 +60,10 @@ def drive(
         bundle(nodes=nodes, targets=targets, guides=guides, worlds=worlds, agents=agents, routes=routes, sweep=sweep)
     )
     spread(128)
-    for place in range(agents.shape[0]):
-        w = place // sweep.shape[1]
-        k = place - w * sweep.shape[1]
-        if k < worlds[w, World.PRESENT]:
-            i = agent_at(s, w, k)
-            if int(agents[i, Agent.DRIVER]) == Driver.IDM and agents[i, Agent.ALIVE] > 0:
+    for i in range(agents.shape[0]):
+        w, k = i // sweep.shape[1], int(agents[i, Agent.PLACE])
+        if agents[i, Agent.ALIVE] > 0:
+            if int(agents[i, Agent.DRIVER]) == Driver.IDM:
                 commands[i, 0], commands[i, 1] = decide(s, w, k, i)
             elif int(agents[i, Agent.DRIVER]) == Driver.CONSTANT_VELOCITY and agents[i, P.trigger_m] > 0:
                 _await_vehicle(s, w, k, i)

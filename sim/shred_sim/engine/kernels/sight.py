@@ -23,12 +23,11 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
-from shred_sim.engine.kernels.contacts import agent_at
 from shred_sim.engine.kernels.neighbours import LEGS, see_others
 from shred_sim.engine.kernels.rewards import halt_gap
 from shred_sim.engine.kernels.routes import point
 from shred_sim.engine.kernels.terrain import surface, tile_at
-from shred_sim.engine.layout import Agent, Aim, Event, Node, NodeFlag, World
+from shred_sim.engine.layout import Agent, Aim, Event, Node, NodeFlag
 from shred_sim.engine.observation import AHEAD, AIM, BODY, ROAD
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.model import Light
@@ -150,15 +149,11 @@ def observe(
                sweep=sweep, out=out)
     )  # fmt: skip
     spread(128)
-    for place in range(agents.shape[0]):
-        w = place // sweep.shape[1]
-        k = place - w * sweep.shape[1]
-        if k < worlds[w, World.PRESENT]:
-            i = agent_at(s, w, k)
-            row = int(agents[i, Agent.ROW])
-            if row >= 0:
-                path = _path(s, i)
-                _see_self(s, i, row)
-                _see_aim(s, i, row, path)
-                _see_road(s, w, i, row)
-                see_others(s, w, k, i, row, path)
+    for i in range(agents.shape[0]):
+        w, k, row = i // sweep.shape[1], int(agents[i, Agent.PLACE]), int(agents[i, Agent.ROW])
+        if k >= 0 and row >= 0:
+            path = _path(s, i)
+            _see_self(s, i, row)
+            _see_aim(s, i, row, path)
+            _see_road(s, w, i, row)
+            see_others(s, w, k, i, row, path)

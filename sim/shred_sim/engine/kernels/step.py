@@ -15,11 +15,12 @@ from shred_sim.engine.kernels.common import (
     half_size,
     has,
     mix,
+    on_cpu,
     pair,
     spread,
     uniform,
 )
-from shred_sim.engine.kernels.contacts import agent_at, sort_world, touch
+from shred_sim.engine.kernels.contacts import sort_world, touch
 from shred_sim.engine.kernels.dynamics import move
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.rewards import reward
@@ -32,12 +33,30 @@ _CONTACTS = Event.COLLISION | Event.OFF_ROAD
 
 
 @ti.func
-def _judge(s: Static, w: int, k: int, moving: int) -> None:
+def _act(s: Static, w: int, i: int, moving: int) -> None:
     a = ti.static(s.agents)
-    i = agent_at(s, w, k)
+    if moving:
+        a[i, Agent.EVENTS] = 0
+    if a[i, Agent.ALIVE] > 0:
+        if moving:
+            if int(a[i, Agent.DRIVER]) == Driver.POLICY:
+                move(s, i, s.actions[int(a[i, Agent.ROW])])
+            elif int(a[i, Agent.DRIVER]) == Driver.STILL:
+                a[i, Agent.SPEED], a[i, Agent.VX], a[i, Agent.VY] = 0.0, 0.0, 0.0
+            standing = ti.abs(a[i, Agent.SPEED]) < STANDING_MPS
+            a[i, Agent.STANDING] = ti.select(standing, a[i, Agent.STANDING] + DT_S, 0.0)
+            a[i, Agent.AGE] += 1
+        if int(a[i, Agent.AIM]) != Aim.NONE and (moving or a[i, Agent.AGE] == 0):
+            key = mix(mix(s.worlds[w, World.SEED] + 1, i - w * s.sweep.shape[1]), s.worlds[w, World.TICK] + moving)
+            navigate(s, w, i, key, moving)
+
+
+@ti.func
+def _judge(s: Static, w: int, i: int, moving: int) -> None:
+    a = ti.static(s.agents)
     kind, events, row = int(a[i, Agent.TYPE]), int(a[i, Agent.EVENTS]), int(a[i, Agent.ROW])
     p, z = pair(a, i, Agent.X), a[i, Agent.Z]
-    overlaps, hit_pedestrian, crowding = touch(s, w, k, i)
+    overlaps, hit_pedestrian, crowding = touch(s, w, int(a[i, Agent.PLACE]), i)
     events = (events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
     ground = surface(s, tile_at(s, w, p, z), p)
     if (kind == VEHICLE or kind == CYCLIST) and not has(events, Event.EXIT):
@@ -83,31 +102,26 @@ def advance(
     """With `moving` 0, no time passes: new agents get their routes and contacts."""
     s = ti.static(
         bundle(nodes=nodes, edges=edges, tiles=tiles, index=index, field=field, targets=targets, guides=guides,
-               tuning=tuning, worlds=worlds, agents=agents, routes=routes, sweep=sweep, feedback=feedback)
+               tuning=tuning, actions=actions, worlds=worlds, agents=agents,
+               routes=routes, sweep=sweep, feedback=feedback)
     )  # fmt: skip
-    spread(128)
-    for i in range(agents.shape[0]):
-        w = i // sweep.shape[1]
-        if moving:
-            agents[i, Agent.EVENTS] = 0
-        if agents[i, Agent.ALIVE] > 0:
-            if moving:
-                if int(agents[i, Agent.DRIVER]) == Driver.POLICY:
-                    move(s, i, actions[int(agents[i, Agent.ROW])])
-                elif int(agents[i, Agent.DRIVER]) == Driver.STILL:
-                    agents[i, Agent.SPEED], agents[i, Agent.VX], agents[i, Agent.VY] = 0.0, 0.0, 0.0
-                standing = ti.abs(agents[i, Agent.SPEED]) < STANDING_MPS
-                agents[i, Agent.STANDING] = ti.select(standing, agents[i, Agent.STANDING] + DT_S, 0.0)
-                agents[i, Agent.AGE] += 1
-            if int(agents[i, Agent.AIM]) != Aim.NONE and (moving or agents[i, Agent.AGE] == 0):
-                key = mix(mix(worlds[w, World.SEED] + 1, i - w * sweep.shape[1]), worlds[w, World.TICK] + moving)
-                navigate(s, w, i, key, moving)
-    spread(2)
-    for w in range(worlds.shape[0]):
-        worlds[w, World.TICK] += moving
-        sort_world(s, w)
-    spread(128)
-    for place in range(agents.shape[0]):
-        w = place // sweep.shape[1]
-        if place - w * sweep.shape[1] < worlds[w, World.PRESENT]:
-            _judge(s, w, place - w * sweep.shape[1], moving)
+    slots = sweep.shape[1]
+    if ti.static(on_cpu()):  # a world at a time, while its agents are in the cache
+        spread(4)
+        for w in range(worlds.shape[0]):
+            for i in range(w * slots, (w + 1) * slots):
+                _act(s, w, i, moving)
+            worlds[w, World.TICK] += moving
+            sort_world(s, w)
+            for i in range(w * slots, (w + 1) * slots):
+                if agents[i, Agent.PLACE] >= 0:
+                    _judge(s, w, i, moving)
+    else:
+        for i in range(agents.shape[0]):
+            _act(s, i // slots, i, moving)
+        for w in range(worlds.shape[0]):
+            worlds[w, World.TICK] += moving
+            sort_world(s, w)
+        for i in range(agents.shape[0]):
+            if agents[i, Agent.PLACE] >= 0:
+                _judge(s, i // slots, i, moving)
