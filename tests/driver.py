@@ -9,6 +9,7 @@ import dearpygui.dearpygui as dpg
 import numpy as np
 from PIL import ImageGrab
 
+from shred_sim.scenario.sources import open_scenario
 from shred_studio.editor.document import Document
 from shred_studio.editor.session import Session
 from shred_studio.window.app import App
@@ -30,7 +31,7 @@ def virtual_display(size=(1920, 1080)):
 
 class Driver:
     def __init__(self, source, size=(1280, 720), policy=None, as_copy=False):
-        self.session = Session(Document.open(str(source), as_copy=as_copy), policy)
+        self.session = Session(Document.open(open_scenario(source), str(source), as_copy), policy)
         self.app = App(self.session, None if as_copy else str(source), size)
         self.frame_times = []
         self.frames(5)

@@ -1,14 +1,19 @@
 """Who drives the agents that a scenario leaves to the policy: a network, or a labelled baseline."""
 
-from dataclasses import dataclass
+import os
+import sys
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
-from shred_learn.baselines import BASELINES
+from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.policy.card import policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
 from shred_sim.engine import runtime
+from shred_sim.engine.external import Planner
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Controller
@@ -20,12 +25,20 @@ class Actor:
     settings: SimSettings
     controller: Controller = Controller.POLICY
     network: Policy | None = None
+    planner: Planner | None = None  # drives the external agents
 
 
-def load_actor(name: "str | Path | Actor | None" = None) -> Actor:
-    """A policy file, a run folder, a baseline's name, or None for the bundled policy."""
+def load_actor(name: str | Path | Actor | Planner | None = None) -> Actor:
+    """A policy file, a run folder, a baseline's name, or None for the bundled policy.
+
+    A planner, or `module:callable` that names one, takes the ego among traffic that the bundled policy drives.
+    """
     if isinstance(name, Actor):
         return name
+    if callable(name) or names_planner(name):
+        planner = name if callable(name) else _imported(str(name))
+        label = f"planner {getattr(name, '__name__', name)} among the bundled policy"
+        return replace(load_actor(), label=label, planner=planner)
     baseline = str(name).lower().replace("_", "-")
     if isinstance(name, str) and baseline in BASELINES:
         return Actor(f"{baseline} (baseline)", SimSettings(), BASELINES[baseline])
@@ -34,6 +47,19 @@ def load_actor(name: "str | Path | Actor | None" = None) -> Actor:
         raise InputError(f"{path}: no such policy file; the baselines are {', '.join(BASELINES)}")
     label = "bundled policy" if path == policy_path(None) else f"policy {name}"
     return _load(path, path.stat().st_mtime_ns, label, str(runtime.start().device))
+
+
+def _imported(name: str) -> Planner:
+    module, _, attribute = name.partition(":")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        planner: Planner = attrgetter(attribute)(import_module(module))
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise InputError(f"cannot load the planner {name}: {error}") from None
+    if not callable(planner):
+        raise InputError(f"the planner {name} is not callable")
+    return planner
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,7 @@
-"""The scripted baselines that can stand wherever a policy can."""
+"""What can stand wherever a policy can: the scripted baselines, and a user's planner."""
+
+import re
+from pathlib import Path
 
 from shred_sim.scenario.model import Controller
 
@@ -8,3 +11,8 @@ BASELINES = {
     "log": Controller.LOG,
     "idm": Controller.IDM,
 }
+
+
+def names_planner(name: object) -> bool:
+    """Whether a policy's name has the form `module:callable`."""
+    return isinstance(name, str) and re.fullmatch(r"[\w.]{2,}:[\w.]+", name) is not None and not Path(name).exists()

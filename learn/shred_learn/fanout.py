@@ -1,6 +1,7 @@
 """Closed-loop rollouts of a scenario. The command line, the window and the evaluations all come through here."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from shred_learn.actor import Actor, load_actor
 from shred_sim.engine import runtime
 from shred_sim.engine.atlas import Atlas
+from shred_sim.engine.external import External, Planner
 from shred_sim.engine.layout import Feedback
 from shred_sim.engine.prepare.casting import build_stage
 from shred_sim.engine.prepare.chart import build_chart
@@ -16,10 +18,11 @@ from shred_sim.engine.recorder import Recorder
 from shred_sim.engine.simulator import Episode, Simulator
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import Controller, Goals, Scenario
+from shred_sim.scenario.model import DEFAULT_TRAFFIC, Agent, Controller, Goals, Region, Scenario, Start
+from shred_sim.scenario.parameters import unknown
 from shred_sim.scenario.writer import dump_scenario
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import DT_S, Scene
+from shred_sim.scene.model import DT_S, AgentType, Scene
 
 MAX_AGENT_STEPS = 50_000_000  # rollouts × agents × steps in one fan-out: about 5 GB
 
@@ -47,7 +50,9 @@ class Play:
     def __init__(
         self, scenario: Scenario, actor: Actor, episodes: Sequence[Episode], scene: Scene | None = None
     ) -> None:
-        self.scenario, self.actor, self.scene = scenario, actor, scene or read_scene(scenario.map)
+        self.scene = scene or read_scene(scenario.map)
+        scenario = with_external(scenario, self.scene, (), episodes[0]) if actor.planner else scenario
+        self.scenario, self.actor = scenario, actor
         logged = scenario.goals == Goals.LOG or actor.controller == Controller.LOG
         atlas = _atlas(self.scene, logged, str(runtime.start().device))
         self.stage = build_stage(scenario, self.scene, atlas.charts[0], actor.settings, actor.controller)
@@ -55,6 +60,8 @@ class Play:
             raise InputError(f"rollouts × agents is over the limit of {MAX_AGENT_STEPS // 80:,}")
         self.sim = Simulator([self.stage], episodes, actor.settings, atlas=atlas)
         self.recorder = Recorder(self.sim)
+        self.external = External(self.sim)
+        self._planners: dict[tuple[int, int], Planner] = {}
         self.network = actor.network if self.sim.row_spans[-1].stop else None
         if self.network:
             self.observation = self.sim.new_observation()
@@ -62,15 +69,24 @@ class Play:
 
     def step(self) -> None:
         sim, actions = self.sim, None
+        if self.actor.planner:
+            self._plan(self.actor.planner)
         if self.network:
             sim.observe(self.observation)
             actions = self.network.act(self.observation, self._memory, sim.feedback[:, Feedback.DICE], sim.row_spans)[0]
         sim.step(actions)
         self.recorder.record()
 
+    def _plan(self, planner: Planner) -> None:
+        """A class is made once for each agent and rollout, so that it can keep state."""
+        for key, observation in self.external.observe().items():
+            if key not in self._planners:
+                self._planners[key] = planner() if isinstance(planner, type) else planner
+            self.external.act(*key, self._planners[key](observation))
+
     def run(self, steps: int, each_step: Callable[["Play", int], None] | None = None) -> Rollouts:
-        if Controller.EXTERNAL in (role.controller for role in self.stage.cast) and steps and each_step is None:
-            raise InputError("the scenario has an external agent, which needs a planner to drive it")
+        if self.external.slots and steps and not self.actor.planner:
+            raise InputError("the scenario has an external agent; give its planner with --policy module:callable")
         if len(self.sim.agents) * steps > MAX_AGENT_STEPS:
             raise InputError(f"rollouts × agents × steps is over the limit of {MAX_AGENT_STEPS:,}")
         for step in range(steps):
@@ -90,9 +106,70 @@ class Play:
         )
 
 
+def with_external(scenario: Scenario, scene: Scene, names: Sequence[str], first: Episode) -> Scenario:
+    """Hand the named agents, regions or tracks to a planner.
+
+    With no names, and no external agent in the scenario, that is the ego: the first authored agent that the policy
+    drives, else the log's recording vehicle, else the first vehicle spawned, which is then pinned to that start.
+    """
+    if not names and any(member.controller == Controller.EXTERNAL for member in scenario.members):
+        return scenario
+    log = scene.log if scenario.starts_from(scene.log is not None) == Start.LOG else None
+    driven = [
+        agent.name
+        for agent in scenario.agents
+        if agent.controller == Controller.POLICY and not agent.removed and agent.track is None
+    ]
+    names = (
+        names
+        or driven[:1]
+        or ([log.source_id[log.ego]] if log and log.ego is not None and log.ego in log.present else [])
+    )
+    if not names:
+        return _with_pinned_ego(scenario, scene, first)
+    known = {key: m for m in scenario.members for key in (m.name, getattr(m, "track", None)) if key}
+    known = (
+        {log.source_id[k]: Agent(name=f"track {log.source_id[k]}", track=log.source_id[k]) for k in log.present} | known
+        if log
+        else known
+    )
+    for name in (name for name in names if name not in known):
+        raise InputError(unknown("agent, region or track", name, known))
+    members = {m.name: m for m in scenario.members} | {
+        known[n].name: replace(known[n], controller=Controller.EXTERNAL) for n in names
+    }
+    regions, agents = (tuple(m for m in members.values() if isinstance(m, kind)) for kind in (Region, Agent))
+    return replace(scenario, regions=regions, agents=agents)  # type: ignore[arg-type]
+
+
+def _with_pinned_ego(scenario: Scenario, scene: Scene, first: Episode) -> Scenario:
+    r = Play(scenario, load_actor("idm"), [first], scene).rollouts()
+    options = np.flatnonzero((r.type == AgentType.VEHICLE) & r.valid[0, :, 0] & r.has_goal[0])
+    if not len(options):
+        raise InputError("the scenario has no vehicle for the planner to drive")
+    k = options[0]
+    if r.track[k] >= 0:
+        return with_external(scenario, scene, [r.source_id[k]], first)
+    x, y, _ = r.position[0, k, 0].tolist()
+    ego = Agent(
+        name="ego",
+        controller=Controller.EXTERNAL,
+        position=(x, y),
+        heading_deg=float(np.degrees(r.heading[0, k, 0])),
+        speed_mps=float(r.speed[0, k, 0]),
+    )
+    traffic = scenario.traffic or (None if scenario.members else DEFAULT_TRAFFIC)
+    return replace(
+        scenario,
+        start=Start(r.start),
+        agents=(ego, *scenario.agents),
+        traffic=traffic and (max(traffic[0] - 1, 0), *traffic[1:]),
+    )
+
+
 def fan_out(
     scenario: Scenario,
-    policy: str | Path | Actor | None = None,
+    policy: str | Path | Actor | Planner | None = None,
     *,
     rollouts: int = 32,
     seconds: float = 8.0,

@@ -22,9 +22,14 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "open": scenes.open_window,
     "info": scenes.info,
     "rollout": rollout.rollout,
+    "figure": rollout.figure,
     "train": train.train,
+    "convert": scenes.convert,
+    "sample": scenes.sample,
+    "schema": scenes.schema,
+    "bench": machine.bench,
+    "doctor": machine.doctor,
 }
-COMMANDS |= {"bench": machine.bench, "doctor": machine.doctor}
 for name, command in COMMANDS.items():
     app.command(name)(command)
 app.add_typer(evaluate.app, name="eval")

@@ -28,18 +28,21 @@ class Test(StrEnum):
     WOSAC = "wosac"
 
 
-def _scenarios(files: list[str] | None) -> list["Scenario"]:
+def _scenarios(
+    files: list[str] | None, tracks: list[Path] | None = None, window: str | None = None, crop: str | None = None
+) -> list["Scenario"]:
     from shred_sim.scenario.sources import scenarios_in
     from shred_sim.scene.formats import BUILTIN, builtin_names
 
-    return scenarios_in(files or [BUILTIN + name for name in builtin_names()])
+    listed = scenarios_in(files or [BUILTIN + name for name in builtin_names()])
+    return [options.narrowed(scenario, tracks, window, crop) for scenario in listed]
 
 
-def _cases(files: list[str] | None, count: int, seed: int | None) -> list["Case"]:
+def _cases(files: list[str] | None, count: int, seed: int | None, crop: str | None) -> list["Case"]:
     from shred_learn.evaluation.interplan.cases import MAPS
     from shred_learn.evaluation.planning import make_cases
 
-    return make_cases([scenario.map for scenario in _scenarios(files or list(MAPS))], count, seed or 0)
+    return make_cases([scenario.map for scenario in _scenarios(files or list(MAPS), crop=crop)], count, seed or 0)
 
 
 @app.command()
@@ -52,6 +55,9 @@ def drive(
     start: options.StartOption = None,
     goals: options.GoalsOption = None,
     agents: options.Agents = None,
+    tracks: options.Tracks = None,
+    window: options.Window = None,
+    crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -61,7 +67,9 @@ def drive(
     from shred_learn.evaluation.drive import drive_test
     from shred_sim.engine import runtime
 
-    scenarios = [options.adjusted(scenario, seed, start, goals, agents) for scenario in _scenarios(files)]
+    scenarios = [
+        options.adjusted(scenario, seed, start, goals, agents) for scenario in _scenarios(files, tracks, window, crop)
+    ]
     runtime.start(device, threads)
     with options.progress_bar("Scenes", len(scenarios)) as advance:
         report = drive_test(scenarios, load_actor(policy), starts=starts, seconds=seconds, advance=advance)
@@ -95,6 +103,7 @@ def interplan(
     repeats: Annotated[int, typer.Option(min=1, max=256, help="Rollouts of each case; their scores are averaged.")] = 1,
     export: Annotated[Path | None, typer.Option(help="Write each case into this folder as a scenario YAML.")] = None,
     seed: options.Seed = None,
+    crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -109,7 +118,7 @@ def interplan(
     from shred_sim.scenario.writer import save_scenario
 
     runtime.start(device, threads)
-    actor, cases = load_actor(policy), _cases(files, count, seed)
+    actor, cases = load_actor(policy), _cases(files, count, seed, crop)
     for case in cases if export else ():
         save_scenario(case.scenario, Path(export or "", f"{case.name}.yaml"))
     with options.progress_bar("Cases", len(cases)) as advance:
@@ -149,6 +158,7 @@ def crowd(
         Path | None, typer.Option("-o", "--plot", help="Also draw the curves, as .png, .svg or .pdf.")
     ] = None,
     seed: options.Seed = None,
+    crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -161,7 +171,9 @@ def crowd(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot}: end the name with .png, .svg or .pdf")
-    scenarios = [options.adjusted(scenario, seed) for scenario in _scenarios(files or ["builtin:crossroads"])]
+    scenarios = [
+        options.adjusted(scenario, seed) for scenario in _scenarios(files or ["builtin:crossroads"], crop=crop)
+    ]
     runtime.start(device, threads)
     actor, levels = load_actor(policy), sorted(set(densities or DENSITIES))
     with options.progress_bar("Crowds", len(scenarios) * len(levels)) as advance:
@@ -203,6 +215,9 @@ def compare(
     seed: options.Seed = None,
     start: options.StartOption = None,
     agents: options.Agents = None,
+    tracks: options.Tracks = None,
+    window: options.Window = None,
+    crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -216,9 +231,14 @@ def compare(
         raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
     runtime.start(device, threads)
     actors = [load_actor(name) for name in policies]
-    cases = _cases(files, count, seed) if test == Test.INTERPLAN else []
+    cases = _cases(files, count, seed, crop) if test == Test.INTERPLAN else []
     scenarios = (
-        [] if cases else [options.adjusted(scenario, seed, start, None, agents) for scenario in _scenarios(files)]
+        []
+        if cases
+        else [
+            options.adjusted(scenario, seed, start, None, agents)
+            for scenario in _scenarios(files, tracks, window, crop)
+        ]
     )
     with options.progress_bar("Runs", len(actors) * len(cases or scenarios)) as advance:
         if test == Test.DRIVE:

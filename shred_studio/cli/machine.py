@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from shred_sim.errors import InputError
+from shred_sim.extras import EXTRAS
 from shred_studio.cli import options
 from shred_studio.cli.options import notes, out
 from shred_studio.cli.tables import show
@@ -110,7 +111,7 @@ def doctor(device: options.DeviceOption = options.Device.AUTO, as_json: options.
         "python": platform.python_version()
     }
     report["display"] = os.environ.get("DISPLAY") if platform.system() == "Linux" else "native"
-    report["extras"] = {extra: find_spec(module) is not None for extra, module in (("sumo", "sumo"),)}
+    report["extras"] = {extra: find_spec(module) is not None for module, (extra, _) in EXTRAS.items()}
     trace = selfcheck.trace()
     problem = (
         ""

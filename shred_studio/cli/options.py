@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
@@ -41,12 +42,17 @@ Files = Annotated[
     typer.Argument(help="Scenario or scene files, folders of them, or builtin:NAME.", show_default=False),
 ]
 SceneIndex = Annotated[int | None, typer.Option("--scene", min=0, help="Which scene of a shard, from 0.")]
+Tracks = Annotated[list[Path] | None, typer.Option("--tracks", help="A CSV of tracks for the map. Can be repeated.")]
+Window = Annotated[str | None, typer.Option(metavar="START,END", help="The seconds of those tracks to use.")]
+Crop = Annotated[
+    str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The part of a nuPlan map to use, in its metres.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 PolicyName = Annotated[
     str | None,
     typer.Option(
         "--policy",
-        help="A policy file, a run folder, or a baseline: stationary, constant-velocity, log, idm.",
+        help="A policy file, a run folder, a baseline (stationary, constant-velocity, log, idm) or module:callable.",
         show_default="bundled",
     ),
 ]
@@ -73,6 +79,21 @@ notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wr
 
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda number: number.item()), indent=1).decode())
+
+
+def narrowed(scenario: "Scenario", tracks: list[Path] | None, window: str | None, crop: str | None) -> "Scenario":
+    """The scenario with the command line's track files, time window and crop."""
+
+    def numbers(option: str, text: str, count: int) -> tuple[float, ...]:
+        parts = re.split(r"\s*[,;:]\s*|\s+", text.strip())
+        if len(parts) != count or not all(re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d{1,2})?", part) for part in parts):
+            raise InputError(f"{option} needs {count} numbers with commas between them, got '{text}'")
+        return tuple(map(float, parts))
+
+    given: dict[str, Any] = {"tracks": tuple(str(path.absolute()) for path in tracks)} if tracks else {}
+    given |= {"window_s": numbers("--window", window, 2)} if window else {}
+    given |= {"crop": numbers("--crop", crop, 4)} if crop else {}
+    return replace(scenario, map=replace(scenario.map, **given))
 
 
 def adjusted(

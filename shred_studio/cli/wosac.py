@@ -31,6 +31,8 @@ def wosac(
     rollouts: Annotated[int, typer.Option(min=1, max=1024)] = 32,
     goals: options.GoalsOption = None,
     seed: options.Seed = None,
+    tracks: options.Tracks = None,
+    window: options.Window = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -57,7 +59,10 @@ def wosac(
     from shred_learn.evaluation.wosac.submission import Entrant, writing
     from shred_sim.scenario.sources import scenarios_in
 
-    scenarios = [options.adjusted(scenario, seed, None, goals) for scenario in scenarios_in(files)]
+    scenarios = [
+        options.adjusted(options.narrowed(scenario, tracks, window, None), seed, None, goals)
+        for scenario in scenarios_in(files)
+    ]
     leaks = any(scenario.goals == "log" for scenario in scenarios) or (policy or "").lower() == "log"
     if rollouts_file and (policy or submission):
         raise InputError("--rollouts-file scores given rollouts, so it goes with neither --policy nor --submission")

@@ -12,7 +12,7 @@ from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scenario.model import DEFAULT_TRAFFIC, Scenario, Start
 from shred_sim.scenario.reader import parse_scenario
-from shred_sim.scenario.sources import is_yaml, open_scenario
+from shred_sim.scenario.sources import is_yaml
 from shred_sim.scenario.writer import dump_scenario, save_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import Scene
@@ -29,8 +29,8 @@ class Document:
         self.saved: Scenario | None = scenario
 
     @staticmethod
-    def open(source: str, scene_index: int | None = None, as_copy: bool = False) -> "Document":
-        scenario = open_scenario(source, scene_index)
+    def open(scenario: Scenario, source: str, as_copy: bool = False) -> "Document":
+        """`scenario` is what `source` holds. A copy is not saved back to it."""
         scene = read_scene(scenario.map)
         if (
             not scenario.members

@@ -18,7 +18,7 @@ from shred_sim.engine.layout import Agent
 from shred_sim.engine.observation import describe
 from shred_sim.engine.simulator import Episode
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Controller
+from shred_sim.scenario.model import without_planner
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.geometry import direction, leftward
 from shred_sim.scene.model import Scene
@@ -80,15 +80,9 @@ def _scene(ref: SceneRef, modified: int) -> Scene:
 
 def _play(job: Job, episodes: list[Episode]) -> Play:
     scenario, path = job.scenario, Path(job.scenario.map.source)
-    # There is no planner here, so the policy stands in for one.
-    agents = tuple(
-        replace(a, controller=Controller.POLICY) if a.controller == Controller.EXTERNAL else a for a in scenario.agents
-    )
-    regions = tuple(
-        replace(r, controller=Controller.POLICY) if r.controller == Controller.EXTERNAL else r for r in scenario.regions
-    )
     scene = _scene(scenario.map, path.stat().st_mtime_ns if path.is_file() else 0)
-    return Play(replace(scenario, agents=agents, regions=regions), load_actor(job.policy), episodes, scene)
+    actor = load_actor(job.policy)
+    return Play(scenario if actor.planner else without_planner(scenario), actor, episodes, scene)
 
 
 def _preview(job: Job, check: Callable[..., None]) -> Iterator[Reply]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shred_learn.baselines import BASELINES
+from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.evaluation.incidents import Incident
 from shred_learn.policy.card import policy_path, read_card
 from shred_sim.engine.settings import SimSettings
@@ -108,7 +108,7 @@ class Session:
 
     def use_policy(self, name: str | None, stamp: int = 0) -> None:
         """`stamp` tells one checkpoint of a file from the next."""
-        self.settings = SimSettings() if name in BASELINES else read_card(policy_path(name)).sim
+        self.settings = SimSettings() if name in BASELINES or names_planner(name) else read_card(policy_path(name)).sim
         self.policy, self._policy_stamp = name, stamp
 
     def member(self, name: str | None = None) -> Region | Agent | None:

@@ -5,9 +5,12 @@ from pathlib import Path
 from shred_sim.errors import InputError
 from shred_sim.rollouts import save_npz
 from shred_studio.export import media
+from shred_studio.export.openscenario import save_openscenario
+from shred_studio.export.table import save_csv
 from shred_studio.render.picture import Painter, Picture
 
-SUFFIXES = (".npz", ".png", ".svg", ".mp4", ".gif")
+SUFFIXES = (".npz", ".csv", ".png", ".svg", ".mp4", ".gif", ".xosc")
+PICTURES = (".png", ".svg", ".mp4", ".gif")
 MAX_SIDE_PX = 8192
 
 
@@ -34,5 +37,10 @@ def write(
         raise InputError("there are no rollouts to write yet")
     elif suffix == ".npz":
         save_npz(rollouts, path)
+    elif suffix == ".csv":
+        save_csv(rollouts, path)
+    elif suffix == ".xosc":
+        assert picture.scenario is not None
+        save_openscenario(rollouts, picture.rollout or 0, picture.scenario, path)
     else:
         media.save_video(painter, picture, path, progress)

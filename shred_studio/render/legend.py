@@ -8,7 +8,7 @@ from shred_studio.render.theme import Theme
 from shred_studio.render.view import View
 
 
-def draw(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str, log: bool, pinned: bool) -> None:
+def draw_key(canvas: Canvas, theme: Theme, scale: float, log: bool, pinned: bool) -> None:
     size, pad, row = 13 * scale, 10 * scale, 20 * scale
     entries = [(kind.label.capitalize(), theme.of(kind)) for kind in ROAD_USERS]
     entries += [("Logged", theme.ink)] * log + [("Pinned", theme.of(AgentType.OTHER))] * pinned
@@ -18,6 +18,9 @@ def draw(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str, l
         canvas.lines([np.array([(2 * pad, y), (4 * pad, y)])], colour, (1.5 if label == "Logged" else 3.5) * scale)
         canvas.text(4.8 * pad, y, label, theme.ink, size)
 
+
+def draw_footer(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str) -> None:
+    size, pad, row = 13 * scale, 10 * scale, 20 * scale
     rough = 110 * scale / view.scale
     power = 10 ** np.floor(np.log10(rough))
     metres = power * max(step for step in (1, 2, 5) if step * power <= rough)

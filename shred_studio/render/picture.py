@@ -32,6 +32,7 @@ class Picture:
     rollout: int | None = None  # show this rollout alone
     follow: int | None = None  # keep this agent at the centre
     text_scale: float = 1.0
+    title: str = ""  # in place of the caption
 
 
 def action_view(scene: Scene, rollouts: Rollouts | None, width: int, height: int) -> View:
@@ -135,7 +136,9 @@ class Painter:
             canvas.lines(corners[:, [0, 1, 2, 3, 0]], theme.ink, 1.0, 0.85)
         if "legend" not in p.hidden:
             caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
-            legend.draw(canvas, p.view, theme, p.text_scale, caption, self._shows_log(p), p.pinned is not None)
+            if "key" not in p.hidden:
+                legend.draw_key(canvas, theme, p.text_scale, self._shows_log(p), p.pinned is not None)
+            legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or caption)
 
     def _draw_signals(self, canvas: Canvas, p: Picture, step: int) -> None:
         road, r = self.scene.map, p.rollouts

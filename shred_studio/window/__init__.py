@@ -4,10 +4,15 @@ import ctypes
 import ctypes.util
 import os
 import sys
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shred_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from shred_sim.scenario.model import Scenario
 
 FIRST_EXAMPLE = "school-crossing.yaml"
 
@@ -16,13 +21,13 @@ def examples() -> list[Path]:
     return sorted(Path(str(files("shred_scenarios"))).glob("*.yaml"))
 
 
-def launch(source: str | None, scene: int | None = None, policy: str | None = None) -> None:
+def launch(source: str | None, load: Callable[[str], "Scenario"], policy: str | None = None) -> None:
     from shred_sim.scenario.sources import files_in
     from shred_studio.editor.document import Document
     from shred_studio.editor.session import Session
 
     first = files_in(source)[0] if source else str(next(path for path in examples() if path.name == FIRST_EXAMPLE))
-    document = Document.open(first, scene, as_copy=source is None)
+    document = Document.open(load(first), first, as_copy=source is None)
     _require_display()
     session = Session(document, policy)  # starts the worker, which warms up while the window is built
 

@@ -143,7 +143,7 @@ class App:
                 self._status = StatusBar(s, tools, ui)
         ui.named["right panel"] = right
         self._areas = left, middle, below, right, bottom
-        parts = self._menus, panel, inspector, results, train, timeline, self.map, self.dialogs
+        parts = self._menus, panel, inspector, results, train, timeline, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)

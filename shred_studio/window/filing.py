@@ -1,6 +1,7 @@
 """Opening, saving, exporting and quitting, with the questions that keep work from being lost."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,14 +9,16 @@ from pathlib import Path
 import dearpygui.dearpygui as dpg
 
 from shred_sim.errors import InputError
-from shred_sim.scenario.sources import absolute, files_in, is_yaml
+from shred_sim.scenario.model import Start
+from shred_sim.scenario.sources import absolute, files_in, is_yaml, open_scenario
 from shred_sim.scenario.writer import save_scenario
-from shred_sim.scene.formats import scenes_in
+from shred_sim.scene.formats import read_scene, scenes_in
 from shred_studio.editor import document as documents
 from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Hit, Status
 from shred_studio.editor.session import Session
-from shred_studio.export.outputs import check_output, check_size
+from shred_studio.export.outputs import PICTURES, check_output, check_size
+from shred_studio.samples import Sample, fetch
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.train_panel import TrainForm
 
@@ -29,6 +32,7 @@ class Filing:
             Path.cwd()
         )  # where to open from, and where to write: not among a data set's files
         self._file, self._scenes = 0, 1
+        self._download: Future[Path] | None = None
         self._list(source)
 
     def scene_label(self) -> str:
@@ -40,15 +44,39 @@ class Filing:
         self.dialogs.choose_file(title, self._browsed, lambda path: self.open(str(path)), folders=folders)
 
     def open(self, source: str, as_copy: bool = False) -> None:
-        document = Document.open(
-            files_in(source)[0], as_copy=as_copy
-        )  # read it first: a bad file must not cost the open one
+        first = files_in(source)[0]
+        document = Document.open(open_scenario(first), first, as_copy)  # a bad file must not cost the open one
 
         def show() -> None:
             self._session.show(document)
             self._list(None if as_copy else source)
 
         self._when_saved(show)
+
+    def add_tracks(self) -> None:
+        def add(path: Path) -> None:
+            old = self._session.document
+            ref = replace(old.scenario.map, tracks=(*old.scenario.map.tracks, str(path)))
+            scenario = replace(old.scenario, map=ref, start=Start.LOG, traffic=None)
+            document = Document(scenario, read_scene(ref), old.path, old.original)
+            document.saved = old.saved
+            self._session.show(document)
+
+        self.dialogs.choose_file("Add a CSV of tracks to this map", self._browsed, add)
+
+    def open_sample(self, sample: Sample) -> None:
+        def download() -> None:
+            self._session.status = Status(f"Downloading {sample.name}…")
+            pool = ThreadPoolExecutor(1)
+            self._download = pool.submit(fetch, sample)
+            pool.shutdown(wait=False)
+
+        self.dialogs.ask(f"Download {sample.name}?", f"{sample.about}\n\n{sample.terms}", {"Accept": download})
+
+    def refresh(self) -> None:
+        if self._download and self._download.done() and not self.dialogs.open:
+            download, self._download, self._session.status = self._download, None, Status("")
+            self.open(str(download.result()))
 
     def turn(self, by: int) -> None:
         """To the next or previous scene of a shard, and then of the folder."""
@@ -60,7 +88,7 @@ class Filing:
 
         def show() -> None:
             self._file, self._scenes = file, 1  # a bad file can then be stepped past
-            self._session.show(Document.open(self._files[file], index or None))
+            self._session.show(Document.open(open_scenario(self._files[file], index or None), self._files[file]))
             self._count_scenes()
 
         self._when_saved(show)
@@ -105,7 +133,7 @@ class Filing:
         size, follow = [s.view.width, s.view.height], [False]
 
         def extras() -> None:
-            if suffix not in (".npz", ".csv"):
+            if suffix in PICTURES:
                 ui.numbers(
                     "Size in pixels",
                     tuple(size),

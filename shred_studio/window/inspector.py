@@ -118,7 +118,9 @@ class Inspector:
         else:
             self._build_pose(member)
         controllers = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
-        tip = "Here the policy stands in for an external planner."
+        tip = (
+            "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
+        )
         ui.choice(
             "Driven by", controllers, member.controller, lambda c: s.change("Change controller", controller=c), tip
         )

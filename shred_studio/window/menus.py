@@ -11,6 +11,7 @@ from shred_sim.scene.model import DT_S
 from shred_studio.editor.session import Session
 from shred_studio.editor.tools import Tools
 from shred_studio.render.picture import LAYERS
+from shred_studio.samples import SAMPLES
 from shred_studio.window import examples
 from shred_studio.window.filing import Filing
 from shred_studio.window.left_panel import TOOL_HINTS, TOOL_KEYS, TYPE_NAMES
@@ -25,6 +26,8 @@ _EXPORTS = {
     "Video (MP4)…": ".mp4",
     "Animation (GIF)…": ".gif",
     "Rollouts (NPZ)…": ".npz",
+    "Table (CSV)…": ".csv",
+    "One rollout (OpenSCENARIO)…": ".xosc",
 }
 
 
@@ -84,6 +87,10 @@ class Menus:
         with dpg.menu(label="Open an example") as self._ui.named["menu Examples"]:
             for path in examples():
                 self._item(path.stem.replace("-", " ").capitalize(), partial(filing.open, str(path), True))
+        with dpg.menu(label="Open a real sample"):
+            for sample in SAMPLES.values():
+                self._item(sample.name, partial(filing.open_sample, sample))
+        self._item("Add tracks…", filing.add_tracks)
         self._item("Previous scene", partial(filing.turn, -1), "Page Up")
         self._item("Next scene", partial(filing.turn, 1), "Page Down")
         dpg.add_separator()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from shred_learn.baselines import BASELINES
+from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.errors import InputError
 from shred_sim.scenario.writer import save_scenario
@@ -120,7 +120,11 @@ class TrainPanel:
             _MAPS: (),
             _FILES: (os.path.abspath(os.path.expanduser(form.files)),),
         }[form.on]
-        init = ("bundled" if policy is None or policy in BASELINES else policy) if form.fine_tune else None
+        init = (
+            ("bundled" if policy is None or policy in BASELINES or names_planner(policy) else policy)
+            if form.fine_tune
+            else None
+        )
         return TrainRequest(folder, sources, form.minutes, init, resume, overwrite)
 
     def _snapshot(self, request: TrainRequest) -> None:

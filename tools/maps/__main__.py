@@ -1,3 +1,5 @@
+import gzip
+
 from shred_sim.files import asset
 from shred_sim.scene.formats import native
 from tools.maps.named import NAMED
@@ -6,8 +8,10 @@ from tools.maps.varied import training_map
 TRAINING_MAPS = 64
 
 for name, make in NAMED.items():
-    native.write(asset("maps", name + native.SUFFIX), name, make())
+    road, network = make()
+    native.write(asset("maps", name + native.SUFFIX), name, road)
+    asset("maps", f"{name}.net.xml.gz").write_bytes(gzip.compress(network, mtime=0))  # for OpenDRIVE export
 for number in range(TRAINING_MAPS):
-    kind, road = training_map(number)
+    kind, (road, _) = training_map(number)
     name = f"{number:02d}-{kind}"
     native.write(asset("maps", "training", name + native.SUFFIX), name, road)

@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 
 from shred_sim.scene.geometry import direction, with_height
-from shred_sim.scene.model import Marking, RoadMap
-from tools.maps.network import Plan, Point, Profile, build, finish
+from shred_sim.scene.model import Marking
+from tools.maps.network import Built, Plan, Point, Profile, build, finish
 
 
-def crossroads() -> RoadMap:
+def crossroads() -> Built:
     plan = Plan(options=["--tls.green.time=16"])
     plan.node("c", 0, 0, "traffic_light", 6)
     for name, (x, y) in {"e": (110, 0), "n": (0, 110), "w": (-110, 0), "s": (0, -110)}.items():
@@ -40,11 +40,11 @@ def roundabout_plan(radius_m: float, angles_deg: list[float], arm: Profile, ring
     return plan
 
 
-def roundabout() -> RoadMap:
+def roundabout() -> Built:
     return finish(*build(roundabout_plan(18, [0, 90, 180, 270], Profile(width_m=3.7))))
 
 
-def t_junction() -> RoadMap:
+def t_junction() -> Built:
     plan = Plan()
     plan.node("c", 0, 0, "priority_stop", 7)
     main = Profile(width_m=3.5, speed_mps=13.4, shoulder_m=0.6, priority=3)
@@ -56,7 +56,7 @@ def t_junction() -> RoadMap:
     return finish(*build(plan))
 
 
-def boulevard() -> RoadMap:
+def boulevard() -> Built:
     plan = Plan(options=["--tls.green.time=18"])
     main = Profile(3, 3.3, 15.6, bike_lane=True, shoulder_m=2.4, pavement_m=4.5, median_m=4.0, priority=3)
     stops = [plan.node("w", -260, 0), plan.node("a", -70, 0, "traffic_light", 8)]
@@ -81,7 +81,7 @@ def bend(start: Point, end: Point, bulge_m: float, waves: float = 1.0, points: i
     return [(x, y) for x, y in start + share * along + bulge_m * swing * across]
 
 
-def residential() -> RoadMap:
+def residential() -> Built:
     plan = Plan()
     street = Profile(width_m=2.9, speed_mps=8.9, shoulder_m=1.9, pavement_m=3.0)
     plan.node("a", -45, 0, "allway_stop", 4)
@@ -96,7 +96,7 @@ def residential() -> RoadMap:
     return finish(*build(plan))
 
 
-def lot(aisles: int, length_m: float, aisle: Profile, bay_m: float = 5.2) -> RoadMap:
+def lot(aisles: int, length_m: float, aisle: Profile, bay_m: float = 5.2) -> Built:
     """Aisles between two cross lanes, with rows of bays along them and an entrance at either end."""
     plan = Plan()
     pitch = 2 * (aisle.width_m + bay_m) + 5.0
@@ -112,7 +112,7 @@ def lot(aisles: int, length_m: float, aisle: Profile, bay_m: float = 5.2) -> Roa
     for k in range(aisles):
         plan.crossing(f"s{k}", f"n{k}", 2.5)
         plan.crossing(f"n{k}", f"s{k}", 2.5)
-    road, drivable = build(plan)
+    road, drivable, network = build(plan)
     reach, half = aisle.width_m + bay_m, 2.7 * ((length_m / 2 - 14) // 2.7)
     drivable = shapely.union_all([drivable, *(shapely.box(x - reach, -half, x + reach, half) for x in xs)])
     bays = [
@@ -121,10 +121,10 @@ def lot(aisles: int, length_m: float, aisle: Profile, bay_m: float = 5.2) -> Roa
         for side in (-1, 1)
         for y in np.arange(-half + 2.7, half - 1, 2.7)
     ]
-    return finish(replace(road, markings=tuple(bays), pavements=(drivable.buffer(3.2),)), drivable)
+    return finish(replace(road, markings=tuple(bays), pavements=(drivable.buffer(3.2),)), drivable, network)
 
 
-def parking_lot() -> RoadMap:
+def parking_lot() -> Built:
     return lot(4, 90, Profile(width_m=3.2, speed_mps=4.5))
 
 
@@ -151,30 +151,30 @@ def merge_plan(lanes: int, speed_mps: float, ramp_m: float, two_way: bool = True
     return plan
 
 
-def motorway_merge() -> RoadMap:
-    road, drivable = build(merge_plan(2, 27.8, 170))
-    return finish(road, drivable.buffer(0.8, join_style="mitre"))
+def motorway_merge() -> Built:
+    road, drivable, network = build(merge_plan(2, 27.8, 170))
+    return finish(road, drivable.buffer(0.8, join_style="mitre"), network)
 
 
-def _long_road(profile: Profile, length_m: float, bulge_m: float, waves: float) -> RoadMap:
+def _long_road(profile: Profile, length_m: float, bulge_m: float, waves: float) -> Built:
     plan, ends = Plan(), ((-length_m / 2, 0.0), (length_m / 2, 0.0))
     plan.street(plan.node("w", *ends[0]), plan.node("e", *ends[1]), profile, bend(*ends, bulge_m, waves, 90))
     return finish(*build(plan))
 
 
-def country_road() -> RoadMap:
+def country_road() -> Built:
     return _long_road(Profile(width_m=3.5, speed_mps=11.2, shoulder_m=0.6), 640, 22, 3)
 
 
-def avenue() -> RoadMap:
+def avenue() -> Built:
     return _long_road(Profile(2, 3.5, 11.2, shoulder_m=1.2), 700, 30, 2)
 
 
-def arterial() -> RoadMap:
+def arterial() -> Built:
     return _long_road(Profile(3, 3.5, 13.4, shoulder_m=0.5, median_m=3.0), 760, 35, 1)
 
 
-NAMED: dict[str, Callable[[], RoadMap]] = {
+NAMED: dict[str, Callable[[], Built]] = {
     make.__name__.replace("_", "-"): make
     for make in (
         crossroads,

@@ -17,6 +17,7 @@ from shred_sim.scene.geometry import leftward, polygons_of, tangents
 from shred_sim.scene.model import RoadMap
 
 Point = tuple[float, float]
+Built = tuple[RoadMap, bytes]  # with the SUMO network that it came from
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def run_tool(name: str, *arguments: str) -> None:
     subprocess.run([Path(sumo.SUMO_HOME, "bin", name), *arguments], check=True, capture_output=True)
 
 
-def build(plan: Plan) -> tuple[RoadMap, BaseGeometry]:
-    """The plan's map without road edges, and its drivable area."""
+def build(plan: Plan) -> tuple[RoadMap, BaseGeometry, bytes]:
+    """The plan's map without road edges, its drivable area, and the SUMO network."""
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: str(Path(folder, f"{name}.xml")) for name in ("node", "edge", "connection", "net")}
         for name, tree in (("node", _nodes(plan)), ("edge", _edges(plan)), ("connection", _connections(plan))):
@@ -78,13 +79,13 @@ def build(plan: Plan) -> tuple[RoadMap, BaseGeometry]:
             *plan.options,
         )
         road, drivable, _ = read_network(Path(paths["net"]))
-    return road, drivable
+        return road, drivable, ET.tostring(ET.parse(paths["net"]).getroot())  # without the header's date and paths
 
 
-def finish(road: RoadMap, drivable: BaseGeometry) -> RoadMap:
+def finish(road: RoadMap, drivable: BaseGeometry, network: bytes) -> Built:
     pavements = shapely.union_all(road.pavements).difference(drivable).simplify(0.02)
     kept = tuple(area for area in polygons_of(pavements) if area.area > 1.0)
-    return replace(road, road_edges=tuple(outline_road(drivable, road.lanes)), pavements=kept)
+    return replace(road, road_edges=tuple(outline_road(drivable, road.lanes)), pavements=kept), network
 
 
 def _nodes(plan: Plan) -> ET.Element:

@@ -12,21 +12,22 @@ from numpy.random import Generator
 from shapely.geometry.base import BaseGeometry
 
 from shred_sim.scene.geometry import direction
-from shred_sim.scene.model import RoadMap
 from tools.maps import named
-from tools.maps.network import Plan, Point, Profile, build, finish, run_tool
+from tools.maps.network import Built, Plan, Point, Profile, build, finish, run_tool
 
 KINDS = ("town",) * 4 + ("arterial",) * 3 + ("narrow",) * 2 + ("road",) * 3 + ("roundabout", "lot", "lot", "motorway")
 
 
-def training_map(number: int) -> tuple[str, RoadMap]:
+def training_map(number: int) -> tuple[str, Built]:
     rng, kind = np.random.default_rng(number), KINDS[number % len(KINDS)]
     if kind == "lot":
         aisle = Profile(width_m=rng.uniform(2.6, 3.5), speed_mps=rng.choice([4.5, 6.7]))
         return kind, named.lot(int(rng.integers(3, 6)), rng.uniform(60, 110), aisle)
     if kind == "motorway":
-        road, drivable = build(named.merge_plan(int(rng.integers(2, 5)), rng.uniform(22, 31), rng.uniform(130, 220)))
-        return kind, finish(road, drivable.buffer(rng.uniform(0.2, 1.2), join_style="mitre"))
+        road, drivable, network = build(
+            named.merge_plan(int(rng.integers(2, 5)), rng.uniform(22, 31), rng.uniform(130, 220))
+        )
+        return kind, finish(road, drivable.buffer(rng.uniform(0.2, 1.2), join_style="mitre"), network)
     if kind == "roundabout":
         arms, lanes = int(rng.integers(3, 6)), int(rng.choice([1, 1, 2]))
         angles = [360 * k / arms + rng.uniform(-10, 10) for k in range(arms)]
@@ -41,9 +42,9 @@ def training_map(number: int) -> tuple[str, RoadMap]:
         plan.street(plan.node("a", *ends[0]), plan.node("b", *ends[1]), profile, via)
     else:
         plan = _streets(rng, kind)
-    road, drivable = build(plan)
+    road, drivable, network = build(plan)
     drivable = _roughen(rng, drivable)
-    return kind, finish(replace(road, pavements=(drivable.buffer(3.4),)), drivable)
+    return kind, finish(replace(road, pavements=(drivable.buffer(3.4),)), drivable, network)
 
 
 def _layout(rng: Generator, kind: str) -> tuple[dict[str, Point], list[tuple[str, str]]]:

@@ -69,10 +69,10 @@ def word(text: object) -> str:
 class Value:
     raw: Any
     path: str = ""
-    line: int = 1
+    line: int = 1  # 0 for values that come from no file
 
     def error(self, message: str) -> LocatedError:
-        return LocatedError(f"line {self.line}: {self.path + ': ' if self.path else ''}{message}")
+        return LocatedError(": ".join(filter(None, (f"line {self.line}" if self.line else "", self.path, message))))
 
     @contextmanager
     def blamed(self) -> Iterator[None]:

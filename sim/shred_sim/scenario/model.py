@@ -1,8 +1,9 @@
 """What an author describes: regions, agents, goals and ranges. Frozen, so that edits can be kept as history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from shapely import MultiPolygon
 
@@ -156,3 +157,14 @@ class Scenario:
     def starts_from(self, has_log: bool) -> Start:
         spawns = self.regions or self.traffic or any(agent.track is None for agent in self.agents)
         return self.start or (Start.LOG if has_log and not spawns else Start.SPAWN)
+
+
+def without_planner(scenario: Scenario) -> Scenario:
+    """Where there is no planner, in training and in the window, the policy stands in for it."""
+
+    def driven(members: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(
+            replace(m, controller=Controller.POLICY) if m.controller == Controller.EXTERNAL else m for m in members
+        )
+
+    return replace(scenario, regions=driven(scenario.regions), agents=driven(scenario.agents))

@@ -24,6 +24,9 @@ SCENARIO_KEYS = (
     "name",
     "map",
     "scene",
+    "tracks",
+    "window_s",
+    "crop",
     "start",
     "goals",
     "seed",
@@ -70,16 +73,30 @@ def from_document(document: Any, folder: Path) -> Scenario:
         "seed": Value.integer,
         "signal_time_s": Value.number,
         "traffic": _traffic,
-        "regions": lambda v: tuple(_region(item, k) for k, item in enumerate(v.items(), 1)),
-        "agents": lambda v: tuple(_agent(item, k) for k, item in enumerate(v.items(), 1)),
+        "regions": lambda v: tuple(read_region(item, k) for k, item in enumerate(v.items(), 1)),
+        "agents": lambda v: tuple(read_agent(item, k) for k, item in enumerate(v.items(), 1)),
         "ranges": lambda v: {TYPES[name]: _ranges(item) for name, item in v.fields(TYPES, "type").items()},
     }
-    source = fields["map"].text().strip()
-    if not source.lower().startswith(BUILTIN):
-        source = os.path.normpath(folder.resolve() / os.path.expanduser(source.replace("\\", "/")))
-    return Scenario(
-        map=SceneRef(source, fields["scene"].integer() if "scene" in fields else 0), **_read(fields, readers)
-    )
+    return Scenario(map=_scene_ref(fields, folder), **_read(fields, readers))
+
+
+def _scene_ref(fields: Fields, folder: Path) -> SceneRef:
+    def path(value: Value) -> str:
+        text = value.text().strip()
+        if "\0" in text:
+            raise value.error("not a path")
+        relative = os.path.expanduser(text.replace("\\", "/"))
+        return text if text.lower().startswith(BUILTIN) else os.path.normpath(folder.resolve() / relative)
+
+    readers: dict[str, Callable[[Value], Any]] = {
+        "tracks": lambda v: tuple(map(path, v.items() if isinstance(v.raw, list) else [v])),
+        "window_s": lambda v: v.pair(Value.number, "[start, end]"),
+        "crop": lambda v: sum(v.pair(_point, "[[x0, y0], [x1, y1]]"), ()),
+    }
+    with fields["map"].blamed():
+        return SceneRef(
+            path(fields["map"]), fields["scene"].integer() if "scene" in fields else 0, **_read(fields, readers)
+        )
 
 
 def _check_version(root: Value) -> None:
@@ -139,7 +156,7 @@ _MEMBER: dict[str, Callable[[Value], Any]] = {
 }
 
 
-def _agent(value: Value, number: int) -> Agent:
+def read_agent(value: Value, number: int) -> Agent:
     own: dict[str, Callable[[Value], Any]] = {
         "position": _point,
         "heading_deg": Value.number,
@@ -153,7 +170,7 @@ def _agent(value: Value, number: int) -> Agent:
         return Agent(**given)
 
 
-def _region(value: Value, number: int) -> Region:
+def read_region(value: Value, number: int) -> Region:
     fields = value.fields(REGION_KEYS)
     if ("polygon" in fields) == ("polygons" in fields) or {"holes", "polygons"} <= fields.keys():
         raise value.error("a region needs either 'polygon' (with any 'holes') or 'polygons'")

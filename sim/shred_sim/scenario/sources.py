@@ -10,7 +10,8 @@ from shred_sim.scenario.reader import read_scenario
 from shred_sim.scene.formats import BUILTIN, SceneRef, scenes_in
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_IN_FOLDERS = (*YAML_SUFFIXES, ".json", ".net.xml", ".shredmap")
+_IN_FOLDERS = (*YAML_SUFFIXES, ".json", ".xml", ".osm", ".xodr", ".pkl", ".gpkg", ".shredmap")
+_NOT_SCENES = ("dataset_summary.pkl", "dataset_mapping.pkl", "config.yaml")
 
 
 def absolute(source: str | Path) -> str:
@@ -25,7 +26,12 @@ def open_scenario(source: str | Path, scene: int | None = None) -> Scenario:
     """A scenario YAML, or a scene with nothing authored on it. `scene` picks one of a shard."""
     if is_yaml(source):
         scenario = read_scenario(Path(source))
-        return scenario if scene is None else replace(scenario, map=SceneRef(scenario.map.source, scene))
+        return scenario if scene is None else replace(scenario, map=replace(scenario.map, index=scene))
+    if Path(source).is_dir():
+        files = files_in(source)
+        if len(files) > 1:
+            raise InputError(f"{source}: the folder holds {len(files)} scene files; name one")
+        return open_scenario(files[0], scene)
     name = Path(str(source).removeprefix(BUILTIN)).name.split(".")[0]
     return Scenario(map=SceneRef(absolute(source), scene or 0), name=name or "Untitled")
 
@@ -44,7 +50,8 @@ def files_in(source: str | Path) -> list[str]:
     if not Path(source).is_dir():
         return [str(source)]
     paths = sorted(p for p in Path(source).rglob("*") if p.is_file() and not p.name.startswith("."))
-    files = [str(p) for p in paths if p.name.lower().endswith(_IN_FOLDERS) or ".tfrecord" in p.name.lower()]
+    paths = [p for p in paths if p.name.lower().endswith(_IN_FOLDERS) or ".tfrecord" in p.name.lower()]
+    files = [str(p) for p in paths if p.name not in _NOT_SCENES]  # an Argoverse 2 scene is found by its map
     if not files:
         raise InputError(f"{source}: the folder holds no scene or scenario files")
     return files

@@ -56,16 +56,16 @@ def dump_scenario(scenario: Scenario, folder: Path, original: bytes | None = Non
 
 def to_tree(scenario: Scenario, folder: Path) -> Tree:
     """The scenario as plain values, leaving out defaults."""
-    source = scenario.map.source
-    if not source.lower().startswith(BUILTIN):
-        with suppress(ValueError):  # no relative path leads to another drive
-            source = Path(os.path.relpath(source, folder.resolve())).as_posix()
+    ref = scenario.map
     traffic = scenario.traffic and {kind.label: n for kind, n in zip(ROAD_USERS, scenario.traffic, strict=True)}
     return _given(
         version=VERSION,
         name=scenario.name,
-        map=source,
-        scene=scenario.map.index or None,
+        map=_relative(ref.source, folder),
+        scene=ref.index or None,
+        tracks=[_relative(path, folder) for path in ref.tracks] or None,
+        window_s=ref.window_s and _numbers(ref.window_s),
+        crop=ref.crop and [_numbers(ref.crop[:2]), _numbers(ref.crop[2:])],
         start=scenario.start and scenario.start.value,
         goals=None if scenario.goals == Goals.MAP else scenario.goals.value,
         seed=scenario.seed or None,
@@ -75,6 +75,13 @@ def to_tree(scenario: Scenario, folder: Path) -> Tree:
         agents=[_agent(agent) for agent in scenario.agents] or None,
         ranges={kind.label: _ranges(ranges) for kind, ranges in scenario.ranges.items() if ranges} or None,
     )
+
+
+def _relative(source: str, folder: Path) -> str:
+    if not source.lower().startswith(BUILTIN):
+        with suppress(ValueError):  # no relative path leads to another drive
+            return Path(os.path.relpath(source, folder.resolve())).as_posix()
+    return source
 
 
 def _given(**entries: Any) -> Tree:

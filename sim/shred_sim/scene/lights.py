@@ -24,9 +24,9 @@ class Schedule:
 def schedules(scene: Scene, logged: bool = False) -> list[Schedule]:
     """One for each of the map's signals. Unless `logged`, nothing after the log's current step is read."""
     log, signals = scene.log, scene.map.signals
-    now = [Light(state) for state in log.lights[:, log.current_step]] if log else [Light.UNKNOWN] * len(signals)
+    now = [Light(state) for state in log.lights[:, log.current_step]] if log else [Light.RED] * len(signals)
     derived = derive_programmes(
-        scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)]
+        scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)], log is not None
     )
     found = []
     for k, signal in enumerate(signals):
@@ -40,4 +40,6 @@ def schedules(scene: Scene, logged: bool = False) -> list[Schedule]:
 def clock_steps(scene: Scene) -> tuple[int, bool]:
     """How far the signal clock may be advanced, and whether that changes what the signals show at the start."""
     cycles = [sum(seconds for _, seconds in signal.programme) for signal in scene.map.signals if signal.programme]
-    return (round(max(cycles) / DT_S), True) if cycles else (round((GREEN_S - 2.0) / DT_S), False)
+    if cycles and scene.log:  # the programmes start at the log's current step
+        return 1, True
+    return (max(1, round(max(cycles) / DT_S)), True) if cycles else (round((GREEN_S - 2.0) / DT_S), False)

@@ -73,6 +73,12 @@ class Signal:
     lane: int
     stop_point: np.ndarray  # (3,)
     programme: tuple[tuple[Light, float], ...] = ()  # (state, seconds), repeating
+    id: str = ""  # of the light in the source, where one light governs several lanes
+
+    def __post_init__(self) -> None:
+        seconds = [seconds for _, seconds in self.programme]
+        if seconds and not (min(seconds) >= 0 and 0 < sum(seconds) <= 3600):
+            raise InputError("a signal's cycle must last between 0 and 3600 s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +103,17 @@ class RoadMap:
         lines = [lane.points for lane in self.lanes] + list(self.road_edges)
         spots = [s.stop_point[None] for s in self.signals] + [s.position[None] for s in self.stop_signs]
         points = np.concatenate([*lines, *self.crosswalks, *(m.points for m in self.markings), *spots])
-        if not np.isfinite(points).all():
+        if not (np.abs(points) < 1e9).all():
             raise InputError("the map has a coordinate that is not a finite number")
         if np.ptp(points, axis=0).max() > MAX_EXTENT_M:
             raise InputError(f"the map spans more than the {MAX_EXTENT_M / 1000:.0f} km limit")
         if sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines) > MAX_LINE_LENGTH_M:
             raise InputError(f"the map's lanes and edges exceed the {MAX_LINE_LENGTH_M / 1000:.0f} km limit")
-        if any(not 0 <= j < len(self.lanes) for a in self.lanes for j in a.successors + a.left + a.right):
-            raise InputError("a lane links to a lane that the map does not have")
+        named = [j for a in self.lanes for j in a.successors + a.left + a.right] + [s.lane for s in self.signals]
+        if any(not 0 <= j < len(self.lanes) for j in named):
+            raise InputError("a lane or signal names a lane that the map does not have")
+        if not all(0 <= lane.speed_limit_mps < 1000 for lane in self.lanes):
+            raise InputError("a speed limit is negative or not a number")
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -134,8 +143,8 @@ class Log:
         if not 0 <= self.current_step < self.steps:
             raise InputError(f"the current step {self.current_step} lies outside the log's {self.steps} steps")
         for name in ("position", "heading", "velocity", "size"):
-            if not np.isfinite(getattr(self, name)).all():
-                raise InputError(f"a track has a {name} that is not a finite number")
+            if not (np.abs(getattr(self, name)) < (1e9 if name == "position" else 1e4)).all():
+                raise InputError(f"a track has a {name} that is not a finite number, or is far out of range")
         if any(not 0 <= i < len(self.type) for i in (*self.evaluated, *(() if self.ego is None else (self.ego,)))):
             raise InputError("the scene names an ego or evaluated track that it does not have")
 
@@ -161,10 +170,10 @@ class Scene:
         log = self.log
         return {
             "scene": self.id,
-            "lanes": len(self.map.lanes),
+            "lanes": len({lane.id for lane in self.map.lanes}),
             "crosswalks": len(self.map.crosswalks),
             "road_edges": len(self.map.road_edges),
-            "signals": len(self.map.signals),
+            "signals": len({signal.id or signal.lane for signal in self.map.signals}),
             "stop_signs": len(self.map.stop_signs),
             "steps": log.steps if log else 0,
             "dt": DT_S,

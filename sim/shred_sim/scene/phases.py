@@ -15,7 +15,7 @@ _JUNCTION_SPAN_M = 45.0
 Programme = tuple[tuple[Light, float], ...]
 
 
-def derive_programmes(road: RoadMap, now: Sequence[Light]) -> dict[int, Programme]:
+def derive_programmes(road: RoadMap, now: Sequence[Light], observed: bool = True) -> dict[int, Programme]:
     """A programme for each signal that shows red, yellow or green now. Those that are green go first."""
     lit = [i for i, light in enumerate(now) if light in (Light.RED, Light.YELLOW, Light.GREEN)]
     lit = sorted(
@@ -34,6 +34,7 @@ def derive_programmes(road: RoadMap, now: Sequence[Light]) -> dict[int, Programm
     programmes = {}
     for members in (np.flatnonzero(junction == j) for j in np.unique(junction)):
         phases = _phases(members.tolist(), [now[i] for i in lit], conflict, same_approach)
+        phases = phases[1:] if not observed and len(phases) > 2 else phases  # nothing was seen, so none need wait
         for k in members:
             slots = [k in phase for phase in phases]
             programmes[lit[k]] = tuple(step for n in range(len(phases)) for step in _steps(slots, n))

@@ -109,8 +109,12 @@ def plan(s: Static, w: int, i: int, key: Key, jaywalk: Flag) -> None:
         if node < 0 or guide_cost(s, i, target, ti.max(node, int(a[i, Agent.NODES]))) >= UNREACHABLE:
             raise_event(s, i, Event.UNREACHABLE)
             target, a[i, Agent.AIM] = -1, Aim.MAP
-    if node >= 0 and target < 0 and int(a[i, Agent.TYPE]) == CYCLIST and a[i, Agent.SPEED] > 1.0:
-        if forward.dot(pair(s.nodes, node, Node.COS)) < 0.5:  # on a crosswalk or riding against the lane
+    if node >= 0 and target < 0:
+        lane = pair(s.nodes, node, Node.COS)
+        askew, aside = forward.dot(lane), ti.abs(to_frame(p - pair(s.nodes, node, Node.X), lane).y)
+        crossing = int(a[i, Agent.TYPE]) == CYCLIST and a[i, Agent.SPEED] > 1.0 and askew < 0.5
+        strolling = walking and a[i, Agent.AGE] == 0 and a[i, Agent.PACE_FLOOR] > 0.5
+        if crossing or (strolling and (askew < 0.85 or aside > 2.0)):  # they are going where no lane or footway does
             node = -1
     if node >= 0 and not jaywalk:
         lane = pair(s.nodes, node, Node.COS)

@@ -68,7 +68,9 @@ def _draw_parameters(s: Static, i: int, stage: int, slot: int, start_key: Key, k
         place = _FIRST_RANGE + 2 * (column - _FIRST_PARAMETER)
         low, high = s.slots[stage, slot, place], s.slots[stage, slot, place + 1]
         of_start = P.length_m <= column <= P.truck_width_m or column == P.start_speed_mps
-        a[i, column] = low + (high - low) * uniform(ti.select(of_start, start_key, key), 1000 + column - _FIRST_PARAMETER)
+        a[i, column] = low + (high - low) * uniform(
+            ti.select(of_start, start_key, key), 1000 + column - _FIRST_PARAMETER
+        )
     truck = uniform(start_key, 1) < a[i, P.truck_share]
     a[i, Agent.LENGTH] = ti.select(truck, a[i, P.truck_length_m], a[i, P.length_m])
     a[i, Agent.WIDTH] = ti.select(truck, a[i, P.truck_width_m], a[i, P.width_m])

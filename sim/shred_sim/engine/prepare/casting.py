@@ -12,7 +12,7 @@ from shred_sim.engine.prepare.logged import add_tracks
 from shred_sim.engine.prepare.stage import Stage, StageBuilder
 from shred_sim.engine.settings import Practice, SimSettings
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import DEFAULT_TRAFFIC, Controller, Goals, Member, Scenario, Start
+from shred_sim.scenario.model import DEFAULT_TRAFFIC, Controller, Goals, Member, Scenario, Start, without_planner
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.model import ROAD_USERS, AgentType, Scene
 
@@ -45,7 +45,7 @@ def practice_stage(
     """A training world. It spawns, and a map with nothing authored on it gets obstacles as well as traffic."""
     if practice.logged_starts:
         return build_stage(replace(scenario, start=Start.LOG, goals=Goals.LOG), scene, chart, settings)
-    builder = StageBuilder(chart, scenario, settings, Controller.POLICY)
+    builder = StageBuilder(chart, without_planner(scenario), settings, Controller.POLICY)
     _add_authored(builder)
     if builder.cast:
         _add_traffic(builder, scenario.traffic or (0, 0, 0))

@@ -2,26 +2,53 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
 from shred_sim.errors import InputError
 from shred_sim.files import asset
-from shred_sim.scene.formats import gpudrive, native, sumo, tfrecord, waymo
+from shred_sim.scene.formats import (
+    argoverse,
+    commonroad,
+    gpudrive,
+    lanelet2,
+    native,
+    netconvert,
+    nuplan,
+    scenarionet,
+    sumo,
+    tfrecord,
+    waymo,
+)
+from shred_sim.scene.formats.parsing import load_json, load_xml, xml_root
+from shred_sim.scene.formats.track_tables import read_tracks
+from shred_sim.scene.formats.tracks import build_log
 from shred_sim.scene.model import Scene
 
 BUILTIN = "builtin:"
-_KNOWN = "a Waymo Scenario TFRecord, GPUDrive or Nocturne JSON, a SUMO network or a Shred Studio map"
+_UNKNOWN = (
+    "not a Waymo, GPUDrive, Nocturne, Argoverse 2, ScenarioNet, CommonRoad, Lanelet2, OpenDRIVE, OpenStreetMap, "
+    "SUMO or nuPlan scene"
+)
 
 
 @dataclass(frozen=True)
 class SceneRef:
-    """Where a scene is: a file or `builtin:NAME`, and its place in a file that holds several."""
+    """Where a scene is, a file or `builtin:NAME`, and which part of it is meant."""
 
     source: str
-    index: int = 0
+    index: int = 0  # in a file that holds several
+    tracks: tuple[str, ...] = ()  # CSV files that give a map its log
+    window_s: tuple[float, float] | None = None  # of those tracks, on their own clock
+    crop: tuple[float, float, float, float] | None = None  # of a nuPlan map: two corners, in its metres
+
+    def __post_init__(self) -> None:
+        if self.window_s and not (self.tracks and self.window_s[0] < self.window_s[1]):
+            raise InputError("a time window needs track files, and a start that is before its end")
+        if self.crop and not (self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
+            raise InputError("a crop is its lower corner and then its upper: X0, Y0, X1, Y1")
 
     def __str__(self) -> str:
         return f"{self.source} (scene {self.index})" if self.index else self.source
@@ -36,32 +63,88 @@ def training_maps() -> list[SceneRef]:
     return [SceneRef(f"{BUILTIN}training/{path.stem}") for path in paths]
 
 
+def path_of(source: str) -> Path:
+    return _builtin_path(source[len(BUILTIN) :]) if source.lower().startswith(BUILTIN) else Path(source)
+
+
 def scenes_in(source: str) -> list[SceneRef]:
     """Every scene of a file, without reading them."""
-    return [SceneRef(source, index) for index in range(len(_loaders(source)))]
+    with _naming(source):
+        path = path_of(source)
+        return [
+            SceneRef(source, index)
+            for index in range(len(tfrecord.offsets(path)) if container(path) == "tfrecord" else 1)
+        ]
+
+
+def container(path: Path) -> str:
+    """What a file's first bytes say that it is. For XML, that is the name of its root."""
+    if path.is_dir():
+        return "parquet"
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if tfrecord.is_tfrecord(head):
+        return "tfrecord"
+    text = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    for start, kind in (
+        (b"\x1f", "gzip"),
+        (b"\x80", "pickle"),
+        (b"PAR1", "parquet"),
+        (b"SQLite format", "sqlite"),
+        (b"{", "json"),
+        (b"<", ""),
+    ):
+        if text.startswith(start):
+            return kind or xml_root(path)
+    if b"track_id" in head.lower():
+        raise InputError("these are tracks; open their map and name this file with --tracks")
+    raise InputError(_UNKNOWN if head else "the file is empty")
 
 
 def read_scene(ref: SceneRef | str) -> Scene:
     ref = SceneRef(ref) if isinstance(ref, str) else ref
-    loaders = _loaders(ref.source)
-    if not 0 <= ref.index < len(loaders):
-        raise InputError(f"{ref.source}: no scene {ref.index}; the file holds scenes 0 to {len(loaders) - 1}")
     with _naming(ref.source):
-        return loaders[ref.index]()
+        scene = _read(path_of(ref.source), ref)
+        if ref.tracks:
+            if scene.log:
+                raise InputError("the scene has a log of its own, so it takes no track files")
+            log, derived = build_log(read_tracks(list(map(Path, ref.tracks))), scene.map, window_s=ref.window_s)
+            scene = replace(scene, log=log, derived=scene.derived + derived)
+        return scene
 
 
-def _loaders(source: str) -> list[Callable[[], Scene]]:
-    path = _builtin_path(source[len(BUILTIN) :]) if source.lower().startswith(BUILTIN) else Path(source)
-    with _naming(source):
-        with path.open("rb") as file:
-            head = file.read(4096)
-        if tfrecord.is_tfrecord(head):
-            return [partial(waymo.read, path, offset) for offset in tfrecord.offsets(path)]
-        first = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-        readers = {b"\x1f": native.read, b"{": gpudrive.read, b"<": sumo.read}
-        if first not in readers:
-            raise InputError(f"not {_KNOWN}" if head else "the file is empty")
-        return [partial(readers[first], path)]
+def _read(path: Path, ref: SceneRef) -> Scene:
+    kind = container(path)
+    offsets = tfrecord.offsets(path) if kind == "tfrecord" else [0]
+    if not 0 <= ref.index < len(offsets):
+        raise InputError(f"no scene {ref.index}; the file holds scenes 0 to {len(offsets) - 1}")
+    if ref.crop and kind != "sqlite":
+        raise InputError("only a nuPlan map takes a crop")
+    readers: dict[str, Callable[[Path], Scene]] = {
+        "tfrecord": partial(waymo.read, offset=offsets[ref.index]),
+        "json": _read_json,
+        "parquet": argoverse.read,
+        "pickle": scenarionet.read,
+        "commonroad": commonroad.read,
+        "osm": _read_osm,
+        "opendrive": partial(netconvert.read, kind="opendrive"),
+        "net": sumo.read,
+        "sqlite": partial(nuplan.read, crop=ref.crop),
+        "gzip": native.read,
+    }
+    if kind not in readers:
+        raise InputError(f"{_UNKNOWN}: its root is <{kind[:40]}>")
+    return readers[kind](path)
+
+
+def _read_json(path: Path) -> Scene:
+    content = load_json(path)
+    return argoverse.read(path) if "lane_segments" in content else gpudrive.read(path, content)
+
+
+def _read_osm(path: Path) -> Scene:
+    root = load_xml(path)
+    return lanelet2.read(path, root) if lanelet2.is_lanelet2(root) else netconvert.read(path, "osm")
 
 
 def _builtin_path(name: str) -> Path:
@@ -81,4 +164,4 @@ def _naming(source: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
     except OSError as error:
-        raise InputError(f"{source}: {error.strerror or error}") from None
+        raise InputError(f"{error.filename or source}: {error.strerror or error}") from None

@@ -1,6 +1,5 @@
 """GPUDrive and Nocturne JSON: Waymo scenes without lane links or speed limits."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,12 +9,10 @@ import msgspec
 import numpy as np
 
 from shred_sim.errors import InputError
-from shred_sim.files import read_limited
 from shred_sim.scene.derive import find_neighbours, link_lanes, place_stop_sign
 from shred_sim.scene.formats import waymo_codes
 from shred_sim.scene.model import AgentType, Lane, LaneKind, Light, Log, RoadMap, Scene
 
-MAX_FILE_MB = 200
 _CURRENT_STEP = 10
 _FIRST_LINE_CODE = 5
 _TYPES = {kind.label: kind for kind in AgentType}
@@ -80,8 +77,8 @@ class _File(msgspec.Struct):
     metadata: _Metadata | None = None
 
 
-def read(path: Path) -> Scene:
-    file = _parse(read_limited(path, MAX_FILE_MB))
+def read(path: Path, content: Any) -> Scene:
+    file = _parse(content)
     roads: dict[str, list[_Road]] = {}
     for item in file.roads:
         roads.setdefault(item.type.strip().lower(), []).append(item)
@@ -119,13 +116,11 @@ def read(path: Path) -> Scene:
     return Scene(file.scenario_id or file.name or path.stem, road, log, dict(+dropped), derived)
 
 
-def _parse(content: bytes) -> _File:
+def _parse(content: Any) -> _File:
     try:
-        return msgspec.convert(json.loads(content), _File, strict=False)
+        return msgspec.convert(content, _File, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"not a GPUDrive or Nocturne scene: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the JSON is damaged or truncated: {error}") from None
+        raise InputError(f"not a GPUDrive, Nocturne or Argoverse 2 scene: {error}") from None
 
 
 def _points(points: list[_Point] | _Columns) -> np.ndarray:

@@ -13,10 +13,10 @@ from shapely.geometry.base import BaseGeometry
 
 from shred_sim.errors import InputError
 from shred_sim.scene.derive import outline_road
+from shred_sim.scene.formats.parsing import MAX_FILE_MB, check_extent, expecting
 from shred_sim.scene.geometry import arc_lengths, cross, leftward, polygons_of, tangents, with_height
 from shred_sim.scene.model import Lane, LaneKind, Light, Marking, RoadMap, Scene, Signal, StopSign
 
-MAX_FILE_MB = 200
 _FREEWAY_MPS = 22.0
 _LIGHTS = {"r": Light.RED, "u": Light.RED, "y": Light.YELLOW, "g": Light.GREEN, "s": Light.FLASHING_RED}
 
@@ -31,18 +31,20 @@ def read_network(path: Path) -> tuple[RoadMap, BaseGeometry, dict[str, int]]:
     """The map without road edges, the drivable area that gives them, and what was left out."""
     if path.stat().st_size > MAX_FILE_MB * 2**20:
         raise InputError(f"larger than the {MAX_FILE_MB} MB limit for this kind of file")
+    options = {"withInternal": True, "withPedestrianConnections": True, "withPrograms": True, "lxml": False}
     try:
-        net = sumolib.net.readNet(
-            str(path.resolve()), withInternal=True, withPedestrianConnections=True, withPrograms=True, lxml=False
-        )
-        if not net.getEdges():
-            raise InputError("the XML is not a SUMO network: it has no edges")
-        return _convert(net)
+        with expecting("SUMO network"):  # sumolib does not validate
+            net = sumolib.net.readNet(str(path.resolve()), **options)
+            shapes = [lane.getShape() for edge in net.getEdges() for lane in edge.getLanes()]
+            check_extent(
+                *(
+                    np.array(shape).reshape(-1, 2)
+                    for shape in shapes + [node.getShape() or [] for node in net.getNodes()]
+                )
+            )
+            return _convert(net)
     except SAXException as error:
         raise InputError(f"the XML is damaged or truncated: {str(error).split(path.name)[-1].lstrip(':')}") from None
-    except (LookupError, ValueError, AttributeError, TypeError, shapely.errors.ShapelyError) as error:
-        # sumolib does not validate, so a faulty network surfaces as whatever its parser trips over.
-        raise InputError(f"not a valid SUMO network: {type(error).__name__} {error}") from None
 
 
 def _convert(net: Any) -> tuple[RoadMap, BaseGeometry, dict[str, int]]:
@@ -89,7 +91,7 @@ def _role(lane: Any) -> str:
 
 
 def _strip(lane: Any) -> BaseGeometry:
-    return shapely.LineString(lane.getShape()).buffer(lane.getWidth() / 2, cap_style="flat")
+    return shapely.LineString(lane.getShape()).buffer(min(lane.getWidth(), 100.0) / 2, cap_style="flat")
 
 
 def _area(ring: list[tuple[float, float]]) -> BaseGeometry:
@@ -158,9 +160,11 @@ def _controls(net: Any, driven: list[Any], index: dict[str, int]) -> tuple[tuple
                     (_LIGHTS.get(phase.state[link.getTLLinkIndex()].lower(), Light.UNKNOWN), float(phase.duration))
                     for phase in programme.getPhases()
                 ]
-                if not 0 < sum(seconds for _, seconds in phases) <= 3600 or any(s < 0 for _, s in phases):
-                    raise InputError(f"the cycle of signal {link.getTLSID()} must last between 0 and 3600 s")
-                signals.append(Signal(index[_next_id(link)], stop_point, tuple(phases)))
+                signals.append(
+                    Signal(
+                        index[_next_id(link)], stop_point, tuple(phases), f"{link.getTLSID()} {link.getTLLinkIndex()}"
+                    )
+                )
         stopping = tuple(index[_next_id(link)] for link in links if link.getState() in ("s", "w"))
         if stopping:
             stop_signs.append(StopSign(stop_point, stopping))

@@ -1,0 +1,139 @@
+"""One rollout as OpenSCENARIO 1.2: every agent follows its trajectory by position and time."""
+
+import xml.etree.ElementTree as ET
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from shred_sim.errors import InputError
+from shred_sim.files import asset, replacing
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Scenario
+from shred_sim.scene.formats import BUILTIN, container, lanelet2, netconvert, path_of
+from shred_sim.scene.formats.parsing import load_xml
+from shred_sim.scene.formats.tracks import USUAL_SIZE_M
+from shred_sim.scene.model import DT_S, AgentType
+from shred_studio.render.canvas import xml_text
+
+
+def _add(parent: ET.Element, path: str, **attributes: object) -> ET.Element:
+    """Nested elements along a path; the last gets the attributes."""
+    for tag in path.split("/"):
+        parent = ET.SubElement(parent, tag)
+    for name, value in attributes.items():
+        # A leading $ would make a value a parameter or an expression.
+        parent.set(name, f"{value:.4f}" if isinstance(value, float) else xml_text(str(value)).lstrip("$"))
+    return parent
+
+
+def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> None:
+    """Writes the roads beside it, as OpenDRIVE, where the map came from SUMO, OpenStreetMap or OpenDRIVE."""
+    roads, roads_path = _opendrive(scenario.map.source), path.with_suffix(".xodr")
+    if roads and roads_path.resolve() == Path(scenario.map.source).resolve():
+        roads = b""  # it is there already
+    root = ET.Element("OpenSCENARIO")
+    about = f"{scenario.name}: rollout {k} of {r.caption}"
+    _add(
+        root,
+        "FileHeader",
+        revMajor=1,
+        revMinor=2,
+        date=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}",
+        description=about,
+        author="Shred Studio",
+    )
+    _add(root, "CatalogLocations")
+    network, entities, board = _add(root, "RoadNetwork"), _add(root, "Entities"), _add(root, "Storyboard")
+    if roads is not None:
+        _add(network, "LogicFile", filepath=f"./{roads_path.name}")
+    start = _add(board, "Init/Actions")
+    agents = np.flatnonzero(r.valid[k, :, 0]).tolist()
+    if not agents:
+        raise InputError("no agent was placed, so there is no scenario to write")
+    act = _add(_add(board, "Story", name="rollout"), "Act", name="rollout")
+    for a in agents:
+        name = f"agent_{r.object_id[a]}"
+        _entity(_add(entities, "ScenarioObject", name=name), r, k, a)
+        _position(_add(_add(start, "Private", entityRef=name), "PrivateAction/TeleportAction"), r, k, a, 0)
+        if r.valid[k, a].sum() > 1:
+            _trajectory(act, name, r, k, a)
+    _at_time(_add(act, "StartTrigger"), 0.0)
+    _at_time(_add(board, "StopTrigger"), r.steps * DT_S)
+    ET.indent(root, " ")
+    if roads:
+        if roads_path.exists() and not path.exists():
+            raise InputError(f"{roads_path} exists and belongs to no earlier export; choose another name")
+        with replacing(roads_path) as draft:
+            draft.write_bytes(roads)
+    with replacing(path) as draft:
+        ET.ElementTree(root).write(draft, "utf-8", xml_declaration=True)
+
+
+def _opendrive(source: str) -> bytes | None:
+    path = path_of(source)
+    if source.lower().startswith(BUILTIN):
+        network = asset("maps", f"{path.stem}.net.xml.gz")
+        return netconvert.to_opendrive(network, "net") if network.exists() else None
+    kind = container(path)
+    convertible = kind in ("opendrive", "net") or (kind == "osm" and not lanelet2.is_lanelet2(load_xml(path)))
+    return netconvert.to_opendrive(path, kind) if convertible else None
+
+
+def _entity(parent: ET.Element, r: Rollouts, k: int, a: int) -> None:
+    """Its reference point is on the ground under the box's centre."""
+    kind, length, width = AgentType(r.type[a]), float(r.length[k, a]), float(r.width[k, a])
+    height, name = USUAL_SIZE_M[kind][2], r.source_id[a]
+    if kind == AgentType.PEDESTRIAN:
+        body = _add(parent, "Pedestrian", name=name, mass=75.0, pedestrianCategory="pedestrian")
+    elif kind == AgentType.OTHER:
+        body = _add(parent, "MiscObject", name=name, mass=10.0, miscObjectCategory="obstacle")
+    else:
+        category = "bicycle" if kind == AgentType.CYCLIST else "truck" if length >= 6 else "car"
+        body = _add(parent, "Vehicle", name=name, vehicleCategory=category)
+        _add(body, "Performance", maxSpeed=70.0, maxAcceleration=10.0, maxDeceleration=10.0)
+        axles = _add(body, "Axles")
+        for tag, x, steering in (("FrontAxle", 0.3 * length, 0.55), ("RearAxle", -0.3 * length, 0.0)):
+            _add(
+                axles,
+                tag,
+                maxSteering=steering,
+                wheelDiameter=0.65,
+                trackWidth=0.85 * width,
+                positionX=x,
+                positionZ=0.325,
+            )
+    box = _add(body, "BoundingBox")
+    _add(box, "Center", x=0.0, y=0.0, z=height / 2)
+    _add(box, "Dimensions", width=width, length=length, height=height)
+    _add(body, "Properties")
+
+
+def _position(parent: ET.Element, r: Rollouts, k: int, a: int, step: int) -> None:
+    x, y, z = r.position[k, a, step].tolist()
+    _add(
+        parent,
+        "Position/WorldPosition",
+        x=x,
+        y=y,
+        z=z - USUAL_SIZE_M[AgentType(r.type[a])][2] / 2,
+        h=float(r.heading[k, a, step]),
+    )
+
+
+def _trajectory(act: ET.Element, name: str, r: Rollouts, k: int, a: int) -> None:
+    group = _add(act, "ManeuverGroup", name=f"{name}_group", maximumExecutionCount=1)
+    _add(_add(group, "Actors", selectTriggeringEntities="false"), "EntityRef", entityRef=name)
+    event = _add(_add(group, "Maneuver", name=f"{name}_maneuver"), "Event", name=f"{name}_event", priority="override")
+    follow = _add(_add(event, "Action", name=f"{name}_action"), "PrivateAction/RoutingAction/FollowTrajectoryAction")
+    line = _add(_add(follow, "TrajectoryRef/Trajectory", name=f"{name}_trajectory", closed="false"), "Shape/Polyline")
+    for step in np.flatnonzero(r.valid[k, a]).tolist():
+        _position(_add(line, "Vertex", time=step * DT_S), r, k, a, step)
+    _add(follow, "TimeReference/Timing", domainAbsoluteRelative="absolute", scale=1.0, offset=0.0)
+    _add(follow, "TrajectoryFollowingMode", followingMode="position")
+    _at_time(_add(event, "StartTrigger"), 0.0)
+
+
+def _at_time(trigger: ET.Element, time_s: float) -> None:
+    condition = _add(trigger, "ConditionGroup/Condition", name=f"at_{time_s:g}_s", delay=0.0, conditionEdge="none")
+    _add(condition, "ByValueCondition/SimulationTimeCondition", value=time_s, rule="greaterOrEqual")

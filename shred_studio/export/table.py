@@ -1,0 +1,28 @@
+"""Rollouts as tidy CSV: one row for each rollout, agent and step at which the agent is present."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from shred_sim.files import replacing
+from shred_sim.rollouts import Rollouts
+from shred_sim.scene.model import DT_S, AgentType
+
+HEADER = "rollout object_id source_id group type time_s x y z heading speed length width policy seed goals"
+
+
+def _text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in "\t\r" else cell
+
+
+def save_csv(r: Rollouts, path: Path) -> None:
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(HEADER.split())
+        for k, a in np.argwhere(r.valid[:, :, 0]).tolist():
+            who = [k, r.object_id[a], _text(r.source_id[a]), _text(r.group[a]), AgentType(r.type[a]).label]
+            rest = [round(r.length[k, a], 3), round(r.width[k, a], 3), _text(r.policy), r.seed, r.goals]
+            series = np.column_stack([np.arange(r.steps + 1) * DT_S, r.position[k, a], r.heading[k, a], r.speed[k, a]])
+            writer.writerows([*who, *row, *rest] for row in series[r.valid[k, a]].round(4).tolist())

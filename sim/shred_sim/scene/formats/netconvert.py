@@ -1,0 +1,119 @@
+"""OpenDRIVE and OpenStreetMap, in and out, through SUMO's netconvert."""
+
+import gzip
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from shred_sim.errors import InputError
+from shred_sim.extras import require
+from shred_sim.files import read_limited
+from shred_sim.scene.formats import sumo
+from shred_sim.scene.formats.parsing import MAX_FILE_MB, expecting, load_xml, number
+from shred_sim.scene.model import MAX_EXTENT_M, Scene
+
+TIME_LIMIT_S = 120
+_SMOOTH = ("--junctions.internal-link-detail=12", "--junctions.corner-detail=8", "--no-turnarounds")
+_OPTIONS = {
+    "opendrive": (
+        "--opendrive-files=in",
+        "--offset.disable-normalization",
+        "--opendrive.curve-resolution=1",
+        "--opendrive.internal-shapes",
+        "--ignore-errors",
+        *_SMOOTH,
+    ),
+    "osm": (
+        *(
+            "--osm-files=in",
+            "--geometry.remove",
+            "--junctions.join",
+            "--tls.guess-signals",
+            "--tls.discard-simple",
+            "--tls.join",
+        ),
+        *(
+            "--sidewalks.guess",
+            "--crossings.guess",
+            "--walkingareas",
+            "--osm.bike-access",
+            "--keep-edges.by-vclass=passenger",
+            *_SMOOTH,
+        ),
+    ),
+    "net": ("--sumo-net-file=in", "--offset.disable-normalization"),
+}
+
+
+@contextmanager
+def _converted(content: bytes, options: tuple[str, ...]) -> Iterator[Path]:
+    """Runs in a scratch folder on fixed names, since netconvert splits a path at commas."""
+    home = require("sumo").SUMO_HOME
+    with TemporaryDirectory() as folder:
+        Path(folder, "in").write_bytes(content)
+        command = [
+            str(Path(home, "bin", "netconvert")),
+            *options,
+            "--xml-validation=never",
+            "--xml-validation.net=never",
+            "--no-warnings",
+        ]
+        try:
+            result = subprocess.run(
+                command, cwd=folder, env=os.environ | {"SUMO_HOME": home}, capture_output=True, timeout=TIME_LIMIT_S
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"netconvert needed more than the limit of {TIME_LIMIT_S} s; use a smaller map") from None
+        if result.returncode:
+            cause = next(
+                iter(result.stderr.decode(errors="replace").splitlines()), f"it ended with status {result.returncode}"
+            )
+            raise InputError(f"netconvert cannot convert it: {cause.removeprefix('Error: ')[:200]}")
+        yield Path(folder, "out")
+
+
+def _source(path: Path, kind: str) -> tuple[bytes, tuple[str, ...]]:
+    content = read_limited(path, MAX_FILE_MB)
+    if kind == "opendrive":
+        with expecting("OpenDRIVE map"):  # netconvert samples a road however long it claims to be
+            if not all(
+                0 <= number(e.get("length")) <= MAX_EXTENT_M
+                for e in load_xml(path).iter()
+                if e.tag in ("road", "geometry")
+            ):
+                raise InputError(f"a road's length is negative or over the {MAX_EXTENT_M / 1000:.0f} km limit")
+    return content, _OPTIONS[kind] + ("--lefthand",) * bool(re.search(rb"""rule=["']LHT""", content))
+
+
+def read(path: Path, kind: str) -> Scene:
+    content, options = _source(path, kind)
+    with _converted(content, (*options, "--output-file=out")) as network:
+        scene = sumo.read(network)
+    guessed = (
+        "lanes and junctions (by netconvert)",
+        "signal programmes",
+        *(("pavements", "crosswalks") if kind == "osm" else ()),
+    )
+    dropped = {"crosswalks": len(re.findall(rb"""type=["']crosswalk""", content))} if kind == "opendrive" else {}
+    return replace(
+        scene,
+        id=path.stem,
+        derived=guessed + scene.derived,
+        dropped=scene.dropped | {k: n for k, n in dropped.items() if n},
+    )
+
+
+def to_opendrive(path: Path, kind: str) -> bytes:
+    """The same roads in the same frame."""
+    content, options = (
+        (gzip.decompress(path.read_bytes()), _OPTIONS["net"]) if path.suffix == ".gz" else _source(path, kind)
+    )
+    if kind == "opendrive":
+        return content
+    with _converted(content, (*options, "--opendrive-output=out")) as written:
+        return written.read_bytes()
