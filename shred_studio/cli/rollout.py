@@ -45,7 +45,8 @@ def rollout(
         typer.Option(
             "-o",
             "--output",
-            help="A .npz, .csv, .png, .svg, .mp4, .gif or .xosc. Can be repeated. With {name} in it, every scene of a folder or shard gets one.",
+            help="A .npz, .csv, .png, .svg, .mp4, .gif or .xosc. Can be repeated. "
+            "With {name} in it, every scene of a folder or shard gets one.",
         ),
     ],
     policy: options.PolicyName = None,
