@@ -71,6 +71,7 @@ def test_a_track_table_saved_another_way_reads_the_same(text, tmp_path):
         (TRACKS.replace("1013", "n/a"), "line 3: x must be a finite number"),
         (TRACKS.replace("1,2,1100", "1,2,1000"), "line 3: track 1 has this timestamp twice"),
         (TRACKS.replace("1012.5", "1012,5"), "line 2: has 12 values for 11 columns"),
+        (TRACKS.replace("car", "carr"), "line 2: unknown agent_type 'carr'; did you mean 'car'"),
         (TRACKS.replace("timestamp_ms", "time"), "no header names"),
         (TRACKS.replace("1,2,1100", "1,2,1e13"), "choose another time window"),
     ],

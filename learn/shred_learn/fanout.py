@@ -16,10 +16,9 @@ from shred_sim.engine.prepare.casting import build_stage
 from shred_sim.engine.prepare.chart import build_chart
 from shred_sim.engine.recorder import Recorder
 from shred_sim.engine.simulator import Episode, Simulator
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import DEFAULT_TRAFFIC, Agent, Controller, Goals, Region, Scenario, Start
-from shred_sim.scenario.parameters import unknown
 from shred_sim.scenario.writer import dump_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import DT_S, AgentType, Scene

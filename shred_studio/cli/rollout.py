@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_studio.cli import options
 from shred_studio.cli.options import notes
 
@@ -121,8 +121,6 @@ def _played(
 
 
 def _find_agent(rollouts: "Rollouts", name: str | None) -> int | None:
-    from shred_sim.scenario.parameters import unknown
-
     known = {key: k for k, keys in enumerate(zip(rollouts.source_id, rollouts.group, strict=True)) for key in keys}
     if name is not None and name not in known:
         raise InputError(unknown("agent", name, list(known)[:200]))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_studio.cli import options
 from shred_studio.cli.options import File, Json, PolicyName, SceneIndex, notes, out, print_json
 
@@ -60,7 +60,6 @@ def sample(
     as_json: Json = False,
 ) -> None:
     """List real sample scenes, or download one from its owner. No other command uses the network."""
-    from shred_sim.scenario.parameters import unknown
     from shred_studio.samples import SAMPLES, fetch
 
     if name is None:

@@ -8,9 +8,8 @@ import yaml
 
 from shred_learn.policy.card import NetworkSettings
 from shred_sim.engine.settings import Practice, Share, SimSettings
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.files import asset
-from shred_sim.scenario.parameters import unknown
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]

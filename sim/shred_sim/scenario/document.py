@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import yaml
 from ruamel.yaml import YAML, YAMLError
 
-from shred_sim.errors import InputError
-from shred_sim.scenario.parameters import unknown
+from shred_sim.errors import InputError, unknown
 
 MAX_FILE_MB = 2
 MAX_DEPTH = 12
@@ -39,7 +38,7 @@ def load(content: bytes) -> Any:
         return round_trip().load(content.replace(b"\r\n", b"\n"))
     except (yaml.YAMLError, YAMLError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
-        hint = " (indent with spaces, not tabs)" if "start any token" in problem else ""
+        hint = " (look for a tab, or a ``` fence, on that line)" if "start any token" in problem else ""
         raise InputError(
             f"{f'line {mark.line + 1}: ' if mark else ''}{' '.join(problem.split())[:200]}{hint}"
         ) from None

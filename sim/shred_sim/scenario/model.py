@@ -7,8 +7,8 @@ from typing import Any
 
 from shapely import MultiPolygon
 
-from shred_sim.errors import InputError
-from shred_sim.scenario.parameters import Ranges, parameter, unknown
+from shred_sim.errors import InputError, unknown
+from shred_sim.scenario.parameters import Ranges, parameter
 from shred_sim.scene.formats import SceneRef
 from shred_sim.scene.model import AgentType
 

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.scene.model import ROAD_USERS, AgentType
 
 
@@ -118,12 +117,6 @@ def parameter(name: str) -> Parameter:
     if name not in PARAMETERS:
         raise InputError(unknown("range", name, PARAMETERS))
     return PARAMETERS[name]
-
-
-def unknown(what: str, name: object, valid: Mapping[str, object] | tuple[str, ...] | list[str]) -> str:
-    """The message for a word that is not one of the valid ones."""
-    close = get_close_matches(str(name), list(valid), 1, 0.5)
-    return f"unknown {what} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(valid)}")
 
 
 def resolve(kind: AgentType, defaults: Ranges, *authored: Ranges) -> dict[str, Range]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.scene.formats.tables import read_table
 from shred_sim.scene.formats.tracks import Track
 from shred_sim.scene.model import AgentType
@@ -16,6 +16,7 @@ _TYPES = dict.fromkeys(
 )
 _TYPES |= dict.fromkeys(("pedestrian", "pedestrian/bicycle"), AgentType.PEDESTRIAN)
 _TYPES |= dict.fromkeys(("bike", "bicycle", "cyclist"), AgentType.CYCLIST)
+_TYPES |= dict.fromkeys(("other", "unknown", "animal", "animals", "object", "obstacle"), AgentType.OTHER)
 
 
 def read_tracks(paths: Sequence[Path]) -> list[Track]:
@@ -46,6 +47,9 @@ def read_tracks(paths: Sequence[Path]) -> list[Track]:
             own_heading, own_velocity = (None if np.isnan(v[rows]).any() else v[rows] for v in (heading, velocity))
             box = (size[rows[0], 0], size[rows[0], 1]) if (size[rows[0]] > 0).all() else None
             track_id = f"{path.stem}:{name}" if name in tracks else name
-            kind = _TYPES.get(kinds[rows[0]].lower(), AgentType.OTHER)
+            kind = _TYPES.get(kinds[rows[0]].lower())
+            if kind is None:
+                cause = unknown("agent_type", kinds[rows[0]][:30], _TYPES)
+                raise InputError(f"{path.name}, line {table.lines[rows[0]]}: {cause}")
             tracks[track_id] = Track(track_id, kind, time_s[rows], xy[rows], own_heading, own_velocity, box)
     return list(tracks.values())
