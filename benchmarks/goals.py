@@ -1,0 +1,62 @@
+"""How often an authored point goal is reached: python benchmarks/goals.py SCENES... [--policy FILE]
+
+Each spawned agent in turn gets a random place on the lanes or footways as its goal, 30 to 80 m away (pedestrians 10 to
+25 m). A goal counts if the drawn route gets there, so within about 110 m, and a pedestrian’s within 50 m.
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+
+from shred_learn.actor import load_actor
+from shred_learn.fanout import Play, episode, fan_out
+from shred_sim.engine.layout import Event
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Agent, Goal, Scenario, Start
+from shred_sim.scenario.sources import scenarios_in
+from shred_sim.scene.formats import read_scene
+from shred_sim.scene.model import ROAD_USERS, AgentType
+
+SECONDS, ROLLOUTS, STARTS = 25.0, 8, 4
+DISTANCE_M = {AgentType.VEHICLE: (30, 80), AgentType.PEDESTRIAN: (10, 25), AgentType.CYCLIST: (30, 80)}
+
+
+def authored(scenario: Scenario, start: Rollouts, places: Rollouts, rng: np.random.Generator) -> Scenario:
+    """The start, agent by agent, with goals taken from where others of the type were spawned."""
+    agents = []
+    for k in np.flatnonzero(start.valid[0, :, 0]):
+        kind, (x, y) = AgentType(start.type[k]), start.position[0, k, 0, :2].tolist()
+        spots = places.position[:, :, 0, :2][places.valid[:, :, 0] & (places.type == kind)]
+        distance = np.hypot(*(spots - (x, y)).T)
+        spots = spots[(distance >= DISTANCE_M[kind][0]) & (distance <= DISTANCE_M[kind][1])]
+        goal = Goal.at(*rng.choice(spots).tolist()) if len(spots) else Goal()
+        heading, speed = float(np.degrees(start.heading[0, k, 0])), float(start.speed[0, k, 0])
+        agents.append(Agent(name=str(k), type=kind, position=(x, y), heading_deg=heading, speed_mps=speed, goal=goal))
+    return replace(scenario, agents=tuple(agents))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", nargs="+")
+    parser.add_argument("--policy")
+    given = parser.parse_args()
+    actor, rng = load_actor(given.policy), np.random.default_rng(0)
+    reached: dict[AgentType, list[bool]] = {kind: [] for kind in ROAD_USERS}
+    for listed in scenarios_in(given.scenes):
+        scenario, scene = replace(listed, start=Start.SPAWN), read_scene(listed.map)
+        places = fan_out(scenario, actor, rollouts=64, seconds=0.1, vary_start=True, scene=scene)
+        for seed in range(STARTS):
+            case = authored(scenario, Play(scenario, actor, [episode(seed)], scene).rollouts(), places, rng)
+            r = fan_out(case, actor, rollouts=ROLLOUTS, seconds=SECONDS, scene=scene)
+            for k, route in r.routes.items():
+                kind, goal = AgentType(r.type[k]), case.agents[k].goal.points[0]
+                length = np.hypot(*np.diff(route, axis=0).T).sum()
+                if length <= 2 * DISTANCE_M[kind][1] and np.hypot(*(route[-1] - goal)) < 4:
+                    reached[kind] += (r.events[:, k] & Event.AUTHORED_GOAL).any(axis=1).tolist()
+    for kind, outcomes in reached.items():
+        print(f"{kind.label}: {np.mean(outcomes):.1%} of {len(outcomes)} rollouts")
+
+
+if __name__ == "__main__":
+    main()

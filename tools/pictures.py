@@ -1,0 +1,78 @@
+"""Makes the pictures in docs/pictures from the real window, under Xvfb: python -m tools.pictures [RUN_FOLDER]
+
+With a run folder it also draws that run's curves for the model card.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+PICTURES = ROOT / "docs/pictures"
+
+
+def _shrink(path: Path) -> None:
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
+def window() -> None:
+    sys.path.insert(0, str(ROOT / "tests"))
+    from driver import Driver, virtual_display
+
+    with virtual_display() as display, tempfile.TemporaryDirectory() as home:
+        os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
+        os.chdir(home)
+        with Driver(ROOT / "scenarios/school-crossing.yaml", size=(1440, 860), as_copy=True) as w:
+            w.settle()
+            w.move("Fan out")
+            w.click("list school gate")
+            w.screenshot(PICTURES / "author.png")
+            w.click((-24, -1.65))
+            w.click("tab Results")
+            w.session.scrub(2.5)
+            w.until(lambda: w.session.sight is not None)
+            w.screenshot(PICTURES / "results.png")
+            w.key("Escape")
+            w.key("ctrl+t")
+            w.click("tab Train")
+            w.click("Start training")
+            w.until(lambda: len(w.app.training.run.lines) > 7)
+            w.screenshot(PICTURES / "train.png")
+
+
+def curves(run: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from shred_learn.training.run_folder import RunFolder
+    from shred_sim.scene.model import ROAD_USERS
+    from shred_studio.render.theme import THEMES
+
+    lines, figure = RunFolder(run).read_metrics(), Figure((10, 2.8), layout="constrained")
+    titles = {"goal": "Reach a goal", "collision": "Collide", "offroad": "Leave the road"}
+    for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+        for kind, colour in zip(ROAD_USERS, THEMES["light"].types, strict=False):
+            kept = [line for line in lines if line.get(kind.label, {}).get(name)]
+            steps, rates = [line["steps"] / 1e6 for line in kept], [100 * line[kind.label][name] for line in kept]
+            axes.plot(steps, rates, linewidth=0.6, color=[part / 255 for part in colour[:3]], label=kind.label)
+        axes.set(title=f"{title}, % of episodes", xlabel="million agent-steps", ylim=(0, 100 if name == "goal" else 15))
+    figure.axes[0].legend()
+    figure.savefig(PICTURES / "curves.png", dpi=100)
+
+
+def main() -> None:
+    import shred_studio as studio
+
+    if sys.argv[1:]:
+        curves(Path(sys.argv[1]))
+    scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
+    studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
+    window()
+    for path in PICTURES.glob("*.png"):
+        _shrink(path)
+
+
+if __name__ == "__main__":
+    main()
