@@ -13,7 +13,7 @@ GAINS = {"throttle": 1.3, "steering": 0.7, "acceleration": 0.6, "top_speed": 0.5
 
 
 def held(old, new):
-    return 0.0 if old * new < 0 else new
+    return 0.0 if old * new < 0 and abs(old) > 0.005 else new
 
 
 def vehicle(s, action, wheelbase):

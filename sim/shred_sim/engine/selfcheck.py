@@ -32,13 +32,19 @@ def trace() -> Trace:
         generator, rewards = torch.Generator().manual_seed(0), []
         for _ in range(20):
             sim.step(torch.randint(6, 12, (len(sim.feedback),), generator=generator).to(sim.device, torch.int32))
-            rewards.append(sim.feedback[:, Feedback.REWARD].clone())
-        results = {"states": sim.agents[:, : Agent.WIDTH + 1].clone(), "rewards": torch.stack(rewards, dim=1)}
-        results["observations"] = sim.observe(sim.new_observation())
+            rewards.append(_of_present(sim, sim.feedback[:, Feedback.REWARD, None]))
+        results = {"states": sim.agents[:, : Agent.WIDTH + 1].clone(), "rewards": torch.cat(rewards, dim=1)}
+        results["observations"] = _of_present(sim, sim.observe(sim.new_observation()))
         sim.restart({})
         results["respawns"] = sim.agents[:, Agent.ALIVE : Agent.ALIVE + 1]
         found |= {f"{settings.observation} {name}": values.cpu().numpy() for name, values in results.items()}
     return found
+
+
+def _of_present(sim: Simulator, rows: torch.Tensor) -> torch.Tensor:
+    """Kernels leave the rows of absent agents unwritten, and on Vulkan those then hold anything."""
+    present = sim.agents[(sim.agents[:, Agent.PLACE] >= 0) & (sim.agents[:, Agent.ROW] >= 0), Agent.ROW].long()
+    return torch.zeros_like(rows).index_copy(0, present, rows[present])
 
 
 def disagreement(reference: Trace, other: Trace) -> str:

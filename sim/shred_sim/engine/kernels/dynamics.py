@@ -20,6 +20,7 @@ WHEELBASE_SHARE = 0.6
 STEER_CAP_RAD, STEER_RATE_RADPS = 0.55, 0.6
 BRAKING_CAP_MPS2, LATERAL_CAP_MPS2 = 5.0, 4.0
 VEHICLE_ACCEL_MPS2, CYCLIST_ACCEL_MPS2 = 2.5, 2.0
+_RESIDUE = 0.005  # what rounding leaves of a zero must not decide whether the next input counts
 
 
 @ti.func
@@ -43,7 +44,7 @@ def _decode(grid: Static, action: int) -> vec2:
 @ti.func
 def _no_flip(old: float, new: float) -> float:
     """A value that would change sign within a step becomes 0, so that a car can stand, cruise and go straight."""
-    return ti.select(old * new < 0.0, 0.0, new)
+    return ti.select(old * new < 0.0 and ti.abs(old) > _RESIDUE, 0.0, new)
 
 
 @ti.func

@@ -44,21 +44,24 @@ _CROSSING_M = 14.0
 
 
 @ti.func
+def _on_leg(s: Static, i: int, k: int, p: vec2):
+    """The direction of the route from its k-th point, a point in that frame, and the distance to the next."""
+    start = point(s, i, k)
+    along = point(s, i, k + 1) - start
+    length = ti.max(along.norm(), 1e-4)
+    return along / length, to_frame(p - start, along / length), length
+
+
+@ti.func
 def _follow(s: Static, i: int) -> None:
     """Move the cursor up to the agent and measure its place on the route."""
     a = ti.static(s.agents)
     p, cursor, head = pair(a, i, Agent.X), int(a[i, Agent.CURSOR]), int(a[i, Agent.HEAD])
     cut_corner = ti.select(int(a[i, Agent.TYPE]) == PEDESTRIAN, 0.7, 0.0)
-    forward, local, length = vec2(1.0, 0.0), vec2(0.0, 0.0), 1.0
-    while True:
-        start = point(s, i, cursor)
-        along = point(s, i, cursor + 1) - start
-        length = ti.max(along.norm(), 1e-4)
-        forward = along / length
-        local = to_frame(p - start, forward)
-        if cursor + 1 >= head or (local.x < length - cut_corner and length > 0.05):
-            break
+    forward, local, length = _on_leg(s, i, cursor, p)
+    while cursor + 1 < head and (local.x >= length - cut_corner or length <= 0.05):
         cursor += 1
+        forward, local, length = _on_leg(s, i, cursor, p)
     fraction = clamp(local.x / length, 0.0, 1.0)
     a[i, Agent.CURSOR], a[i, Agent.FRACTION] = cursor, fraction
     a[i, Agent.S] = s.routes[i, cursor & RING, Route.S] + local.x

@@ -113,14 +113,12 @@ def light_at(s: Static, w: int, control: int, tick: int) -> int:
 def bake(edges: Floats2, tiles: Ints2, index: Ints1, field: Field):
     """Fill the distance field, keeping the crosswalk bit that each cell already holds."""
     s = ti.static(bundle(edges=edges, index=index))
-    spread(2)
-    for tile in range(tiles.shape[0]):
+    spread(64)
+    for line in range(tiles.shape[0] * (TILE_CELLS + 1)):
+        tile, y = line // (TILE_CELLS + 1), line % (TILE_CELLS + 1)
         corner = vec2(tiles[tile, Tile.COLUMN], tiles[tile, Tile.ROW]) * TILE_M
-        z = tiles[tile, Tile.HEIGHT_CM] * 0.01
-        for y in range(TILE_CELLS + 1):
-            for x in range(TILE_CELLS + 1):
-                distance = edge_distance(
-                    s, tiles[tile, Tile.EDGES], tiles[tile, Tile.LANES], corner + vec2(x, y) * CELL_M, z
-                )
-                steps = int(ti.round(clamp(distance, -FIELD_RANGE_M, FIELD_RANGE_M) / (2 * FIELD_UNIT_M)))
-                field[tile, y, x] = ti.cast(2 * steps + (int(field[tile, y, x]) & 1), ti.i16)
+        z, first, last = tiles[tile, Tile.HEIGHT_CM] * 0.01, tiles[tile, Tile.EDGES], tiles[tile, Tile.LANES]
+        for x in range(TILE_CELLS + 1):
+            distance = edge_distance(s, first, last, corner + vec2(x, y) * CELL_M, z)
+            steps = int(ti.round(clamp(distance, -FIELD_RANGE_M, FIELD_RANGE_M) / (2 * FIELD_UNIT_M)))
+            field[tile, y, x] = ti.cast(2 * steps + (int(field[tile, y, x]) & 1), ti.i16)
