@@ -42,6 +42,12 @@ def assert_resumed_in_order(run, at_least):
     assert int(state["optimiser"]["state"][0]["step"]) == 16 * state["updates"] == 16 * lines[-1]["updates"]
 
 
+def test_the_first_rates_count_the_agents_that_have_not_crashed(cli, tmp_path):
+    assert cli("train", *ALONE, "-o", tmp_path / "run", "--steps", 3000, "--init", "bundled")[0] == 0
+    vehicles = RunFolder(tmp_path / "run").read_metrics()[0]["vehicle"]
+    assert vehicles["episodes"] >= 15 and vehicles["collision"] < 0.2
+
+
 def test_a_run_writes_its_files_and_is_never_overwritten_unasked(cli, tmp_path):
     run = tmp_path / "run"
     code, _, progress = cli("train", *ALONE, "-o", run, "--steps", 5000)

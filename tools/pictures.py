@@ -1,12 +1,13 @@
-"""Makes the pictures in docs/pictures from the real window, under Xvfb: python -m tools.pictures [RUN_FOLDER]
+"""Makes the pictures in docs/pictures from the real window, under Xvfb: python -m tools.pictures [RUN_FOLDER...]
 
-With a run folder it also draws that run's curves for the model card.
+Given the bundled policy's run folders, in order, it also draws the model card's curves and failures.
 """
 
 import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -43,14 +44,18 @@ def window() -> None:
             w.screenshot(PICTURES / "train.png")
 
 
-def curves(run: Path) -> None:
+def curves(runs: list[Path]) -> None:
     from matplotlib.figure import Figure
 
     from shred_learn.training.run_folder import RunFolder
     from shred_sim.scene.model import ROAD_USERS
     from shred_studio.render.theme import THEMES
 
-    lines, figure = RunFolder(run).read_metrics(), Figure((10, 2.8), layout="constrained")
+    lines: list[dict[str, Any]] = []
+    for run in runs:
+        before = lines[-1]["steps"] if lines else 0
+        lines += [line | {"steps": before + line["steps"]} for line in RunFolder(run).read_metrics()]
+    figure = Figure((10, 2.8), layout="constrained")
     titles = {"goal": "Reach a goal", "collision": "Collide", "offroad": "Leave the road"}
     for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
         for kind, colour in zip(ROAD_USERS, THEMES["light"].types, strict=False):
@@ -62,11 +67,40 @@ def curves(run: Path) -> None:
     figure.savefig(PICTURES / "curves.png", dpi=100)
 
 
+def failures() -> None:
+    """The worst planning case of the three worst families, as it was scored."""
+    from shred_learn.actor import load_actor
+    from shred_learn.evaluation.interplan.cases import MAPS, SECONDS
+    from shred_learn.evaluation.planning import make_cases, planning_test
+    from shred_learn.fanout import fan_out
+    from shred_sim.engine.layout import Event
+    from shred_sim.scene.formats import SceneRef, read_scene
+    from shred_studio.export.panels import save_panels
+    from shred_studio.render.picture import Painter, Picture
+    from shred_studio.render.view import View
+
+    cases = {case.name: case for case in make_cases([SceneRef(name) for name in MAPS])}
+    worst, panels, hidden = {}, [], frozenset({"legend", "lane centres"})
+    for result in planning_test(list(cases.values()), load_actor(None)).cases:
+        worst.setdefault(result.family, result)
+    for result in list(worst.values())[:3]:
+        case = cases[result.name]
+        r = fan_out(case.scenario, rollouts=1, seconds=SECONDS)
+        crashes = (r.events[0, 0] & Event.COLLISION).nonzero()[0]
+        step = int(crashes[0]) if len(crashes) else r.steps
+        view = View(*r.position[0, 0, step, :2].tolist(), 9.0, 480, 300)
+        picture = Picture(view, case.scenario, r, theme="light", hidden=hidden, title=result.name)
+        panels.append((Painter(read_scene(case.scenario.map)), picture))
+        print(result.name, result.multipliers)
+    save_panels(panels, 3, PICTURES / "failures.png")
+
+
 def main() -> None:
     import shred_studio as studio
 
     if sys.argv[1:]:
-        curves(Path(sys.argv[1]))
+        curves([Path(run) for run in sys.argv[1:]])
+        failures()
     scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
     studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
     window()

@@ -132,13 +132,15 @@ class App:
                 self.map = MapView(s, tools, ui, self._texture)
             with dpg.child_window(no_scrollbar=True) as below:
                 timeline = Timeline(s, ui)
-            with dpg.child_window() as right, dpg.group(), dpg.tab_bar():
-                with dpg.tab(label="Edit") as ui.named["tab Edit"]:
-                    inspector = Inspector(s, tools, ui)
-                with dpg.tab(label="Results") as ui.named["tab Results"]:
-                    results = Results(s, ui, filing.choose_policy, filing.save_hit)
-                with dpg.tab(label="Train") as ui.named["tab Train"]:
-                    train = TrainPanel(s, self.training, ui, self.dialogs)
+            with dpg.child_window() as right:
+                dpg.add_spacer(width=1, height=1)  # otherwise the first tab takes the panel's width
+                with dpg.tab_bar():
+                    with dpg.tab(label="Edit") as ui.named["tab Edit"]:
+                        inspector = Inspector(s, tools, ui)
+                    with dpg.tab(label="Results") as ui.named["tab Results"]:
+                        results = Results(s, ui, filing.choose_policy, filing.save_hit)
+                    with dpg.tab(label="Train") as ui.named["tab Train"]:
+                        train = TrainPanel(s, self.training, ui, self.dialogs)
             with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as bottom:
                 self._status = StatusBar(s, tools, ui)
         ui.named["right panel"] = right

@@ -18,10 +18,12 @@ RATES = {"goal": Event.GOAL, "collision": Event.COLLISION, "offroad": Event.OFF_
 class Tally:
     """Stays on the device until it is read."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, episode_steps: int) -> None:
+        self._steps_to_first_end = episode_steps
         self._kinds = torch.tensor([int(kind) for kind in ROAD_USERS], device=device)[:, None]
         self._flags = torch.tensor([int(flag) for flag in RATES.values()], device=device)
         self._episodes = torch.zeros(len(ROAD_USERS), 1 + len(RATES), device=device)
+        self._under_way = torch.zeros_like(self._episodes)
         self._steps = torch.zeros(len(ROAD_USERS), device=device)
         self._speeds = torch.zeros(len(ROAD_USERS), 2, device=device)
         self._terms = torch.zeros(len(ROAD_USERS), len(Term), device=device)
@@ -30,6 +32,7 @@ class Tally:
     def add_segment(self, sim: Simulator, batch: Batch) -> None:
         """Call before the worlds are renewed."""
         agents = sim.agents
+        self._steps_to_first_end -= len(batch.live)
         driven = ((agents[:, Agent.TYPE] == self._kinds) & (agents[:, Agent.ROW] >= 0)).float()
         self._terms += driven @ agents[:, LEDGER:]
         agents[:, LEDGER:] = 0.0
@@ -40,16 +43,24 @@ class Tally:
 
     def add_update(self, sim: Simulator, diagnostics: Tensor) -> None:
         """Call after the worlds are renewed."""
-        kind, history = sim.finished.T
-        happened = torch.cat([torch.ones_like(history)[:, None], (history[:, None] & self._flags) > 0], dim=1)
-        self._episodes += (kind == self._kinds).float() @ happened.float()
+        self._episodes += self._outcomes(*sim.finished.T)
+        self._under_way.zero_()
+        if self._steps_to_first_end > 0:  # only crashes have ended episodes so far, so the others count as they stand
+            a = sim.agents
+            playing = (a[:, Agent.ROW] >= 0) & (a[:, Agent.AGE] > 0) & (a[:, Agent.ALIVE] > 0)
+            self._under_way += self._outcomes(a[:, Agent.TYPE] * playing, a[:, Agent.HISTORY].int())
         self._learning += torch.cat([diagnostics, diagnostics.new_ones(1)])
+
+    def _outcomes(self, kind: Tensor, history: Tensor) -> Tensor:
+        happened = torch.cat([torch.ones_like(history)[:, None], (history[:, None] & self._flags) > 0], dim=1)
+        return (kind == self._kinds).float() @ happened.float()
 
     def read(self, team: Team) -> dict[str, Any]:
         """Shares of the episodes that ended, mean speeds, and each reward term per agent-second. Starts afresh."""
         sums = (self._episodes, self._steps, self._speeds, self._terms, self._learning)
-        episodes, steps, speeds, terms, learning = (team.total(part.clone()).tolist() for part in sums)
-        for part in sums:
+        episodes = team.total(self._episodes + self._under_way).tolist()
+        steps, speeds, terms, learning = (team.total(part.clone()).tolist() for part in sums[1:])
+        for part in sums[1:] if self._steps_to_first_end > 0 else sums:
             part.zero_()
         line: dict[str, Any] = {name: total / learning[-1] for name, total in zip(DIAGNOSTICS, learning, strict=False)}
         for k, kind in enumerate(ROAD_USERS):

@@ -40,7 +40,7 @@ class Trainer:
         self.bfloat16 = uses_bfloat16(config.precision, self.device)
         self._mixed = torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
         self.learner = Learner(self.policy, config.ppo, team, self._mixed)
-        self.tally = Tally(self.device)
+        self.tally = Tally(self.device, config.practice.episode_steps)
         self.steps = self.updates = 0
         self.learning_s = 0.0
         self._pool: ScenePool | None = None
