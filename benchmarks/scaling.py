@@ -1,6 +1,5 @@
 """Time and memory for ten times the worlds, the agents in a world, or the map: `python benchmarks/scaling.py`."""
 
-import sys
 import time
 from dataclasses import replace
 
@@ -38,16 +37,16 @@ def megabytes(sim: Simulator) -> float:
     return sum(tensor.nbytes for tensor in (*tensors, sim.new_observation())) / 2**20
 
 
-def main(base_worlds: int) -> None:
+def main() -> None:
     runtime.start("cpu", 1)
     one = read_scene("builtin:boulevard")
     small, large, few, many = tiled(one, 1, 1), tiled(one, 2, 5), (32, 13, 7), (320, 130, 70)
     cases = {
-        f"{base_worlds} worlds of 52 agents": (small, base_worlds, few),
-        "10× worlds": (small, 10 * base_worlds, few),
-        "10× map area": (large, base_worlds, few),
-        "10× agents, on 10× the area": (large, base_worlds, many),
-        "10× agents, on the same map": (small, base_worlds, many),
+        "16 worlds of 52 agents": (small, 16, few),
+        "10× worlds": (small, 160, few),
+        "10× map area": (large, 16, few),
+        "10× agents, on 10× the area": (large, 16, many),
+        "10× agents, on the same map": (small, 16, many),
     }
     spawned_simulator([small], SimSettings(), 1)  # compiles
     sims, setup = {}, {}
@@ -68,4 +67,4 @@ def main(base_worlds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 16)
+    main()

@@ -71,7 +71,7 @@ def failures() -> None:
     """The worst planning case of the three worst families, as it was scored."""
     from shred_learn.actor import load_actor
     from shred_learn.evaluation.interplan.cases import MAPS, SECONDS
-    from shred_learn.evaluation.planning import make_cases, planning_test
+    from shred_learn.evaluation.planning import CaseResult, make_cases, planning_test
     from shred_learn.fanout import fan_out
     from shred_sim.engine.layout import Event
     from shred_sim.scene.formats import SceneRef, read_scene
@@ -80,7 +80,8 @@ def failures() -> None:
     from shred_studio.render.view import View
 
     cases = {case.name: case for case in make_cases([SceneRef(name) for name in MAPS])}
-    worst, panels, hidden = {}, [], frozenset({"legend", "lane centres"})
+    worst: dict[str, CaseResult] = {}
+    panels, hidden = [], frozenset({"legend", "lane centres"})
     for result in planning_test(list(cases.values()), load_actor(None)).cases:
         worst.setdefault(result.family, result)
     for result in list(worst.values())[:3]:
@@ -88,7 +89,8 @@ def failures() -> None:
         r = fan_out(case.scenario, rollouts=1, seconds=SECONDS)
         crashes = (r.events[0, 0] & Event.COLLISION).nonzero()[0]
         step = int(crashes[0]) if len(crashes) else r.steps
-        view = View(*r.position[0, 0, step, :2].tolist(), 9.0, 480, 300)
+        x, y, _ = r.position[0, 0, step].tolist()
+        view = View(x, y, 9.0, 480, 300)
         picture = Picture(view, case.scenario, r, theme="light", hidden=hidden, title=result.name)
         panels.append((Painter(read_scene(case.scenario.map)), picture))
         print(result.name, result.multipliers)

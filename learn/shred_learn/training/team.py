@@ -106,6 +106,7 @@ def _help(meeting: str, size: int, rank: int, helper: Callable[[Team], object]) 
     with suppress(InputError):  # the leader reports it
         helper(Team(size, rank))
     dist.destroy_process_group()
+    os._exit(0)  # a gloo thread that frees its last tensor while Python shuts down aborts with a message
 
 
 def _claim_local_gpu() -> None:
