@@ -1,6 +1,6 @@
 """How often an authored point goal is reached: python benchmarks/goals.py SCENES... [--policy FILE]
 
-Each spawned agent in turn gets a random place on the lanes or footways as its goal, 30 to 80 m away (pedestrians 10 to
+Each spawned agent gets a random place on the lanes or footways as its goal, 30 to 80 m away (pedestrians 10 to
 25 m). A goal counts if the drawn route gets there, so within about 110 m, and a pedestrian’s within 50 m.
 """
 

@@ -34,7 +34,7 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: fl
         settings = [word for name in VARIANTS[variant] for word in ("--set", f"{name}=true")]
         sources = scenes if variant == "logged-starts" else []
         studio("train", *sources, "-o", run, "--resume", "--minutes", minutes, "--seed", seed, *settings)
-        realism = json.loads(studio("eval", "wosac", *scenes, "--policy", run, "--json"))["means"]["metametric"]
+        realism = json.loads(studio("eval", "wosac", *scenes, "--policy", run, "--json"))["metametric"]
         planning = json.loads(studio("eval", "interplan", "--policy", run, "--json"))["score"]
         kept.write_text(json.dumps({"realism": realism, "planning": planning}))
     return dict(json.loads(kept.read_text()))

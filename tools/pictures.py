@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
@@ -59,9 +60,11 @@ def curves(runs: list[Path]) -> None:
     titles = {"goal": "Reach a goal", "collision": "Collide", "offroad": "Leave the road"}
     for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
         for kind, colour in zip(ROAD_USERS, THEMES["light"].types, strict=False):
-            kept = [line for line in lines if line.get(kind.label, {}).get(name)]
-            steps, rates = [line["steps"] / 1e6 for line in kept], [100 * line[kind.label][name] for line in kept]
-            axes.plot(steps, rates, linewidth=0.6, color=[part / 255 for part in colour[:3]], label=kind.label)
+            kept = [(line["steps"] / 1e6, line[kind.label]) for line in lines if line[kind.label]["episodes"]]
+            table = np.array([(at, 100 * tally[name], tally["episodes"]) for at, tally in kept])
+            pooled = [np.average(part, axis=0, weights=part[:, 2]) for part in np.array_split(table, 80)]
+            steps, rates, _ = np.transpose(pooled)
+            axes.plot(steps, rates, linewidth=1.2, color=[part / 255 for part in colour[:3]], label=kind.label)
         axes.set(title=f"{title}, % of episodes", xlabel="million agent-steps", ylim=(0, 100 if name == "goal" else 15))
     figure.axes[0].legend()
     figure.savefig(PICTURES / "curves.png", dpi=100)
