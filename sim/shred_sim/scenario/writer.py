@@ -205,6 +205,7 @@ def _comments(content: bytes) -> list[str]:
     text = _decoded(content)
     found, end = [], 0
     for token in yaml.scan(text, yaml.SafeLoader):
+        assert token.start_mark and token.end_mark  # the scanner gives every token both
         found += [
             line[line.index("#") :].rstrip() for line in text[end : token.start_mark.index].splitlines() if "#" in line
         ]
