@@ -116,7 +116,8 @@ class Driver:
         item = self.app.ui.named[combo]
         (x, y), height = dpg.get_item_rect_min(item), dpg.get_item_rect_size(item)[1]
         self.send("mousemove", x + 30, y + height + self.app.ui.px(16 + 22 * place))
-        self.send("click", 1, frames=5)
+        self.send("mousedown", 1, frames=2)
+        self.send("mouseup", 1, frames=5)
 
     def answer_file(self, path):
         self.until(lambda: dpg.does_item_exist(self.app.ui.named.get("file name", 0)), 10)

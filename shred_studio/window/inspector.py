@@ -41,9 +41,7 @@ class Inspector:
     def refresh(self) -> None:
         """Never while a field is in use; after that always, which also puts back a value that was refused."""
         if in_use():
-            self._uses += "Button" not in dpg.get_item_type(
-                dpg.get_focused_item()
-            ) and "Combo" not in dpg.get_item_type(dpg.get_focused_item())
+            self._uses += self._ui.editing()  # a rebuild after any click would close a drop-down list
         elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self._session.document.history.end_gesture()
             self._section.refresh()

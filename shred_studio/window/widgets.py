@@ -63,6 +63,15 @@ class Widgets:
                 ),
             )
 
+    def editing(self) -> bool:
+        """Whether a text or number is being typed or dragged, as opposed to a button or list being pressed."""
+        return any(
+            dpg.get_item_state(item).get("active")
+            and any(kind in dpg.get_item_type(item) for kind in ("Input", "Drag"))
+            for item in self.named.values()
+            if dpg.does_item_exist(item)
+        )
+
     def entry(self, label: str, value: str, change: Callable[[str], object], tip: str = "") -> Item:
         with self.row(label, tip):
             return self.name(label, dpg.add_input_text(default_value=value, width=-1, callback=change))
