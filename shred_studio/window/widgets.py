@@ -15,7 +15,7 @@ T = TypeVar("T")
 class Widgets:
     def __init__(self, style: Style) -> None:
         self.style, self.px = style, style.px
-        self.named: dict[str, Item] = {}  # lets tests and the guide's pictures find a widget on the screen
+        self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
 
     def name(self, name: str, item: Item, tip: str = "") -> Item:
         self.named[name] = item

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shred_learn.actor import Actor
-from shred_learn.evaluation.drive import Counts, drive_test
+from shred_learn.evaluation.drive import Counts, drive_test, start_seeds
 from shred_learn.evaluation.interplan.cases import FAMILIES, Case
 from shred_learn.evaluation.intervals import Estimate, paired_difference, ratio
 from shred_learn.evaluation.planning import planning_test
@@ -87,7 +87,7 @@ def driving_samples(
         )
         for kind, name in counts[0]
     }
-    units = [f"{scenario.map}, seed {scenario.seed * 10_000 + k}" for scenario in scenarios for k in range(starts)]
+    units = [f"{scenario.map}, seed {seed}" for scenario in scenarios for seed in start_seeds(scenario, starts)]
     return Samples(units, figures, figures["all collision"][0] + figures["all offroad"][0])
 
 

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from shred_learn.actor import Actor
+from shred_learn.evaluation.drive import start_seeds
 from shred_learn.evaluation.intervals import Estimate, mean
 from shred_learn.fanout import Play, episode, steps_in
 from shred_sim.engine.prepare import graph
@@ -85,7 +86,7 @@ def crowd_test(
         if not area or max(densities) * area > MAX_AGENTS:
             cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
             raise InputError(f"{scenario.map}: the map {cause}")
-        seeds = [scenario.seed * 10_000 + k for k in range(rollouts)]
+        seeds = start_seeds(scenario, rollouts)
         for density in densities:
             crowd = replace(
                 scenario, start=Start.SPAWN, regions=(), agents=(), traffic=(0, max(2, round(density * area)), 0)

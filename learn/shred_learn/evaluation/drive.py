@@ -51,6 +51,10 @@ class DriveReport:
     worst: list[Case]
 
 
+def start_seeds(scenario: Scenario, count: int) -> list[int]:
+    return [scenario.seed * SEEDS_PER_TEST + k for k in range(count)]
+
+
 def drive_test(
     scenarios: Sequence[Scenario],
     actor: Actor,
@@ -68,7 +72,7 @@ def drive_test(
     cases, placed, requested = [], [], 0
     counts = [] if counts is None else counts
     for scenario in scenarios:
-        seeds = [scenario.seed * SEEDS_PER_TEST + k for k in range(starts)]
+        seeds = start_seeds(scenario, starts)
         play = Play(replace(scenario, start=scenario.start or Start.SPAWN), actor, [episode(seed) for seed in seeds])
         requested += play.recorder.requested()
         rollouts = play.run(steps_in(seconds))
