@@ -1,16 +1,25 @@
 """The paper's ablations at a small scale: python -m tools.claims SCENES -o runs/claims
 
-Trains every variant with every seed, scores each on realism and planning, and prints a table. Finished work is kept, so
-it can be stopped and started again. The logged-starts variant trains on the scenes that it is scored on.
+Trains every variant with every seed, scores each on realism and planning, measures the full method's crowds, and prints
+the tables. Finished work is kept, so it can be stopped and started again. The logged-starts variant trains on the scenes
+that it is scored on.
 """
 
 import argparse
 import json
-import statistics
+import multiprocessing
 import subprocess
 import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+
+import msgspec
+
+from shred_learn.training.config import preset, with_settings
+from shred_learn.training.run import train
+from shred_sim.files import replacing
 
 VARIANTS = {
     "full": (),
@@ -20,46 +29,47 @@ VARIANTS = {
     "vehicles-only": ("scripted_pedestrians",),
     "logged-starts": ("logged_starts",),
 }
+Scores = dict[str, Any]
 
 
-def studio(*words: object) -> str:
-    command = [sys.executable, "-m", "shred_studio", *map(str, words), "--threads", "1"]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+def evaluate(*words: object) -> Any:
+    command = [sys.executable, "-m", "shred_studio", "eval", *map(str, words), "--threads", "1", "--json"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
 
 
-def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: float) -> dict[str, Any]:
+def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: float) -> Scores:
     run = folder / f"{variant}-{minutes:g}min-{seed}"
     kept = run / "scores.json"
     if not kept.exists():
-        settings = [word for name in VARIANTS[variant] for word in ("--set", f"{name}=true")]
-        sources = scenes if variant == "logged-starts" else []
-        studio("train", *sources, "-o", run, "--resume", "--minutes", minutes, "--seed", seed, *settings)
-        realism = json.loads(studio("eval", "wosac", *scenes, "--policy", run, "--json"))["metametric"]
-        planning = json.loads(studio("eval", "interplan", "--policy", run, "--json"))["score"]
-        kept.write_text(json.dumps({"realism": realism, "planning": planning}))
+        config = with_settings(preset("laptop"), [f"{name}=true" for name in VARIANTS[variant]])
+        sources = tuple(scenes) if variant == "logged-starts" else ()
+        config = msgspec.structs.replace(config, sources=sources, seed=seed, minutes=minutes)
+        found = {"training": train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)}
+        found["realism"] = evaluate("wosac", *scenes, "--policy", run)
+        found["planning"] = evaluate("interplan", "--policy", run)
+        if variant == "full":
+            found["crowd"] = evaluate("crowd", "--policy", run, "-o", run / "crowd.png")
+        with replacing(kept) as draft:
+            draft.write_text(json.dumps(found))
     return dict(json.loads(kept.read_text()))
-
-
-def _spread(values: list[float], digits: int) -> str:
-    return f"{statistics.mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="+", help="Waymo scenes that name their evaluated agents")
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=10, help="of one core, for each run")
+    parser.add_argument("--minutes", type=float, default=10, help="of CPU time, for each run")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--variant", action="append", choices=VARIANTS, help="only this one; can be repeated")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, one core each")
     given = parser.parse_args()
-    print("| Variant | WOSAC 2024 meta-metric | interPlan-style score |\n|---|---|---|")
-    for variant in given.variant or VARIANTS:
-        runs = [scores(variant, seed, given.scenes, given.output, given.minutes) for seed in range(given.seeds)]
-        realism, planning = ([run[name] for run in runs] for name in ("realism", "planning"))
-        print(f"| {variant} | {_spread(realism, 3)} | {_spread(planning, 1)} |", flush=True)
-        if variant == "full":
-            first = given.output / f"full-{given.minutes:g}min-0"
-            studio("eval", "crowd", "--policy", first, "-o", given.output / "crowd.png")
+    with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        runs = {
+            (variant, seed): pool.submit(scores, variant, seed, given.scenes, given.output, given.minutes)
+            for seed in range(given.seeds)
+            for variant in VARIANTS
+        }
+        for key, run in runs.items():
+            print(key, run.result()["realism"]["metametric"], run.result()["planning"]["score"], flush=True)
 
 
 if __name__ == "__main__":

@@ -38,13 +38,17 @@ def train(
     device: str = "auto",
     threads: int | None = None,
     report: Callable[[Line], None] | None = None,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> Line | None:
-    """Train until the budget is spent or a stop is asked for. The leading rank gets the steps, seconds and progress."""
-    began = time.perf_counter()
+    """Train until the budget is spent or a stop is asked for. The leading rank gets the steps, seconds and progress.
+
+    Minutes are counted on `clock`. With `time.process_time` they are CPU minutes, which other work does not eat into.
+    """
+    began = clock()
     scenarios = scenarios_in(config.sources) if config.sources else [Scenario(map=ref) for ref in training_maps()]
     work = partial(_train_rank, config, scenarios, RunFolder(path), resume, overwrite)
     with assemble(device, threads, work) as team:
-        return work(team, began, report)
+        return work(team, lambda: clock() - began, report)
 
 
 def _train_rank(
@@ -54,12 +58,12 @@ def _train_rank(
     resume: bool,
     overwrite: bool,
     team: Team,
-    began: float = 0.0,
+    elapsed: Callable[[], float] = time.perf_counter,
     report: Callable[[Line], None] | None = None,
 ) -> Line | None:
     with ExitStack() as stack:
         team.attempt(lambda: _claim(folder, stack, resume or overwrite) if team.leads else None)
-        run = _Run(Trainer(config, scenarios, team), folder, began)
+        run = _Run(Trainer(config, scenarios, team), folder, elapsed)
         team.attempt(lambda: run.load(resume))
         if run.progress() < 1.0:
             stack.callback(run.trainer.close)
@@ -96,9 +100,9 @@ def _stop_signals() -> Iterator[threading.Event]:
 
 
 class _Run:
-    def __init__(self, trainer: Trainer, folder: RunFolder, began: float) -> None:
+    def __init__(self, trainer: Trainer, folder: RunFolder, elapsed: Callable[[], float]) -> None:
         self.trainer, self.folder, self.config, self.team = trainer, folder, trainer.config, trainer.team
-        self.seconds, self._began = 0.0, began
+        self.seconds, self._elapsed = 0.0, elapsed
         self._inherited = (0, 0.0)  # the steps and seconds behind the initial weights
         self._board: SummaryWriter | None = None
 
@@ -115,7 +119,6 @@ class _Run:
                 raise InputError(
                     f"{self.folder.state}: cannot resume from it ({str(error).splitlines()[0][:120]})"
                 ) from None
-            self._began -= self.seconds
         elif resume and self.folder.policy.exists():
             raise InputError(f"{self.folder.path} has no resume.pt; start a new run from its policy with --init")
         elif self.config.init:
@@ -136,11 +139,12 @@ class _Run:
 
     def loop(self, asked: threading.Event, report: Callable[[Line], None] | None) -> None:
         trainer, done, saved_s = self.trainer, False, -float("inf")
-        logged = trainer.steps, time.perf_counter() - self._began
+        earlier_s = self.seconds
+        logged = trainer.steps, earlier_s + self._elapsed()
         while not done:
             trainer.train_once(self.progress())
             stop = asked.is_set() or (self.team.leads and self.folder.stop_request.exists())
-            mine = [(time.perf_counter() - self._began) * self.team.leads, stop]
+            mine = [(earlier_s + self._elapsed()) * self.team.leads, stop]
             self.seconds, stops = self.team.total(
                 torch.tensor(mine, dtype=torch.float64, device=trainer.device)
             ).tolist()
