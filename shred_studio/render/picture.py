@@ -9,7 +9,7 @@ from shred_sim.engine.layout import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.geometry import box_corners, leftward, polygons_of, rings_of, runs_of, unit
-from shred_sim.scene.lights import schedules
+from shred_sim.scene.lights import signal_schedules
 from shred_sim.scene.model import DT_S, AgentType, Scene
 from shred_studio.render import legend
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
@@ -49,7 +49,7 @@ def action_view(scene: Scene, rollouts: Rollouts | None, width: int, height: int
 class Painter:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.art = scene, MapArt(scene.map)
-        self._lights = {logged: schedules(scene, logged) for logged in (False, True)}
+        self._lights = {logged: signal_schedules(scene, logged) for logged in (False, True)}
         self._map: tuple[object, Image.Image] | None = None
         self._backdrop: tuple[Picture, Image.Image] | None = None
 
@@ -143,7 +143,7 @@ class Painter:
     def _draw_signals(self, canvas: Canvas, p: Picture, step: int) -> None:
         road, r = self.scene.map, p.rollouts
         clock = int(r.signal_clock[p.rollout or 0]) if r else 0
-        for signal, schedule in zip(road.signals, self._lights[r is not None and r.goals == "log"], strict=True):
+        for signal, schedule in self._lights[r is not None and r.goals == "log"]:
             colour, points = LIGHT_COLOURS.get(schedule.at(step, clock)), road.lanes[signal.lane].points
             if colour and len(points) > 1:
                 forward, onward = unit(points[1, :2] - points[0, :2]), unit(points[-1, :2] - points[0, :2])

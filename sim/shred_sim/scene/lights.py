@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shred_sim.scene.model import DT_S, Light, Scene
+from shred_sim.scene.model import DT_S, Light, Scene, Signal
 from shred_sim.scene.phases import GREEN_S, derive_programmes
+from shred_sim.scene.unseen_signals import complete_signals
 
 _YELLOW_LEFT_STEPS = 20
 
@@ -21,19 +22,22 @@ class Schedule:
         return Light(self.opening[step] if step < len(self.opening) else self.cycle[(step + clock) % len(self.cycle)])
 
 
-def schedules(scene: Scene, logged: bool = False) -> list[Schedule]:
-    """One for each of the map's signals. Unless `logged`, nothing after the log's current step is read."""
+def signal_schedules(scene: Scene, logged: bool = False) -> list[tuple[Signal, Schedule]]:
+    """The map's signals, then those that its log missed. Unless `logged`, nothing after the current step is read."""
     log, signals = scene.log, scene.map.signals
     now = [Light(state) for state in log.lights[:, log.current_step]] if log else [Light.RED] * len(signals)
-    derived = derive_programmes(
-        scene.map, [Light.UNKNOWN if s.programme else n for s, n in zip(signals, now, strict=True)], log is not None
-    )
+    unseen = {k for k, light in enumerate(now) if light == Light.UNKNOWN}
+    if log and not logged:
+        signals, now = complete_signals(scene.map, log)
+        unseen |= set(range(len(scene.map.signals), len(signals)))
+    free = [Light.UNKNOWN if signal.programme else light for signal, light in zip(signals, now, strict=True)]
+    derived = derive_programmes(scene.map, signals, free, unseen, observed=log is not None)
     found = []
     for k, signal in enumerate(signals):
         programme = signal.programme or derived.get(k) or ((now[k], DT_S),)
         cycle = np.concatenate([np.full(max(1, round(seconds / DT_S)), light) for light, seconds in programme])
         opening = np.full(_YELLOW_LEFT_STEPS if now[k] == Light.YELLOW else 0, Light.YELLOW)
-        found.append(Schedule(log.lights[k, log.current_step :] if log and logged else opening, cycle))
+        found.append((signal, Schedule(log.lights[k, log.current_step :] if log and logged else opening, cycle)))
     return found
 
 

@@ -7,29 +7,35 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 
 from shred_sim.scene.geometry import arc_lengths, dot, unit
-from shred_sim.scene.model import Light, RoadMap
+from shred_sim.scene.model import Light, RoadMap, Signal
 
 GREEN_S, YELLOW_S, CLEAR_S = 10.0, 3.0, 1.0
+CROSSING_COS = 0.7  # approaches at a greater angle than this to one line cross each other
 _JUNCTION_SPAN_M = 45.0
 
 Programme = tuple[tuple[Light, float], ...]
 
 
-def derive_programmes(road: RoadMap, now: Sequence[Light], observed: bool = True) -> dict[int, Programme]:
-    """A programme for each signal that shows red, yellow or green now. Those that are green go first."""
+def derive_programmes(
+    road: RoadMap, signals: Sequence[Signal], now: Sequence[Light], unseen: set[int], observed: bool
+) -> dict[int, Programme]:
+    """A programme for each signal that shows red, yellow or green now. Those that are green go first.
+
+    An `unseen` one gets no phase of its own for turning: it shares the green of the approach opposite.
+    """
     lit = [i for i, light in enumerate(now) if light in (Light.RED, Light.YELLOW, Light.GREEN)]
-    lit = sorted(
-        (i for i in lit if len(road.lanes[road.signals[i].lane].points) > 1), key=lambda i: road.signals[i].lane
-    )
+    lit = sorted((i for i in lit if len(road.lanes[signals[i].lane].points) > 1), key=lambda i: signals[i].lane)
     if not lit:
         return {}
-    stops = np.array([road.signals[i].stop_point[:2] for i in lit])
-    paths = [_path(road, road.signals[i].lane) for i in lit]
+    stops = np.array([signals[i].stop_point[:2] for i in lit])
+    paths = [_path(road, signals[i].lane) for i in lit]
     entry = unit(np.array([path[1] - path[0] for path in paths]))
     lines = np.array([shapely.LineString(path) for path in paths])
     apart = np.linalg.norm(stops[:, None] - stops, axis=-1)
     same_approach = dot(entry[:, None], entry) > 0.8
     conflict = (shapely.distance(lines[:, None], lines) < 1.0) & ~same_approach
+    guessed = np.isin(lit, list(unseen))
+    conflict = np.where(guessed[:, None] | guessed, np.abs(dot(entry[:, None], entry)) < CROSSING_COS, conflict)
     junction = connected_components(apart < _JUNCTION_SPAN_M, directed=False)[1]
     programmes = {}
     for members in (np.flatnonzero(junction == j) for j in np.unique(junction)):

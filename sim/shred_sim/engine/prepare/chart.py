@@ -15,7 +15,7 @@ from shred_sim.engine.prepare.tiles import Tiles, build_tiles
 from shred_sim.engine.prepare.walkways import walk_nodes
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import cross, dot, resample, tangents
-from shred_sim.scene.lights import Schedule, clock_steps, schedules
+from shred_sim.scene.lights import Schedule, clock_steps, signal_schedules
 from shred_sim.scene.model import Light, RoadMap, Scene
 
 
@@ -71,7 +71,8 @@ def build_chart(scene: Scene, logged_lights: bool = False) -> Chart:
     crosswalks = shapely.union_all(shapely.make_valid(np.array(rings, object)))
     shapely.prepare(crosswalks)
     lanes, owner = lane_nodes(road.lanes, edges, crosswalks)
-    controls = _attach_controls(lanes, owner, road, schedules(scene, logged_lights))
+    lights = [(s.lane, frame.into(s.stop_point), plan) for s, plan in signal_schedules(scene, logged_lights)]
+    controls = _attach_controls(lanes, owner, road, lights)
     spread_start_speed(lanes)
     walks = walk_nodes(road, edges, lanes)
     walks[:, LINKS] += np.where(walks[:, LINKS] >= 0, len(lanes), 0)
@@ -116,13 +117,15 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
     )
 
 
-def _attach_controls(nodes: np.ndarray, owner: np.ndarray, road: RoadMap, lights: list[Schedule]) -> list[Schedule]:
+def _attach_controls(
+    nodes: np.ndarray, owner: np.ndarray, road: RoadMap, lights: list[tuple[int, np.ndarray, Schedule]]
+) -> list[Schedule]:
     """Mark the nodes that are stop lines. Returns the schedule of each control; the first is every stop sign's."""
     controls = [Schedule(np.zeros(0, int), np.array([Light.FLASHING_RED]))]
     lines = [(lane, sign.position, 0) for sign in road.stop_signs for lane in sign.lanes]
-    for signal, schedule in zip(road.signals, lights, strict=True):
+    for lane, point, schedule in lights:
         if schedule.opening.any() or schedule.cycle.any():
-            lines.append((signal.lane, signal.stop_point, len(controls)))
+            lines.append((lane, point, len(controls)))
             controls.append(schedule)
     for lane, point, control in lines:
         own = np.flatnonzero(owner == lane)
