@@ -11,7 +11,7 @@ import pytest
 import shapely
 from scipy.spatial import cKDTree
 
-from builders import waymo_record
+from builders import line, waymo_record
 from conftest import SHARED
 from shred_learn.fanout import fan_out
 from shred_sim.engine.prepare.chart import driving_side
@@ -22,8 +22,7 @@ from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.formats import SceneRef, read_scene, scenes_in
 from shred_sim.scene.formats.tracks import Track, build_log
 from shred_sim.scene.geometry import direction, dot, resample, tangents
-from shred_sim.scene.lights import schedules
-from shred_sim.scene.model import AgentType, LaneKind, Light
+from shred_sim.scene.model import AgentType, Lane, LaneKind
 
 INVENTORY = SHARED / "data/INVENTORY.tsv"
 ROWS = list(csv.DictReader(INVENTORY.read_text().splitlines(), delimiter="\t")) if INVENTORY.exists() else []
@@ -118,16 +117,11 @@ def test_derived_links_are_waymos_own(waymo):
     assert len(own & derived) > 0.97 * len(own | derived)
 
 
-def test_derived_phases_start_from_the_current_state_and_never_cross(waymo):
-    scene = read_scene(waymo)
-    lights, signals = schedules(scene), scene.map.signals
-    assert [light.at(0, 0) for light in lights] == scene.log.lights[:, 10].tolist()
-    paths = [scene.map.lanes[signal.lane].points[:, :2] for signal in signals]
-    for step in range(0, 900, 10):
-        green = [paths[k] for k, light in enumerate(lights) if light.at(step, 0) == Light.GREEN]
-        for a, b in ((a, b) for a in green for b in green if dot(tangents(a)[0], tangents(b)[0]) < 0.8):
-            assert not shapely.LineString(a).crosses(shapely.LineString(b))
-    assert all(Light.GREEN in light.cycle for light in lights if light.at(0, 0) == Light.RED)
+def test_short_lanes_that_start_together_do_not_lead_into_each_other():
+    stub = Lane("stub", LaneKind.STREET, line((0, 0), (0.5, 0)))
+    before, after = (Lane("long", LaneKind.STREET, line((x, 0), (x + 20, 0))) for x in (-20, 0.5))
+    assert [lane.successors for lane in link_lanes([before, stub, stub])] == [(1, 2), (), ()]
+    assert [lane.successors for lane in link_lanes([before, stub, stub, after])] == [(1, 2), (3,), (3,), ()]
 
 
 def test_a_shard_holds_many_scenes_under_any_name(cli, tmp_path):

@@ -27,8 +27,11 @@ def link_lanes(lanes: Sequence[Lane]) -> list[Lane]:
         near = [usable[k] for k in sorted(starts.query_ball_point(end[1], 1.0)) if usable[k] != i]
         ahead = [j for j in near if dot(unit(end[1] - end[0]), unit(lanes[j].points[1] - lanes[j].points[0])) > 0.6]
         gaps = {j: np.linalg.norm(lanes[j].points[0] - end[1]) for j in ahead}
+        if np.linalg.norm(lanes[i].points[0] - end[1]) < 1.0:  # so short that the lanes which start with it are near
+            ahead = [j for j in ahead if gaps[j] < np.linalg.norm(lanes[j].points[0] - lanes[i].points[0])]
         # A very short lane's successor also starts nearby, but it is not ours.
-        linked[i] = replace(lanes[i], successors=tuple(j for j in ahead if gaps[j] < min(gaps.values()) + 0.3))
+        nearest = min((gaps[j] for j in ahead), default=0.0)
+        linked[i] = replace(lanes[i], successors=tuple(j for j in ahead if gaps[j] < nearest + 0.3))
     return linked
 
 
