@@ -46,7 +46,7 @@ class WorldSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         45.0,
         150.0,
     )  # spawns keep within this of one place, which sets density
-    pool: Count = 64  # scenes held in memory at once
+    pool: Count = 80  # scenes held in memory at once
 
 
 class TrainConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

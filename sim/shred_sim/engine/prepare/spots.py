@@ -14,6 +14,7 @@ from shred_sim.scene.model import AgentType
 
 EXIT_CLEARANCE_M = 30.0
 _CYCLIST_ROOM_M = 1.9
+_SHARP_BEND_MPS = 4.5
 _MOST_GRID_POINTS = 20_000
 
 
@@ -116,7 +117,9 @@ def blocking_spots(chart: Chart) -> np.ndarray:
 
 
 def _plain_road(chart: Chart) -> np.ndarray:
-    busy = flagged(chart.nodes, NodeFlag.JUNCTION | NodeFlag.CROSSWALK) & ~chart.walking
+    """Lanes away from junctions, crosswalks and bends too sharp to pass anything in."""
+    sharp = chart.nodes[:, Node.BEND] < _SHARP_BEND_MPS
+    busy = (flagged(chart.nodes, NodeFlag.JUNCTION | NodeFlag.CROSSWALK) | sharp) & ~chart.walking
     near = np.zeros(len(chart.nodes), bool)
     for neighbours in chart.node_tree.query_ball_point(chart.nodes[busy][:, XY], 14.0):
         near[neighbours] = True
