@@ -1,8 +1,8 @@
 """The paper's ablations at a small scale: python -m tools.claims SCENES -o runs/claims
 
-Trains every variant with every seed, scores each on realism and planning, measures the full method's crowds, and prints
-the tables. Finished work is kept, so it can be stopped and started again. The logged-starts variant trains on the scenes
-that it is scored on.
+Trains every variant with every seed, scores each on realism and planning, measures the full method's crowds, and
+prints the tables. Finished work is kept, so it can be stopped and started again. The logged-starts variant trains on
+the scenes that it is scored on.
 """
 
 import argparse
@@ -13,13 +13,16 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import msgspec
+from scipy.stats import ttest_ind
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
 from shred_sim.files import replacing
+from shred_sim.scenario.sources import absolute
 
 VARIANTS = {
     "full": (),
@@ -42,7 +45,7 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: fl
     kept = run / "scores.json"
     if not kept.exists():
         config = with_settings(preset("laptop"), [f"{name}=true" for name in VARIANTS[variant]])
-        sources = tuple(scenes) if variant == "logged-starts" else ()
+        sources = tuple(map(absolute, scenes)) if variant == "logged-starts" else ()
         config = msgspec.structs.replace(config, sources=sources, seed=seed, minutes=minutes)
         found = {"training": train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)}
         found["realism"] = evaluate("wosac", *scenes, "--policy", run)
@@ -52,6 +55,38 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: fl
         with replacing(kept) as draft:
             draft.write_text(json.dumps(found))
     return dict(json.loads(kept.read_text()))
+
+
+def compared(values: list[float], full: list[float], digits: int) -> str:
+    """The difference of the means, with Welch's 95% interval over seeds; in bold if that leaves out zero."""
+    low, high = ttest_ind(values, full, equal_var=False).confidence_interval()
+    text = f"{mean(values) - mean(full):+.{digits}f} ± {(high - low) / 2:.{digits}f}"
+    return f"**{text}**" if low * high > 0 else text
+
+
+def ablation_table(done: dict[str, list[Scores]]) -> str:
+    rows = [["Variant", "Agent-steps", "WOSAC 2024", "Less `full`", "interPlan-style", "Less `full`"]]
+    for variant, runs in done.items():
+        rows.append([f"`{variant}`", f"{mean(run['training']['steps'] for run in runs) / 1e6:.0f}M"])
+        for test, name, digits in (("realism", "metametric", 3), ("planning", "score", 1)):
+            values, full = ([run[test][name] for run in group] for group in (runs, done["full"]))
+            rows[-1].append(f"{mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})")
+            rows[-1].append(compared(values, full, digits) if variant != "full" and len(runs) > 1 else "")
+    return _markdown(rows)
+
+
+def crowd_table(runs: list[Scores]) -> str:
+    levels = list(zip(*(run["crowd"]["densities"] for run in runs), strict=True))
+    rows = [["People per m²", *(f"{level[0]['density']:g}" for level in levels)]]
+    for name in levels[0][0]["figures"]["played"]:
+        for crowd in levels[0][0]["figures"]:
+            means = (mean(seed["figures"][crowd][name]["value"] for seed in level) for level in levels)
+            rows.append([f"`{name}`, {crowd}", *(f"{value:.2f}" for value in means)])
+    return _markdown(rows)
+
+
+def _markdown(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
 
 
 def main() -> None:
@@ -68,8 +103,8 @@ def main() -> None:
             for seed in range(given.seeds)
             for variant in VARIANTS
         }
-        for key, run in runs.items():
-            print(key, run.result()["realism"]["metametric"], run.result()["planning"]["score"], flush=True)
+        done = {variant: [runs[variant, seed].result() for seed in range(given.seeds)] for variant in VARIANTS}
+    print(ablation_table(done), crowd_table(done["full"]), sep="\n\n")
 
 
 if __name__ == "__main__":
