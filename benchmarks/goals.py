@@ -1,7 +1,7 @@
 """How often an authored point goal is reached: python benchmarks/goals.py SCENES... [--policy FILE]
 
 Each spawned agent gets a random place on the lanes or footways as its goal, 30 to 80 m away (pedestrians 10 to
-25 m). A goal counts if the drawn route gets there, so within about 110 m, and a pedestrian’s within 50 m.
+25 m). A goal counts if the shortest way to it on the lanes is at most 110 m. Every pedestrian's goal counts.
 """
 
 import argparse
@@ -12,14 +12,34 @@ import numpy as np
 from shred_learn.actor import load_actor
 from shred_learn.fanout import Play, episode, fan_out
 from shred_sim.engine.layout import Event
+from shred_sim.engine.prepare.chart import Chart, build_chart
+from shred_sim.engine.prepare.graph import FORWARD, LINKS, XY, cost_to_reach
+from shred_sim.engine.prepare.spots import usable
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Agent, Goal, Scenario, Start
 from shred_sim.scenario.sources import scenarios_in
 from shred_sim.scene.formats import read_scene
+from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import ROAD_USERS, AgentType
 
 SECONDS, ROLLOUTS, STARTS = 25.0, 8, 4
 DISTANCE_M = {AgentType.VEHICLE: (30, 80), AgentType.PEDESTRIAN: (10, 25), AgentType.CYCLIST: (30, 80)}
+WAY_M = {AgentType.VEHICLE: 110, AgentType.PEDESTRIAN: np.inf, AgentType.CYCLIST: 110}
+
+
+def way_m(chart: Chart, agent: Agent) -> float:
+    """The length of the shortest way to the goal, changing lane where that is allowed."""
+    nodes, open_to = chart.nodes, usable(chart, agent.type)
+    start, branch = np.nonzero((nodes[:, LINKS] >= 0) & open_to[:, None])
+    end = nodes[:, LINKS][start, branch].astype(int)
+    metres = np.linalg.norm(nodes[end, XY] - nodes[start, XY], axis=1) + 1e-3
+    here, there = (
+        np.where(open_to, np.linalg.norm(nodes[:, XY] - chart.frame.into(np.array(point)), axis=1), np.inf)
+        for point in (agent.position, agent.goal.points[0])
+    )
+    facing = dot(nodes[:, FORWARD], direction(chart.frame.side * np.radians(agent.heading_deg or 0.0)))
+    goals = np.flatnonzero(there < there.min() + 0.1)
+    return float(cost_to_reach(len(nodes), start, end, metres, goals)[(here - 5 * facing).argmin()])
 
 
 def authored(scenario: Scenario, start: Rollouts, places: Rollouts, rng: np.random.Generator) -> Scenario:
@@ -45,15 +65,14 @@ def main() -> None:
     reached: dict[AgentType, list[bool]] = {kind: [] for kind in ROAD_USERS}
     for listed in scenarios_in(given.scenes):
         scenario, scene = replace(listed, start=Start.SPAWN), read_scene(listed.map)
+        chart = build_chart(scene)
         places = fan_out(scenario, actor, rollouts=64, seconds=0.1, vary_start=True, scene=scene)
         for seed in range(STARTS):
             case = authored(scenario, Play(scenario, actor, [episode(seed)], scene).rollouts(), places, rng)
             r = fan_out(case, actor, rollouts=ROLLOUTS, seconds=SECONDS, scene=scene)
-            for k, route in r.routes.items():
-                kind, goal = AgentType(r.type[k]), case.agents[k].goal.points[0]
-                length = np.hypot(*np.diff(route, axis=0).T).sum()
-                if length <= 2 * DISTANCE_M[kind][1] and np.hypot(*(route[-1] - goal)) < 4:
-                    reached[kind] += (r.events[:, k] & Event.AUTHORED_GOAL).any(axis=1).tolist()
+            for k, agent in enumerate(case.agents):
+                if agent.goal.points and way_m(chart, agent) <= WAY_M[agent.type]:
+                    reached[agent.type] += (r.events[:, k] & Event.AUTHORED_GOAL).any(axis=1).tolist()
     for kind, outcomes in reached.items():
         print(f"{kind.label}: {np.mean(outcomes):.1%} of {len(outcomes)} rollouts")
 

@@ -1,23 +1,33 @@
-"""The bundled policy does what the ranges' labels say."""
+"""The bundled policy does what the ranges' labels say, and follows routes to authored goals."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from builders import NOWHERE, agent, line
+from shred_learn.evaluation import incidents
 from shred_learn.fanout import fan_out
-from shred_sim.scenario.model import Scenario
+from shred_sim.engine.layout import Event
+from shred_sim.scenario.model import Goal, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import SceneRef
-from shred_sim.scene.model import DT_S, AgentType
+from shred_sim.scene.model import DT_S, AgentType, Lane, LaneKind, RoadMap, Scene
 
 TOWN = Scenario(map=SceneRef("builtin:crossroads"), traffic=(20, 8, 4))
 
 
-def speeds(kind, **values):
+def played(kind, rollouts, **values):
     ranges = {kind: {name: Range(value, value) for name, value in values.items()}}
-    r = fan_out(replace(TOWN, ranges=ranges), rollouts=32, seconds=12, vary_start=True)
+    return fan_out(replace(TOWN, ranges=ranges), rollouts=rollouts, seconds=12, vary_start=True)
+
+
+def speeds_in(r, kind):
     return np.where(r.valid, r.speed, np.nan)[:, r.type == kind, 30:]
+
+
+def speeds(kind, **values):
+    return speeds_in(played(kind, 32, **values), kind)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +45,22 @@ def test_a_higher_comfort_weight_drives_more_smoothly():
     assert gentle < 0.9 * brisk
 
 
-def test_a_higher_collision_weight_drives_more_slowly_in_traffic():
-    bold, wary = (np.nanmean(speeds(AgentType.VEHICLE, collision_weight=weight)) for weight in (4, 10))
-    assert wary < bold
+def test_a_higher_collision_weight_slows_down_and_has_fewer_close_calls(monkeypatch):
+    monkeypatch.setattr(incidents, "NEAR_MISS_M", 1.0)
+    bold, wary = (played(AgentType.VEHICLE, 64, collision_weight=weight) for weight in (1, 20))
+    assert len(incidents.find_incidents(wary)) < 0.9 * len(incidents.find_incidents(bold))
+    assert np.nanmean(speeds_in(wary, AgentType.VEHICLE)) < np.nanmean(speeds_in(bold, AgentType.VEHICLE))
+
+
+def test_a_fast_car_slows_to_cross_three_lanes_to_a_near_goal():
+    lanes = tuple(
+        Lane(
+            str(k), LaneKind.STREET, line((-100, -3.5 * k), (200, -3.5 * k)), 20.0, (), (k - 1,)[:k], (k + 1,)[: 3 - k]
+        )
+        for k in range(4)
+    )
+    scene = Scene("wide", RoadMap(lanes, (line((-100, -12.5), (200, -12.5)), line((200, 2), (-100, 2)))))
+    car = agent(0, 0, speed=14.0, goal=Goal.at(45, -10.5))
+    r = fan_out(Scenario(map=NOWHERE, agents=(car,)), rollouts=8, scene=scene)
+    assert (r.events & Event.AUTHORED_GOAL).any(axis=2).all()
+    assert (r.speed.min(axis=2) < 11).all()

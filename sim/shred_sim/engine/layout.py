@@ -320,6 +320,7 @@ class Route(Columns):
     NODE = auto()  # -1 off the graph
     CONTROL = auto()
     BEND = auto()
+    PACE = auto()  # the most that a vehicle wants here
     FLAGS = auto()
 
 

@@ -80,12 +80,14 @@ def _survey(s: Static, i: int) -> None:
     """Note the next stop line and crosswalk, the speed that the bends ahead allow, and the wanted speed here."""
     a = ti.static(s.agents)
     cursor, here = int(a[i, Agent.CURSOR]), a[i, Agent.S]
-    control, control_s, crosswalk_s, bend_squared = -1.0, FAR, FAR, 900.0
+    control, control_s, crosswalk_s, bend_squared, pace_squared = -1.0, FAR, FAR, 900.0, FAR
     last = ti.min(cursor + 16 + int(1.5 * a[i, Agent.SPEED]), int(a[i, Agent.HEAD]))
     for back in range(last - cursor):
         k = (last - back) & RING
-        at_s, bend = s.routes[i, k, Route.S], s.routes[i, k, Route.BEND]
-        bend_squared = ti.min(bend_squared, bend * bend + 2 * BEND_BRAKING_MPS2 * ti.max(at_s - here - 3.0, 0.0))
+        at_s = s.routes[i, k, Route.S]
+        braked = 2 * BEND_BRAKING_MPS2 * ti.max(at_s - here - 3.0, 0.0)
+        bend_squared = ti.min(bend_squared, s.routes[i, k, Route.BEND] ** 2 + braked)
+        pace_squared = ti.min(pace_squared, s.routes[i, k, Route.PACE] ** 2 + braked)
         if s.routes[i, k, Route.CONTROL] >= 0:
             control, control_s = s.routes[i, k, Route.CONTROL], at_s
         crosswalk_s = ti.select(has(s.routes[i, k, Route.FLAGS], NodeFlag.CROSSWALK), at_s, crosswalk_s)
@@ -96,7 +98,7 @@ def _survey(s: Static, i: int) -> None:
     node = int(a[i, Agent.NODE])
     if node >= 0 and int(a[i, Agent.TYPE]) == VEHICLE:
         pace = ti.min(a[i, P.speed_limit_mps], a[i, P.speed_factor] * s.nodes[node, Node.LIMIT], a[i, Agent.SPEED_CAP])
-        a[i, Agent.PACE] = ti.max(pace, a[i, Agent.PACE_FLOOR])
+        a[i, Agent.PACE] = ti.min(ti.max(pace, a[i, Agent.PACE_FLOOR]), ti.sqrt(pace_squared))
 
 
 @ti.func

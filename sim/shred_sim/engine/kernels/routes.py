@@ -46,7 +46,8 @@ from shred_sim.scene.edges import LEVEL_M
 RING = ROUTE_POINTS - 1
 LANE_CHANGE_CHANCE, PRACTICE_LANE_CHANGE_CHANCE = 0.004, 0.015  # per node and side, for a vehicle with a map goal
 CROSSWALK_APPEAL = 5.0  # how much likelier a pedestrian is to take a crosswalk than to pass it
-_URGENT_M = 25.0  # this near an authored goal, a lane change towards it waits no longer
+_URGENT_M, _IDM_URGENT_M = 70.0, 25.0  # this near an authored goal, a lane change towards it waits no longer
+SIDEWAYS_MPS = 1.8  # a route that cuts across lanes to an authored goal asks for no more than this
 _LOCATE_LIMIT = 14.0
 
 
@@ -134,7 +135,7 @@ def plan(s: Static, w: int, i: int, key: Key, jaywalk: Flag) -> None:
         s.routes[i, slot, Route.X], s.routes[i, slot, Route.Y] = p + (k - 1) * forward
         s.routes[i, slot, Route.Z], s.routes[i, slot, Route.S] = a[i, Agent.Z], 0.0
         s.routes[i, slot, Route.NODE], s.routes[i, slot, Route.CONTROL] = ti.select(jaywalk, -1, node), -1
-        s.routes[i, slot, Route.BEND], s.routes[i, slot, Route.FLAGS] = 99.0, 0
+        s.routes[i, slot, Route.BEND], s.routes[i, slot, Route.PACE], s.routes[i, slot, Route.FLAGS] = 99.0, 99.0, 0
     a[i, Agent.CURSOR], a[i, Agent.HEAD], a[i, Agent.S], a[i, Agent.REPLAN] = 0, 0, 0.0, 0
     a[i, Agent.HEAD_MODE], a[i, Agent.HEAD_NODE], a[i, Agent.SHIFT] = mode, node, shift
     a[i, Agent.TARGET], a[i, Agent.HEAD_TARGET], a[i, Agent.CONTROL] = target, target, -1
@@ -164,6 +165,7 @@ def _change_lane(s: Static, i: int, node: int, key: Key) -> int:
     settled = ti.abs(a[i, Agent.SHIFT]) < 1.2 and not has(s.nodes[node, Node.FLAGS], NodeFlag.JUNCTION)
     chance = ti.select(s.tuning[Tuning.TRAINING] > 0, PRACTICE_LANE_CHANGE_CHANCE, LANE_CHANGE_CHANCE)
     early = settled and int(a[i, Agent.DRIVER]) != Driver.IDM  # IDM picks its own moment, unless the lane runs out
+    urgent_cm = 100 * ti.select(int(a[i, Agent.DRIVER]) == Driver.IDM, _IDM_URGENT_M, _URGENT_M)
     for side in range(2):
         beside = int(s.nodes[node, Node.LEFT + side])
         if beside >= 0 and _open_to(s, kind, beside):
@@ -171,9 +173,7 @@ def _change_lane(s: Static, i: int, node: int, key: Key) -> int:
             if target >= 0:
                 here, ahead = guide_cost(s, i, target, node), int(s.nodes[node, Node.NEXT])
                 there = guide_cost(s, i, target, beside)
-                last_chance = (
-                    there < 100 * _URGENT_M or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) >= here
-                )
+                last_chance = there < urgent_cm or guide_cost(s, i, target, ti.select(ahead < 0, node, ahead)) >= here
                 wanted = there < here - 70 * LANE_CHANGE_COST_M and (early or last_chance)
             elif kind == CYCLIST:
                 wanted = settled and side == 1 and s.nodes[beside, Node.FIT] > 2.0
@@ -230,7 +230,7 @@ def _wanted_shift(s: Static, i: int, node: int) -> float:
         offset, left_m = s.targets[target, Target.OFFSET], 0.01 * guide_cost(s, i, target, node)
         if left_m < 6.0 + 4.0 * ti.abs(offset):
             shift = offset
-        rate = clamp(NODE_SPACING_M * ti.abs(shift - a[i, Agent.SHIFT]) / (left_m + 1.0), rate, 0.9)
+        rate = clamp(NODE_SPACING_M * ti.abs(shift - a[i, Agent.SHIFT]) / ti.max(0.8 * left_m - 4.0, 1.0), rate, 1.2)
     return a[i, Agent.SHIFT] + clamp(shift - a[i, Agent.SHIFT], -rate, rate)
 
 
@@ -256,13 +256,16 @@ def extend(s: Static, i: int, route_key: Key) -> None:
     head, mode, target = int(a[i, Agent.HEAD]), int(a[i, Agent.HEAD_MODE]), int(a[i, Agent.HEAD_TARGET])
     walking, key = int(a[i, Agent.TYPE]) == PEDESTRIAN, mix(route_key, head)
     last, z = point(s, i, head), s.routes[i, head & RING, Route.Z]
-    node, aim = -1, last + NODE_SPACING_M * (last - point(s, i, head - 1)).normalized(1e-6)
+    pace, node, aim = 99.0, -1, last + NODE_SPACING_M * (last - point(s, i, head - 1)).normalized(1e-6)
     if mode == Heading.TO_TARGET:
         aim = pair(s.targets, target, Target.X)
     elif mode == Heading.ALONG_NODES:
         node = int(a[i, Agent.HEAD_NODE])
         if head > 0:
-            a[i, Agent.SHIFT] = _wanted_shift(s, i, node)
+            shift = _wanted_shift(s, i, node)
+            if target >= 0 and not walking and int(a[i, Agent.DRIVER]) == Driver.POLICY:
+                pace = SIDEWAYS_MPS * NODE_SPACING_M / (ti.abs(shift - a[i, Agent.SHIFT]) + 0.03)
+            a[i, Agent.SHIFT] = shift
         aim = pair(s.nodes, node, Node.X) + a[i, Agent.SHIFT] * vec2(-s.nodes[node, Node.SIN], s.nodes[node, Node.COS])
         z = s.nodes[node, Node.Z]
     step = (aim - last).norm()
@@ -274,7 +277,7 @@ def extend(s: Static, i: int, route_key: Key) -> None:
     s.routes[i, slot, Route.X], s.routes[i, slot, Route.Y] = aim
     s.routes[i, slot, Route.Z], s.routes[i, slot, Route.S], s.routes[i, slot, Route.NODE] = z, at_s, node
     s.routes[i, slot, Route.CONTROL], s.routes[i, slot, Route.BEND], s.routes[i, slot, Route.FLAGS] = -1, 99.0, 0
-    a[i, Agent.HEAD] = head + 1
+    s.routes[i, slot, Route.PACE], a[i, Agent.HEAD] = pace, head + 1
     reached = arrived and mode == Heading.TO_TARGET
     if reached:
         a[i, Agent.HEAD_MODE] = Heading.STRAIGHT
