@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from shred_learn.actor import load_actor
+from shred_learn.evaluation.intervals import mean
 from shred_learn.fanout import Play, episode, fan_out
 from shred_sim.engine.layout import Event
 from shred_sim.engine.prepare.chart import Chart, build_chart
@@ -22,7 +23,7 @@ from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import ROAD_USERS, AgentType
 
-SECONDS, ROLLOUTS, STARTS = 25.0, 8, 4
+SECONDS, ROLLOUTS, STARTS = 25.0, 4, 12
 DISTANCE_M = {AgentType.VEHICLE: (30, 80), AgentType.PEDESTRIAN: (10, 25), AgentType.CYCLIST: (30, 80)}
 WAY_M = {AgentType.VEHICLE: 110, AgentType.PEDESTRIAN: np.inf, AgentType.CYCLIST: 110}
 
@@ -56,13 +57,18 @@ def authored(scenario: Scenario, start: Rollouts, places: Rollouts, rng: np.rand
     return replace(scenario, agents=tuple(agents))
 
 
+def _share(goals: np.ndarray) -> str:
+    found = mean(goals)
+    return f"{found.value:.1%} ({found.low:.1%} to {found.high:.1%}) for {found.count} goals" if found else "no goals"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="+")
     parser.add_argument("--policy")
     given = parser.parse_args()
     actor, rng = load_actor(given.policy), np.random.default_rng(0)
-    reached: dict[AgentType, list[bool]] = {kind: [] for kind in ROAD_USERS}
+    reached: dict[AgentType, list[tuple[float, float]]] = {kind: [] for kind in ROAD_USERS}
     for listed in scenarios_in(given.scenes):
         scenario, scene = replace(listed, start=Start.SPAWN), read_scene(listed.map)
         chart = build_chart(scene)
@@ -71,10 +77,12 @@ def main() -> None:
             case = authored(scenario, Play(scenario, actor, [episode(seed)], scene).rollouts(), places, rng)
             r = fan_out(case, actor, rollouts=ROLLOUTS, seconds=SECONDS, scene=scene)
             for k, agent in enumerate(case.agents):
-                if agent.goal.points and way_m(chart, agent) <= WAY_M[agent.type]:
-                    reached[agent.type] += (r.events[:, k] & Event.AUTHORED_GOAL).any(axis=1).tolist()
-    for kind, outcomes in reached.items():
-        print(f"{kind.label}: {np.mean(outcomes):.1%} of {len(outcomes)} rollouts")
+                if agent.goal.points and (way := way_m(chart, agent)) <= WAY_M[agent.type]:
+                    reached[agent.type].append((way, (r.events[:, k] & Event.AUTHORED_GOAL).any(axis=1).mean()))
+    for kind, goals in reached.items():
+        ways, shares = np.reshape(goals, (-1, 2)).T
+        direct = shares[ways <= DISTANCE_M[kind][1]]
+        print(f"{kind.label}: {_share(shares)}; by a way of at most {DISTANCE_M[kind][1]} m, {_share(direct)}")
 
 
 if __name__ == "__main__":
