@@ -71,33 +71,32 @@ def curves(runs: list[Path]) -> None:
 
 
 def failures() -> None:
-    """The worst planning case of the three worst families, as it was scored."""
+    """The worst planning case of the four worst kinds, at its crash or its end. The scored car is in the middle."""
     from shred_learn.actor import load_actor
     from shred_learn.evaluation.interplan.cases import MAPS, SECONDS
     from shred_learn.evaluation.planning import CaseResult, make_cases, planning_test
     from shred_learn.fanout import fan_out
     from shred_sim.engine.layout import Event
     from shred_sim.scene.formats import SceneRef, read_scene
-    from shred_studio.export.panels import save_panels
     from shred_studio.render.picture import Painter, Picture
     from shred_studio.render.view import View
 
     cases = {case.name: case for case in make_cases([SceneRef(name) for name in MAPS])}
     worst: dict[str, CaseResult] = {}
-    panels, hidden = [], frozenset({"legend", "lane centres"})
+    sheet, hidden = Image.new("RGB", (1204, 644), "white"), frozenset({"key", "lane centres"})
     for result in planning_test(list(cases.values()), load_actor(None)).cases:
-        worst.setdefault(result.family, result)
-    for result in list(worst.values())[:3]:
+        worst.setdefault(result.family.split("-")[0], result)
+    for k, result in enumerate(list(worst.values())[:4]):
         case = cases[result.name]
         r = fan_out(case.scenario, rollouts=1, seconds=SECONDS)
         crashes = (r.events[0, 0] & Event.COLLISION).nonzero()[0]
         step = int(crashes[0]) if len(crashes) else r.steps
         x, y, _ = r.position[0, 0, step].tolist()
-        view = View(x, y, 9.0, 480, 300)
-        picture = Picture(view, case.scenario, r, theme="light", hidden=hidden, title=result.name)
-        panels.append((Painter(read_scene(case.scenario.map)), picture))
+        title = f"{result.name} at {step / 10:.1f} s"
+        picture = Picture(View(x, y, 13.0, 600, 320), None, r, rollout=0, theme="light", hidden=hidden, title=title)
+        sheet.paste(Painter(read_scene(case.scenario.map)).image(picture, step), (k % 2 * 604, k // 2 * 324))
         print(result.name, result.multipliers)
-    save_panels(panels, 3, PICTURES / "failures.png")
+    sheet.save(PICTURES / "failures.png")
 
 
 def main() -> None:

@@ -27,6 +27,6 @@ def crowd_plot(rows: Sequence["CrowdRow"], label: str, path: Path) -> None:
             axes.fill_between(density, low, high, color=colour, alpha=0.2, linewidth=0)
         axes.set(xscale="log", xlabel="pedestrians per m² of footway", title=name.replace("_", " ").capitalize())
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(frameon=False)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
