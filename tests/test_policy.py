@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from builders import NOWHERE, agent, line
-from shred_learn.evaluation import incidents
 from shred_learn.fanout import fan_out
 from shred_sim.engine.layout import Event
 from shred_sim.scenario.model import Goal, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import SceneRef
+from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import DT_S, AgentType, Lane, LaneKind, RoadMap, Scene
 
 TOWN = Scenario(map=SceneRef("builtin:crossroads"), traffic=(20, 8, 4))
@@ -45,11 +45,24 @@ def test_a_higher_comfort_weight_drives_more_smoothly():
     assert gentle < 0.9 * brisk
 
 
-def test_a_higher_collision_weight_slows_down_and_has_fewer_close_calls(monkeypatch):
-    monkeypatch.setattr(incidents, "NEAR_MISS_M", 1.0)
-    bold, wary = (played(AgentType.VEHICLE, 64, collision_weight=weight) for weight in (1, 20))
-    assert len(incidents.find_incidents(wary)) < 0.9 * len(incidents.find_incidents(bold))
-    assert np.nanmean(speeds_in(wary, AgentType.VEHICLE)) < np.nanmean(speeds_in(bold, AgentType.VEHICLE))
+def tailgating(r):
+    """Of the moments in which a moving vehicle has someone up to 40 m straight ahead, the share under 1.5 s away."""
+    cars, times = r.type == AgentType.VEHICLE, slice(30, None, 5)
+    xy, forward = r.position[:, :, times, :2], direction(r.heading[:, cars, None, times])
+    offset = xy[:, None] - xy[:, cars, None]
+    ahead = dot(offset, forward)
+    in_line = (ahead > 0.1) & (np.abs(cross(forward, offset)) < 1.5) & r.valid[:, None, :, times]
+    gap = np.where(in_line, ahead - (r.length[:, None, :, None] + r.length[:, cars, None, None]) / 2, np.inf).min(
+        axis=2
+    )
+    speed = speeds_in(r, AgentType.VEHICLE)[..., ::5]
+    return (gap < 1.5 * speed)[(speed > 2) & (gap < 40)].mean()
+
+
+@pytest.mark.parametrize(("weight", "low", "high"), [("collision_weight", 4, 10), ("headway_weight", 0.2, 0.8)])
+def test_a_higher_collision_or_headway_weight_keeps_more_distance(weight, low, high):
+    bold, wary = (tailgating(played(AgentType.VEHICLE, 48, **{weight: value})) for value in (low, high))
+    assert wary < 0.9 * bold
 
 
 def test_a_fast_car_slows_to_cross_three_lanes_to_a_near_goal():

@@ -37,7 +37,7 @@ def _estate(rng: Generator, divided: bool) -> Plan:
         side = Profile(1, rng.uniform(2.6, 3.3), rng.choice([4.5, 6.7, 8.9]), shoulder_m=rng.choice([0.0, 0.3, 0.8]))
         heading = (-1) ** k * np.radians(rng.uniform(62, 118))
         end = (stops[k], 0) + rng.uniform(35, 55) * direction(heading)
-        plan.street(f"m{k}", plan.node(f"s{k}", *end, radius_m=rng.uniform(2.0, 4.0)), side)
+        plan.street(f"m{k}", plan.node(f"s{k}", end[0], end[1], radius_m=rng.uniform(2.0, 4.0)), side)
         if rng.random() < 0.5:
             plan.crossing(f"m{k}", f"s{k}", 3.0)
         if rng.random() < 0.6:
