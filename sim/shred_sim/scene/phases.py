@@ -10,6 +10,7 @@ from shred_sim.scene.geometry import arc_lengths, dot, unit
 from shred_sim.scene.model import Light, RoadMap, Signal
 
 GREEN_S, YELLOW_S, CLEAR_S = 10.0, 3.0, 1.0
+LIT = (Light.RED, Light.YELLOW, Light.GREEN)
 CROSSING_COS = 0.7  # approaches at a greater angle than this to one line cross each other
 _JUNCTION_SPAN_M = 45.0
 
@@ -23,7 +24,7 @@ def derive_programmes(
 
     An `unseen` one gets no phase of its own for turning: it shares the green of the approach opposite.
     """
-    lit = [i for i, light in enumerate(now) if light in (Light.RED, Light.YELLOW, Light.GREEN)]
+    lit = [i for i, light in enumerate(now) if light in LIT]
     lit = sorted((i for i in lit if len(road.lanes[signals[i].lane].points) > 1), key=lambda i: signals[i].lane)
     if not lit:
         return {}

@@ -8,12 +8,11 @@ from shapely.ops import substring
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import arc_lengths, cross, direction, dot, unit
 from shred_sim.scene.model import AgentType, LaneKind, Light, Log, RoadMap, Signal
-from shred_sim.scene.phases import CROSSING_COS
+from shred_sim.scene.phases import CROSSING_COS, LIT
 
 _LONGEST_M = 80.0  # of a lane through a junction
 _REACH_M = 60.0  # from a signal that was seen, to the other stop lines of its junction
 _MOVING_MPS, _STANDING_MPS, _BRAKING_MPS2 = 2.5, 0.5, 3.0
-_LIT = (Light.RED, Light.YELLOW, Light.GREEN)
 
 
 def complete_signals(road: RoadMap, log: Log) -> tuple[tuple[Signal, ...], list[Light]]:
@@ -26,7 +25,7 @@ def complete_signals(road: RoadMap, log: Log) -> tuple[tuple[Signal, ...], list[
     seen = {
         s.lane: light
         for s, light in zip(signals, now, strict=True)
-        if light in _LIT and not s.programme and len(road.lanes[s.lane].points) > 1
+        if light in LIT and not s.programme and len(road.lanes[s.lane].points) > 1
     }
     if not seen:
         return road.signals, now

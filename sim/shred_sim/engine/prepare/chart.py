@@ -38,7 +38,7 @@ class Frame:
 @dataclass(frozen=True, eq=False)
 class Chart:
     frame: Frame
-    road: RoadMap  # in the frame
+    road: RoadMap  # in the frame, without its signals: they are the controls
     nodes: np.ndarray  # (nodes, Node): lanes, then footways
     edges: RoadEdges
     tiles: Tiles
@@ -112,7 +112,6 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
         markings=tuple(replace(line, points=frame.into(line.points)) for line in road.markings),
         crosswalks=tuple(frame.into(ring) for ring in road.crosswalks),
         pavements=tuple(shapely.transform(area, frame.into) for area in road.pavements),
-        signals=tuple(replace(s, stop_point=frame.into(s.stop_point)) for s in road.signals),
         stop_signs=tuple(replace(s, position=frame.into(s.position)) for s in road.stop_signs),
     )
 
