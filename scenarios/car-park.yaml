@@ -1,5 +1,5 @@
 # Shoppers cross an aisle while a car looks for the way out.
-version: 1
+version: 2
 name: Car park
 map: builtin:parking-lot
 traffic: {vehicle: 8, pedestrian: 6, cyclist: 1}

@@ -1,5 +1,5 @@
 # A van blocks one lane of a narrow street. The car behind has to use the oncoming lane.
-version: 1
+version: 2
 name: Double-parked van
 map: builtin:residential
 regions:

@@ -1,5 +1,5 @@
 # Two cars join from the ramp. The lorry is scripted and does not make room.
-version: 1
+version: 2
 name: Motorway merge
 map: builtin:motorway-merge
 regions:

@@ -1,5 +1,5 @@
 # Going-home time at a signalled crossroads. Coordinates are metres from its centre; x runs east and y north.
-version: 1
+version: 2
 name: School crossing
 map: builtin:crossroads
 start: spawn

@@ -46,7 +46,14 @@ sim:
       progress_weight: [0, 0]
       route_weight: [0, 0]
       headway_weight: [0, 0]
-practice: {masked_share: 0.3, no_goal_share: 0, stop_share: 0, jaywalk_share: 0, start_jitter: 0, companion_share: 0}
+practice:
+  crash_ends_episode: false
+  masked_share: 0.3
+  no_goal_share: 0
+  stop_share: 0
+  jaywalk_share: 0
+  start_jitter: 0
+  companion_share: 0
 network: {ego: [128, 128], items: [128, 128], shared: [512], trunk: [], memory: 512, skip: false}
 ppo:
   epochs: 2

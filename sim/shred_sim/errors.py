@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The one exception and the one warning that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,21 @@ from difflib import get_close_matches
 
 class InputError(Exception):
     """A file, option or setting cannot be used. The message is one line and names the cause."""
+
+
+class ScenarioWarning(UserWarning):
+    """A scenario plays, but not as its author may expect."""
+
+
+def describe(error: BaseException) -> str:
+    """Any error as one line."""
+    if isinstance(error, InputError):
+        text = str(error)
+    elif isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}"
+    else:
+        text = str(error) if isinstance(error, OSError) else f"unexpected {type(error).__name__}: {error}"
+    return " ".join(text.split())
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:

@@ -1,12 +1,15 @@
 """File plumbing shared by every reader and writer."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
 from shred_sim.errors import InputError
+
+_MOVE_TRIES, _MOVE_PAUSE_S = 20, 0.1
 
 
 def asset(*parts: str) -> Path:
@@ -22,15 +25,40 @@ def read_limited(path: Path, limit_mb: int) -> bytes:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the file when the system refuses it, as on a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block succeeds, so no reader sees half a file."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
-    try:
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with writing(path):
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.stem}.{os.getpid()}.part{target.suffix}")
+        try:
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            _move(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def _move(draft: Path, target: Path) -> None:
+    """Windows refuses while another process is reading the target, as the window does with a run's files."""
+    for _ in range(_MOVE_TRIES - 1):
+        with suppress(PermissionError):
+            os.replace(draft, target)
+            return
+        time.sleep(_MOVE_PAUSE_S)
+    os.replace(draft, target)

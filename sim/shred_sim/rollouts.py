@@ -9,6 +9,7 @@ import numpy as np
 
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
+from shred_sim.scene.model import AgentType
 
 VERSION = 1
 MAX_FILE_MB = 2048  # unpacked
@@ -24,14 +25,29 @@ class Placement:
     placed: int
     cause: str = ""
     unreachable: int = 0  # agents that have no way to their authored goal and take map goals
+    slowed: int = 0  # agents that start slower than their authored start_speed_mps
 
     def __str__(self) -> str:
         text = f"placed {self.placed} of {self.requested}" + (f": {self.cause}" if self.cause else "")
-        return text + (f"; the goal cannot be reached by {self.unreachable}" if self.unreachable else "")
+        text += f"; the goal cannot be reached by {self.unreachable}" * bool(self.unreachable)
+        return text + f"; the place or the traffic holds {self.slowed} below start_speed_mps" * bool(self.slowed)
 
     @property
     def has_problem(self) -> bool:
-        return self.placed < self.requested or self.unreachable > 0
+        return self.placed < self.requested or self.unreachable > 0 or self.slowed > 0
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A setting that has no effect, or a start that cannot be meant."""
+
+    owner: str | AgentType | None  # a region's or agent's name, a type whose range it is, or the scenario itself
+    key: str
+    text: str
+
+    def __str__(self) -> str:
+        owner = f"ranges.{self.owner.label}" if isinstance(self.owner, AgentType) else self.owner
+        return self.text if owner is None else f"{owner}: {self.text}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +60,28 @@ class Rollouts:
     controller: tuple[str, ...]
     type: np.ndarray  # (A,)
     obstacle: np.ndarray  # (A,) authored to stand still
+    ego: np.ndarray  # (A,) driven by a planner, or set against one
     track: np.ndarray  # (A,) index into the log, or -1
     length: np.ndarray  # (R, A)
     width: np.ndarray
     position: np.ndarray  # (R, A, 1 + T, 3) box centres
     heading: np.ndarray  # (R, A, 1 + T)
     speed: np.ndarray
-    valid: np.ndarray
+    valid: np.ndarray  # present, and not past the map's end
     events: np.ndarray  # flags of `layout.Event`
     light: np.ndarray  # what the next stop line on the agent's route shows
     edge_distance: np.ndarray  # of the centre; negative on the road
     has_goal: np.ndarray  # (R, A), at the start
+    bad_start: np.ndarray  # (R, A), the collision and off-road flags that count from the start
     signal_clock: np.ndarray  # (R,)
+    lights_guessed: bool  # some signal's state is not from the map or the log
     policy: str
     seed: int
     start: str
     goals: str
     scenario_yaml: str = ""
     placements: tuple[Placement, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     routes: dict[int, np.ndarray] = field(
         default_factory=dict
     )  # by agent, (n, 2): in the first rollout, to authored goals
@@ -73,7 +93,13 @@ class Rollouts:
     @property
     def caption(self) -> str:
         goals = "logged goals and signals" if self.goals == "log" else "map goals"
+        goals += " · guessed lights" * self.lights_guessed
         return f"{len(self.valid)} rollouts · {self.policy} · {self.start} start · {goals} · seed {self.seed}"
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever did not go as the scenario asks, a line each."""
+        return [f"{p.name}: {p}" for p in self.placements if p.has_problem] + [str(remark) for remark in self.remarks]
 
 
 def save_npz(rollouts: Rollouts, path: Path) -> None:
@@ -84,7 +110,18 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
     arrays |= {f"start_{name}": values[:, :, 0] for name, values in series.items()}
     arrays |= {
         name: np.asarray(getattr(r, name))
-        for name in ("object_id", "type", "length", "width", "policy", "seed", "start", "goals")
+        for name in (
+            "object_id",
+            "type",
+            "length",
+            "width",
+            "policy",
+            "seed",
+            "start",
+            "goals",
+            "lights_guessed",
+            "bad_start",
+        )
     }
     arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
     with replacing(path) as draft, draft.open("wb") as file:

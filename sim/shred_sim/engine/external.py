@@ -10,7 +10,7 @@ from shred_sim.engine.layout import ROUTE_POINTS, Agent, Aim, Node, Route, World
 from shred_sim.engine.recorder import source_poses
 from shred_sim.engine.simulator import Simulator
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Controller
+from shred_sim.scenario.model import Controller, GoalKind
 from shred_sim.scene.geometry import direction, points_at
 from shred_sim.scene.model import DT_S, AgentType, Light
 
@@ -29,6 +29,7 @@ class External:
         self._sim, self._stage = sim, sim.stages[0]
         self.slots = [k for k, role in enumerate(self._stage.cast) if role.controller == Controller.EXTERNAL]
         self._first_heading = self._state()[..., Agent.HEADING, None] if self.slots else np.zeros(0)
+        self._resting_places: dict[tuple[int, int], np.ndarray] = {}
 
     def observe(self, absent_too: bool = False) -> dict[tuple[int, int], Observation]:
         """By world and slot, for each external agent that is present."""
@@ -49,7 +50,10 @@ class External:
         in rad/s.
         """
         try:
-            acceleration, steering = np.asarray_chkfinite(action, float).tolist()
+            numbers = np.hstack([np.ravel(part) for part in action])
+            acceleration, steering = np.asarray_chkfinite(
+                numbers if numbers.dtype.kind in "fiu" else (), float
+            ).tolist()
         except (TypeError, ValueError):
             raise InputError(
                 f"a planner must give two finite numbers, acceleration and steering, not {action!r:.60}"
@@ -104,8 +108,18 @@ class External:
             if routed
             else (own[:2], np.tile(own[:2], (len(ROUTE_AHEAD_M), 1)))
         )
+        goal = self._resting_place(world, slot, own, goal)
         seen |= {name: np.array([value], float) for name, value in numbers.items()}
         return seen | {"goal": chart.frame.out_of(goal), "route": chart.frame.out_of(route)}
+
+    def _resting_place(self, world: int, slot: int, own: np.ndarray, goal: np.ndarray) -> np.ndarray:
+        """Its route goes on, so that it sees the lights; but whoever is to stay keeps that place as their goal."""
+        authored = self._stage.cast[slot].member.goal
+        if authored.stop and own[Agent.AIM] == Aim.AUTHORED:
+            self._resting_places[world, slot] = goal
+        elif authored.kind == GoalKind.NONE:
+            self._resting_places.setdefault((world, slot), own[:2])
+        return self._resting_places.get((world, slot), goal)
 
     def _route(self, world: int, slot: int, own: np.ndarray) -> np.ndarray:
         ring = self._sim.routes[world * self._sim.slot_count + slot].cpu().numpy().astype(float)

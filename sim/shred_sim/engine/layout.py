@@ -9,6 +9,7 @@ from typing import Any
 from shred_sim.scenario.parameters import PARAMETERS
 
 TILE_M = 16.0
+BORDER_M = TILE_M  # a chart reaches twice as far beyond its map; whoever passes this far has left
 CELL_M = 0.5
 TILE_CELLS = 32
 FIELD_RANGE_M = 8.0  # the distance field is clamped to this
@@ -71,6 +72,7 @@ class NodeFlag(IntEnum):
     EXIT = 16
     ONCOMING = 32  # the next lane to the left runs the other way
     FREEWAY = 64
+    ASSUMED_LIMIT = 128  # the map gives none
 
 
 class Edge(Columns):
@@ -97,6 +99,7 @@ class Tile(Columns):
     TOUCHING_END = auto()
     LANES = auto()
     WALKS = auto()
+    LINES = auto()  # the lane nodes that are stop lines or exits
     END = auto()
 
 
@@ -179,6 +182,7 @@ class Slot(Columns):
     PLACING = auto()
     UNDER_WAY = auto()  # has no goal of its own, but its script may move it
     OBSTACLE = auto()  # authored to stand still, so placed with no speed. A stationary baseline keeps the start
+    SPEED_ASKED = auto()  # its start speed's range is authored, so no default lowers it
     AIM = auto()
     TARGETS = auto()
     TARGET_COUNT = auto()  # alternatives, of which one is drawn
@@ -268,7 +272,7 @@ class Agent(Columns):
     LATERAL_JERK = auto()
     SPEED_CAP = auto()
     PACE = auto()  # the wanted speed here
-    PACE_FLOOR = auto()
+    STROLLING = auto()  # was placed or logged on the move, so it may be going where no footway does
     START_SPEED = auto()
     AGE = auto()  # steps
     HISTORY = auto()  # every event of this episode
@@ -310,6 +314,12 @@ class Agent(Columns):
     UNDER_WAY = auto()
     DETOUR = auto()  # m left of the route at which it passes what blocks the way
     BLOCKED_GAP = auto()  # m to that, while the agent is still in line with it
+    LAST_X = auto()  # one step ago
+    LAST_Y = auto()
+    ROLLED_M = auto()  # since it last as good as stood
+    OPEN_LINE = auto()  # the node of a line that it has passed and that is yet to be judged, or -1
+    OPEN_TICK = auto()
+    OPEN_STOPPED = auto()
 
 
 class Route(Columns):
@@ -375,6 +385,7 @@ class Tuning(Columns):
     HOMOGENEOUS_DYNAMICS = auto()
     LEAVE_AT_EXIT = auto()
     EPISODE_STEPS = auto()
+    CRASH_ENDS_EPISODE = auto()
     MASKED_SHARE = auto()
     NO_GOAL_SHARE = auto()
     STOP_SHARE = auto()

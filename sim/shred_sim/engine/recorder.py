@@ -8,7 +8,10 @@ import torch
 from shred_sim.engine.layout import ROUTE_POINTS, Agent, Aim, Event, Outcome, Route, Slot, World
 from shred_sim.engine.prepare.stage import Stage
 from shred_sim.engine.simulator import Simulator
-from shred_sim.rollouts import Placement, Rollouts
+from shred_sim.engine.starts import bad_starts, placements
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import GoalKind
+from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import Log
 
 _KEPT = (
@@ -22,11 +25,6 @@ _KEPT = (
     Agent.LIGHT,
     Agent.EDGE_DISTANCE,
 )
-_CAUSES = {
-    Outcome.NO_PLACE: "there is no lane, footway or area to start from",
-    Outcome.OVERLAP: "no room between the others",
-    Outcome.OFF_ROAD: "the box does not fit on the road",
-}
 
 
 class Recorder:
@@ -37,6 +35,7 @@ class Recorder:
         self._columns = torch.tensor([int(column) for column in _KEPT], device=sim.device)
         self._first = sim.state[:, : len(self._stage.cast)].cpu().numpy().astype(float)
         self._routes = self._authored_routes()
+        self.bad_start, self._start_remarks = bad_starts(self._stage, self._first)
         self._frames: list[torch.Tensor] = []
         self.record()
 
@@ -54,6 +53,11 @@ class Recorder:
         position, heading = source_poses(stage, frames[..., :4].astype(float), first[..., Agent.HEADING, None])
         placed = (first[..., Agent.ALIVE] > 0)[..., None]
         source_id, object_id = _identities(stage, log)
+        to_stay = [role.member.goal.kind == GoalKind.NONE for role in stage.cast]
+        # After a log start, those who have left the map go on, since the realism metric needs every step.
+        events = column[Agent.EVENTS].astype(np.uint8)
+        gone = np.logical_or.accumulate((events & Event.EXIT) > 0, axis=2)
+        events[:, :, 1:] *= ~gone[:, :, :-1]
         return Rollouts(
             object_id=object_id,
             source_id=source_id,
@@ -61,40 +65,30 @@ class Recorder:
             controller=tuple(role.controller.value for role in stage.cast),
             type=np.array([role.type for role in stage.cast], np.int64),
             obstacle=stage.slots[:, Slot.OBSTACLE] > 0,
+            ego=np.array([role.ego for role in stage.cast], bool),
             track=np.array([-1 if role.track is None else role.track for role in stage.cast], int),
             length=first[..., Agent.LENGTH],
             width=first[..., Agent.WIDTH],
             position=position * placed[..., None],
             heading=heading * placed,
             speed=column[Agent.SPEED].copy(),
-            valid=column[Agent.ALIVE] > 0,
-            events=column[Agent.EVENTS].astype(np.uint8),
+            valid=(column[Agent.ALIVE] > 0) & ~gone,
+            events=events,
             light=column[Agent.LIGHT].astype(np.int8),
             edge_distance=column[Agent.EDGE_DISTANCE].copy(),
-            has_goal=first[..., Agent.AIM] != Aim.NONE,
+            has_goal=(first[..., Agent.AIM] != Aim.NONE) & ~np.array(to_stay, bool),
+            bad_start=self.bad_start,
+            lights_guessed=any_guessed(stage.chart.controls, len(self._frames) - 1),
             signal_clock=self._sim.worlds[:, World.CLOCK].cpu().numpy(),
             policy=policy,
             seed=seed,
             start="log" if stage.from_log else "spawn",
             goals=goals,
             scenario_yaml=scenario_yaml,
-            placements=self._placements(),
+            placements=placements(stage, first[0]),
+            remarks=(*self._start_remarks, *stage.remarks),
             routes=self._routes,
         )
-
-    def _placements(self) -> tuple[Placement, ...]:
-        groups: dict[str, list[np.ndarray]] = {}
-        for role, state in zip(self._stage.cast, self._first[0], strict=True):
-            groups.setdefault(role.group, []).append(state)
-        found = []
-        for name, states in groups.items():
-            outcomes = Counter(Outcome(int(state[Agent.OUTCOME])) for state in states)
-            causes = "; ".join(_CAUSES[outcome] for outcome, _ in outcomes.most_common() if outcome in _CAUSES)
-            lost = sum(bool(int(state[Agent.EVENTS]) & Event.UNREACHABLE) for state in states)
-            found.append(
-                Placement(name, len(states) - outcomes[Outcome.NOT_REQUESTED], outcomes[Outcome.PLACED], causes, lost)
-            )
-        return tuple(found)
 
     def _authored_routes(self) -> dict[int, np.ndarray]:
         """As far as each route has been made: to its goal, or about 110 m."""
@@ -117,9 +111,7 @@ def source_poses(stage: Stage, poses: np.ndarray, first_heading: np.ndarray) -> 
     frame = stage.chart.frame
     position = frame.out_of(poses[..., :3])
     position[..., 2] += np.array([role.lift_m for role in stage.cast]).reshape(-1, 1)
-    logged = np.array([np.nan if role.logged_heading is None else role.logged_heading for role in stage.cast]).reshape(
-        -1, 1
-    )
+    logged = np.array([role.logged.heading if role.logged else np.nan for role in stage.cast]).reshape(-1, 1)
     return position, np.where(
         np.isnan(logged), frame.side * poses[..., 3], logged + frame.side * (poses[..., 3] - first_heading)
     )

@@ -25,6 +25,7 @@ class Backend:
     name: str  # cpu, cuda or vulkan
     threads: int
     note: str = ""  # why `auto` chose the CPU
+    passed_over_gpu: bool = False  # it did so although PyTorch finds a card
 
     @property
     def device(self) -> torch.device:
@@ -54,7 +55,7 @@ def start(device: str | None = None, threads: int | None = None, debug: bool = F
         name = "cpu" if note else "cuda"
     if name != "cuda":
         _init(ti.vulkan if name == "vulkan" else ti.cpu, debug, cpu_max_num_threads=threads)
-    _running = Backend(name, threads, note)
+    _running = Backend(name, threads, note, bool(note) and torch.cuda.is_available())
     return _running
 
 
@@ -76,8 +77,30 @@ def _try_cuda(debug: bool) -> str:
         torch.cuda.init()
         _init(ti.cuda, debug)
     except RuntimeError as error:
-        return f"Taichi cannot start on it ({str(error).splitlines()[0]})"
+        return _missing_driver_link() or f"Taichi cannot start on it, perhaps for an old driver ({_gist(error)})"
     return ""
+
+
+def _gist(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def _missing_driver_link() -> str:
+    """Many containers have the driver under its versioned name alone."""
+    if platform.system() != "Linux" or _loads("libcuda.so") or not _loads("libcuda.so.1"):
+        return ""
+    return (
+        "Taichi loads libcuda.so, and there is only libcuda.so.1; make a link of the first name to the second "
+        "(ldconfig -p shows where it is) in a folder on LD_LIBRARY_PATH"
+    )
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
 
 
 def _init(arch: object, debug: bool, **options: int) -> None:

@@ -1,14 +1,16 @@
 """How the simulator behaves. A checkpoint stores these, so that a policy is always run as it was trained."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, cast
 
 import msgspec
 
-from shred_sim.scenario.parameters import Range, Ranges, parameter
+from shred_sim.scenario.parameters import PARAMETERS, Range, Ranges, parameter, resolve
 from shred_sim.scene.model import AgentType
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 TypeName = Literal["vehicle", "pedestrian", "cyclist"]
+RangeTable = dict[TypeName, dict[str, tuple[float, float]]]
 
 
 class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,23 +22,44 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     homogeneous_dynamics: bool = False  # every type moves as a vehicle does, within its own speed cap
     homogeneous_rewards: bool = False  # every type draws the vehicle's reward weights
     scripted_pedestrians: bool = False  # the policy drives vehicles alone
-    ranges: dict[TypeName, dict[str, tuple[float, float]]] = {}
+    ranges: RangeTable = {}  # where they differ from the declared defaults
+    observed_ranges: RangeTable = {}  # what the paper observation maps to [-1, 1], if not the ranges above
 
     def __post_init__(self) -> None:
         for ranges in self.ranges.values():
             for name, ends in ranges.items():
                 parameter(name).check(Range(*ends))
 
-    def default_ranges(self, kind: AgentType) -> Ranges:
-        """The ranges that these settings change from the declared defaults."""
-        given: dict[str, dict[str, tuple[float, float]]] = {str(k): v for k, v in self.ranges.items()}
-        return {name: Range(*ends) for name, ends in given.get(kind.label, {}).items()}
+    def resolved(self, kind: AgentType) -> dict[str, Range]:
+        """Every range of a type, before a scenario changes any."""
+        ranges = resolve(kind, _ranges_of(self.ranges, kind))
+        if self.homogeneous_rewards and kind != AgentType.VEHICLE:
+            vehicle = self.resolved(AgentType.VEHICLE)
+            ranges |= {name: values for name, values in vehicle.items() if PARAMETERS[name].group == "rewards"}
+            if kind == AgentType.PEDESTRIAN:  # the pavement is off-road, so this one cannot be shared
+                ranges["offroad_weight"] = Range(0, 0)
+        return ranges
+
+    def observed(self, kind: AgentType) -> dict[str, Range]:
+        return self.resolved(kind) | _ranges_of(self.observed_ranges, kind)
+
+
+def _ranges_of(table: RangeTable, kind: AgentType) -> dict[str, Range]:
+    by_label = {str(label): ranges for label, ranges in table.items()}
+    return {name: Range(*ends) for name, ends in by_label.get(kind.label, {}).items()}
+
+
+def range_table(ranges: Mapping[AgentType, Ranges]) -> RangeTable:
+    return {
+        cast(TypeName, kind.label): {name: (r.low, r.high) for name, r in own.items()} for kind, own in ranges.items()
+    }
 
 
 class Practice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What differs in training worlds. Rollouts have none of it."""
 
     episode_steps: Annotated[int, msgspec.Meta(ge=8)] = 256
+    crash_ends_episode: bool = True  # that needs pay for going on, or a crash is a way out of the costs to come
     masked_share: Share = 0.1  # agents that do not see their goal
     no_goal_share: Share = 0.03  # agents that are to stay where they are
     stop_share: Share = 0.015  # map goals at which the agent is to stop

@@ -25,7 +25,7 @@ from shred_sim.engine.layout import (
     Tuning,
     World,
 )
-from shred_sim.engine.observation import observation_shape
+from shred_sim.engine.observation import observation_shape, paper_scaling
 from shred_sim.engine.prepare.stage import Stage
 from shred_sim.engine.settings import Practice, SimSettings
 from shred_sim.scene.model import DT_S, ROAD_USERS
@@ -44,7 +44,7 @@ class Episode:
 class Simulator:
     """Worlds of slots. The slots that the policy drives are also rows: vehicles first, then pedestrians, then cyclists.
 
-    With `practice`, a crash ends an agent's episode and `respawn` refills its slot. Without it nobody is removed,
+    With `practice`, episodes end and `restart` refills their slots. Without it nobody is removed,
     except at an exit of a spawned world.
     """
 
@@ -72,6 +72,7 @@ class Simulator:
         self._no_actions = self._zeros(max(rows, 1), dtype=torch.int32)
         self.commands = self._zeros(agents, scripted.COMMAND_COLUMNS)  # for external agents
         self.tuning = self._tuning(practice)
+        self._scaling = torch.from_numpy(paper_scaling(settings)).to(self.device)
         self._training = practice is not None
         self.restart(dict(enumerate(episodes)))
 
@@ -146,7 +147,8 @@ class Simulator:
                 out,
             )
         else:
-            launch(paper_sight.observe, *a.scenery, a.tiles, a.index, self.worlds, self.agents, self._sweep, out)
+            tables = *a.scenery, self._scaling, a.tiles, a.index
+            launch(paper_sight.observe, *tables, self.worlds, self.agents, self._sweep, out)
         return out
 
     def _advance(self, actions: torch.Tensor, moving: int) -> None:

@@ -5,8 +5,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import yaml
 from ruamel.yaml import YAML, YAMLError
 
@@ -15,6 +18,7 @@ from shred_sim.errors import InputError, unknown
 MAX_FILE_MB = 2
 MAX_DEPTH = 12
 MAX_VALUES = 60_000
+MAX_NUMBER = 10**15  # whole numbers up to this are exact as floats
 FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 T = TypeVar("T")
@@ -46,29 +50,60 @@ def load(content: bytes) -> Any:
         raise InputError(f"cannot read a value: {error}") from None
 
 
+@dataclass
+class _Extent:
+    """Of a value, with its aliases written out."""
+
+    anchor: str | None = None
+    values: int = 1
+    depth: int = 0
+
+
 def _check_limits(content: bytes) -> None:
-    depth = 0
-    for count, event in enumerate(yaml.parse(content, FAST_LOADER)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+    """An alias counts as all that it stands for, since a few lines of them can stand for millions of values."""
+    open_ones, anchored, total = [_Extent()], dict[str, _Extent](), 0
+    for event in yaml.parse(content, FAST_LOADER):
         line = f"line {event.start_mark.line + 1}" if event.start_mark else "the file"
-        if isinstance(event, yaml.AliasEvent):
-            raise InputError(f"{line}: aliases such as *{event.anchor} are not supported; write the value out")
-        if depth > MAX_DEPTH:
+        finished = None
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_ones.append(_Extent(event.anchor, depth=1))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            finished = open_ones.pop()
+        elif isinstance(event, yaml.ScalarEvent):
+            finished, total = _Extent(event.anchor), total + 1
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchored or any(event.anchor == outer.anchor for outer in open_ones):
+                raise InputError(f"{line}: *{event.anchor} names no finished value with the anchor &{event.anchor}")
+            finished = anchored[event.anchor]
+            total += finished.values
+        if finished:
+            open_ones[-1].values += finished.values
+            open_ones[-1].depth = max(open_ones[-1].depth, finished.depth + 1)
+            anchored |= {finished.anchor: finished} if finished.anchor else {}
+        if len(open_ones) - 1 + (finished.depth if finished else 0) > MAX_DEPTH:
             raise InputError(f"{line}: nested deeper than the limit of {MAX_DEPTH}")
-        if count > MAX_VALUES:
-            raise InputError(f"more than the limit of {MAX_VALUES} values")
+        if total > MAX_VALUES:
+            raise InputError(f"more than the limit of {MAX_VALUES} values, counting what aliases stand for")
 
 
 def word(text: object) -> str:
     """Keys and choices ignore letter case, and take a space or hyphen for an underscore."""
-    return re.sub(r"[\s-]+", "_", str(text).strip().lower())
+    return re.sub(r"[\s-]+", "_", str(text.name if isinstance(text, IntEnum) else text).strip().lower())
 
 
 @dataclass(frozen=True)
 class Value:
+    """Something that a user wrote, in YAML or in Python."""
+
     raw: Any
     path: str = ""
     line: int = 1  # 0 for values that come from no file
+    folder: Path | None = None  # of that file
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.raw, list | tuple) or (isinstance(self.raw, np.ndarray) and self.raw.ndim > 0)
 
     def error(self, message: str) -> LocatedError:
         return LocatedError(": ".join(filter(None, (f"line {self.line}" if self.line else "", self.path, message))))
@@ -95,21 +130,21 @@ class Value:
                 raise Value(raw, self.path, line).error(unknown(what, key, valid))
             if name in found:
                 raise Value(raw, self.path, line).error(f"'{name}' is given twice")
-            found[name] = Value(raw, f"{self.path}.{name}".lstrip("."), line)
+            found[name] = Value(raw, f"{self.path}.{name}".lstrip("."), line, self.folder)
         return {name: value for name, value in found.items() if value.raw is not None}
 
     def items(self) -> list["Value"]:
-        if not isinstance(self.raw, list):
+        if not self.is_list:
             raise self.error("expected a list")
         lines = getattr(getattr(self.raw, "lc", None), "data", None) or {}
         return [
-            Value(raw, f"{self.path}[{k}]", lines[k][0] + 1 if k in lines else self.line)
+            Value(raw, f"{self.path}[{k}]", lines[k][0] + 1 if k in lines else self.line, self.folder)
             for k, raw in enumerate(self.raw)
             if raw is not None
         ]
 
     def text(self) -> str:
-        if isinstance(self.raw, Mapping | list):
+        if self.is_list or isinstance(self.raw, Mapping):
             raise self.error("expected text")
         return str(self.raw)
 
@@ -120,14 +155,14 @@ class Value:
         return by_word[word(self.raw)]
 
     def number(self) -> float:
-        spelled = "?" if isinstance(self.raw, bool | Mapping | list) else str(self.raw).strip().replace("−", "-")
+        spelled = "?" if self.is_list or isinstance(self.raw, Mapping) else str(self.raw).strip().replace("−", "-")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", spelled):
             raise self.error(f"'{spelled}' could have a decimal comma or a thousands separator; write it with a point")
         try:
             value = float(spelled.replace(",", "."))
         except ValueError:
             raise self.error(f"expected a number, got '{str(self.raw)[:40]}'") from None
-        if not math.isfinite(value) or abs(value) > 1e15:
+        if not math.isfinite(value) or abs(value) > MAX_NUMBER:
             raise self.error(f"expected a finite number of at most 15 digits, got {spelled[:40]}")
         return value
 
@@ -138,7 +173,7 @@ class Value:
 
     def pair(self, read: Callable[["Value"], T], form: str, single: bool = False) -> tuple[T, T]:
         """Two numbers; with `single`, one number stands for both."""
-        items = [self] * 2 if single and not isinstance(self.raw, list) else self.items()
+        items = [self] * 2 if single and not self.is_list else self.items()
         if len(items) != 2:
             hint = " (in brackets, a comma separates numbers: write decimals with a point)" if len(items) > 2 else ""
             raise self.error(f"expected {form}, got {len(items)} values{hint}")

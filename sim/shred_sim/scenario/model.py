@@ -1,22 +1,31 @@
-"""What an author describes: regions, agents, goals and ranges. Frozen, so that edits can be kept as history."""
+"""What an author describes: regions, agents, goals and ranges. Frozen, so that edits can be kept as history.
 
+Each field is declared as a key of the YAML, and takes in Python whatever that key takes there.
+"""
+
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from shapely import MultiPolygon
 
 from shred_sim.errors import InputError, unknown
-from shred_sim.scenario.parameters import Ranges, parameter
-from shred_sim.scene.formats import SceneRef
+from shred_sim.scenario import forms
+from shred_sim.scenario.areas import AREA
+from shred_sim.scenario.document import Value
+from shred_sim.scenario.forms import MAX_AGENTS, Point
+from shred_sim.scenario.goals import GOAL, Goal, GoalKind
+from shred_sim.scenario.keys import Form, key, key_schemas, list_schema, mapping_schema, read_keys, settle, write_keys
+from shred_sim.scenario.parameters import Ranges
+from shred_sim.scenario.scene_keys import SCENE
+from shred_sim.scene.formats import SceneRef, files_of
 from shred_sim.scene.model import AgentType
 
-MAX_AGENTS = 4096
-MAX_WAYPOINTS = 64
 DEFAULT_TRAFFIC = (20, 8, 4)  # spawned over the whole map when nothing else is
-
-Point = tuple[float, float]
+UNTITLED = "Untitled"
 
 
 class Start(StrEnum):
@@ -38,53 +47,42 @@ class Controller(StrEnum):
     CONSTANT_VELOCITY = "constant-velocity"
 
 
-class GoalKind(StrEnum):
-    MAP = "map"
-    NONE = "none"
-    POINT = "point"
-    WAYPOINTS = "waypoints"
-    REGION = "region"
-
-
-@dataclass(frozen=True)
-class Goal:
-    kind: GoalKind = GoalKind.MAP
-    points: tuple[Point, ...] = ()
-    region: str = ""
-    stop: bool = False  # stay at the last point instead of going on to map goals
-
-    def __post_init__(self) -> None:
-        if self.kind in (GoalKind.POINT, GoalKind.WAYPOINTS) and not 1 <= len(self.points) <= MAX_WAYPOINTS:
-            raise InputError(f"a goal needs 1 to {MAX_WAYPOINTS} points")
-
-    @staticmethod
-    def at(x: float, y: float, stop: bool = False) -> "Goal":
-        return Goal(GoalKind.POINT, ((x, y),), stop=stop)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Member:
     """What regions and single agents share."""
 
-    name: str
-    type: AgentType = AgentType.VEHICLE
-    goal: Goal = Goal()
-    controller: Controller = Controller.POLICY
-    ranges: Ranges = field(default_factory=dict)
+    name: str = key(forms.TEXT)
+    type: AgentType = key(forms.TYPE, AgentType.VEHICLE, always=True)
+    elevation_m: float | None = key(
+        forms.NUMBER, None, "Where roads lie above one another, the height of the one meant.", late=True
+    )
+    controller: Controller = key(forms.choice(Controller, "controller"), Controller.POLICY, late=True)
+    goal: Goal = key(GOAL, Goal(), late=True)
+    ranges: Ranges = key(forms.RANGES, {}, late=True)
 
     def __post_init__(self) -> None:
+        settle(self)
         if not self.name.strip():
             raise InputError("a name cannot be empty")
-        for name, values in self.ranges.items():
-            parameter(name).check(values)
+
+    @classmethod
+    def read(cls, value: Value, number: int) -> Self:
+        """From its keys. One without a name is called after its track, or after its number in the list."""
+        if isinstance(value.raw, cls):
+            return value.raw
+        with value.blamed():
+            given = read_keys(cls, value)
+            name = f"track {given['track']}" if "track" in given else f"{cls.__name__.lower()} {number}"
+            given.setdefault("name", name)
+            return cls(**given)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Region(Member):
     """An area in which agents of one type are spawned. With a count of 0 it can still serve as a goal."""
 
-    area: MultiPolygon
-    count: tuple[int, int] = (1, 1)
+    count: tuple[int, int] = key(forms.COUNT, (1, 1), always=True)
+    area: MultiPolygon = key(AREA, late=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,11 +96,11 @@ class Region(Member):
 class Agent(Member):
     """One agent at an exact pose, or, with `track`, changes to a logged agent. What is None comes from the log."""
 
-    position: Point | None = None
-    heading_deg: float | None = None  # None without a track: along the nearest lane or footway
-    speed_mps: float | None = None
-    track: str | None = None
-    removed: bool = False
+    track: str | None = key(forms.TRACK, None, "The id of the logged agent to change.")
+    removed: bool = key(forms.SWITCH, False)
+    position: Point | None = key(forms.POINT, None)
+    heading_deg: float | None = key(forms.NUMBER, None, "Anticlockwise from +x. By default along its lane or footway.")
+    speed_mps: float | None = key(forms.NUMBER, None, "At the start.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,49 +112,82 @@ class Agent(Member):
             raise InputError("speed_mps must lie between 0 and 60")
 
 
+def _list_of(kind: Any) -> Form:
+    return Form(
+        lambda value: tuple(kind.read(item, number) for number, item in enumerate(value.items(), 1)),
+        lambda members: [write_keys(member) for member in members],
+        list_schema(mapping_schema(key_schemas(kind))),
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
-    map: SceneRef  # an absolute path or builtin:NAME
-    name: str = "Untitled"
-    start: Start | None = None  # None: log if the scene has one and nothing is authored to spawn
-    goals: Goals = Goals.MAP
-    regions: tuple[Region, ...] = ()
-    agents: tuple[Agent, ...] = ()
-    ranges: Mapping[AgentType, Ranges] = field(default_factory=dict)
-    traffic: tuple[int, int, int] | None = None  # vehicles, pedestrians and cyclists drawn from the whole map
-    signal_time_s: float | None = None  # where in their cycle the signals start; None: drawn with the start
-    seed: int = 0
+    name: str = key(forms.TEXT, UNTITLED, always=True)
+    map: SceneRef = key(SCENE)  # an absolute path or builtin:NAME
+    start: Start | None = key(forms.choice(Start, "start"), None)  # None: see `starts_from`
+    goals: Goals = key(forms.choice(Goals, "goals"), Goals.MAP, "'log' lets rollouts see the log's future.")
+    seed: int = key(forms.WHOLE_NUMBER, 0)
+    signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
+    traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
+    regions: tuple[Region, ...] = key(_list_of(Region), ())
+    agents: tuple[Agent, ...] = key(_list_of(Agent), ())
+    ranges: Mapping[AgentType, Ranges] = key(forms.RANGES_BY_TYPE, {})
+    file: Path | None = field(default=None, compare=False)  # the YAML that it was read from
 
     def __post_init__(self) -> None:
-        names = [member.name for member in self.members]
-        if len(set(names)) < len(names):
-            raise InputError(f"two regions or agents are named '{next(n for n in names if names.count(n) > 1)}'")
-        tracks = [agent.track for agent in self.agents if agent.track is not None]
-        if len(set(tracks)) < len(tracks):
-            raise InputError(f"two agents change track '{next(t for t in tracks if tracks.count(t) > 1)}'")
+        settle(self)
+        for name in _repeated([member.name for member in self.members]):
+            raise InputError(f"two regions or agents are named '{name}'")
+        for track in _repeated([agent.track for agent in self.track_edits]):
+            raise InputError(f"two agents change track '{track}'")
         areas = [region.name for region in self.regions]
         for member in self.members:
             if member.goal.kind == GoalKind.REGION and member.goal.region not in areas:
                 raise InputError(f"goal of '{member.name}': {unknown('region', member.goal.region, areas)}")
         if min(self.traffic or (0,)) < 0:
             raise InputError("traffic counts cannot be negative")
-        if sum(r.count[1] for r in self.regions) + len(self.agents) + sum(self.traffic or ()) > MAX_AGENTS:
+        if self.most_agents > MAX_AGENTS:
             raise InputError(f"more than the limit of {MAX_AGENTS} agents")
         if self.seed < 0:
             raise InputError("the seed cannot be negative")
         if self.signal_time_s is not None and not 0 <= self.signal_time_s <= 3600:
             raise InputError("signal_time_s must lie between 0 and 3600")
-        for ranges in self.ranges.values():
-            for name, values in ranges.items():
-                parameter(name).check(values)
 
     @property
     def members(self) -> tuple[Region | Agent, ...]:
         return self.regions + self.agents
 
+    @property
+    def track_edits(self) -> list[Agent]:
+        return [agent for agent in self.agents if agent.track is not None]
+
+    @property
+    def title(self) -> str:
+        """Its name, or for want of one its file's."""
+        return self.file.stem if self.file and self.name == UNTITLED else self.name
+
+    @property
+    def most_agents(self) -> int:
+        """Apart from a log's."""
+        traffic = self.traffic or (() if self.members else DEFAULT_TRAFFIC)
+        return sum(region.count[1] for region in self.regions) + len(self.agents) + sum(traffic)
+
+    def describe(self) -> str:
+        """The file or scene that it came from, as reports name it."""
+        return str(self.file or self.map)
+
+    def input_files(self) -> list[Path]:
+        return [*([self.file] if self.file else []), *files_of(self.map)]
+
     def starts_from(self, has_log: bool) -> Start:
-        spawns = self.regions or self.traffic or any(agent.track is None for agent in self.agents)
-        return self.start or (Start.LOG if has_log and not spawns else Start.SPAWN)
+        """Regions and agents join a log. Traffic over the whole map takes its place, unless something needs the log."""
+        needs_log = bool(self.track_edits) or self.goals == Goals.LOG
+        from_log = has_log and (needs_log or not any(self.traffic or ()))
+        return self.start or (Start.LOG if from_log else Start.SPAWN)
+
+
+def _repeated(names: list[Any]) -> list[Any]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def without_planner(scenario: Scenario) -> Scenario:

@@ -1,10 +1,11 @@
 """What each signal shows at each step of a rollout. The simulator and the pictures both read it from here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from shred_sim.scene.model import DT_S, Light, Scene, Signal
+from shred_sim.scene.model import DERIVED_PROGRAMMES, DT_S, Light, Scene, Signal
 from shred_sim.scene.phases import GREEN_S, derive_programmes
 from shred_sim.scene.unseen_signals import complete_signals
 
@@ -17,9 +18,16 @@ class Schedule:
 
     opening: np.ndarray
     cycle: np.ndarray
+    known_steps: float = np.inf  # what it shows from then on is a guess
+    logged: bool = False  # the opening is the log's future
 
     def at(self, step: int, clock: int) -> Light:
         return Light(self.opening[step] if step < len(self.opening) else self.cycle[(step + clock) % len(self.cycle)])
+
+
+def any_guessed(schedules: Iterable[Schedule], steps: int) -> bool:
+    """Whether a light that is shown within so many steps is a guess, or is in a guessed phase."""
+    return any(steps >= schedule.known_steps and schedule.cycle.any() for schedule in schedules)
 
 
 def signal_schedules(scene: Scene, logged: bool = False) -> list[tuple[Signal, Schedule]]:
@@ -37,8 +45,23 @@ def signal_schedules(scene: Scene, logged: bool = False) -> list[tuple[Signal, S
         programme = signal.programme or derived.get(k) or ((now[k], DT_S),)
         cycle = np.concatenate([np.full(max(1, round(seconds / DT_S)), light) for light, seconds in programme])
         opening = np.full(_YELLOW_LEFT_STEPS if now[k] == Light.YELLOW else 0, Light.YELLOW)
-        found.append((signal, Schedule(log.lights[k, log.current_step :] if log and logged else opening, cycle)))
+        given = bool(signal.programme) and DERIVED_PROGRAMMES not in scene.derived
+        known_steps = np.inf if given else int(log is not None and k not in unseen)
+        if log and logged:
+            opening = log.lights[k, log.current_step :]
+            known_steps = np.inf if given else len(opening)
+        found.append((signal, Schedule(opening, cycle, known_steps, log is not None and logged)))
     return found
+
+
+def guesses(scene: Scene) -> dict[str, int]:
+    """How many lanes get a light that the log did not see, and how many get phases that the map does not give."""
+    lit = [schedule for _, schedule in signal_schedules(scene) if schedule.cycle.any()]
+    counts = {
+        "lights": sum(schedule.known_steps == 0 for schedule in lit) if scene.log else 0,
+        "signal_programmes": sum(schedule.known_steps < np.inf for schedule in lit),
+    }
+    return {name: int(count) for name, count in counts.items() if count}
 
 
 def clock_steps(scene: Scene) -> tuple[int, bool]:

@@ -13,6 +13,7 @@ from shapely import Polygon
 from shred_sim.errors import InputError
 
 DT_S = 0.1
+DERIVED_PROGRAMMES = "signal programmes"  # in `Scene.derived`: the reader made them up
 MAX_EXTENT_M = 20_000.0
 MAX_LINE_LENGTH_M = 2_000_000.0  # lanes and road edges together
 

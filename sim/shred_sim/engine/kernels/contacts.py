@@ -7,11 +7,12 @@ from shred_sim.engine.kernels.common import (
     extent,
     flag,
     half_size,
+    has,
     pair,
     to_frame,
     vec2,
 )
-from shred_sim.engine.layout import CELL_STARTS, FAR, STANDING_MPS, Agent, Aim, Sweep, World
+from shred_sim.engine.layout import CELL_STARTS, FAR, STANDING_MPS, Agent, Aim, Event, Sweep, World
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
@@ -109,7 +110,8 @@ def touch(s: Static, w: int, k: int, i: int):
                         to_frame(swept(s, w, n, Sweep.X) - p, forward),
                         to_frame(pair(a, j, Agent.COS), forward),
                     )
-                    if box_gap(offset, turn, half, half_size(s, j)) < 0.0:
+                    gone = has(a[j, Agent.HISTORY], Event.EXIT)
+                    if box_gap(offset, turn, half, half_size(s, j)) < 0.0 and not gone:
                         overlaps = True
                         pedestrian = pedestrian or int(a[j, Agent.TYPE]) == PEDESTRIAN
                     curvature = a[i, Agent.LATERAL_ACCEL] / ti.max(speed * speed, 4.0)

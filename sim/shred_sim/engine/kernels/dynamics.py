@@ -14,18 +14,20 @@ from shred_sim.engine.kernels.common import (
 )
 from shred_sim.engine.layout import Agent, Tuning
 from shred_sim.engine.runtime import ti
-from shred_sim.scene.model import DT_S
+from shred_sim.scenario.parameters import SPEED_CAP_MPS
+from shred_sim.scene.model import DT_S, ROAD_USERS
 
 WHEELBASE_SHARE = 0.6
 STEER_CAP_RAD, STEER_RATE_RADPS = 0.55, 0.6
 BRAKING_CAP_MPS2, LATERAL_CAP_MPS2 = 5.0, 4.0
 VEHICLE_ACCEL_MPS2, CYCLIST_ACCEL_MPS2 = 2.5, 2.0
+_VEHICLE_CAP, _PEDESTRIAN_CAP, _CYCLIST_CAP = (SPEED_CAP_MPS[kind] for kind in ROAD_USERS)
 _RESIDUE = 0.005  # what rounding leaves of a zero must not decide whether the next input counts
 
 
 @ti.func
 def base_speed_cap(kind: int) -> float:
-    return ti.select(kind == VEHICLE, 20.0, ti.select(kind == PEDESTRIAN, 3.0, 10.0))
+    return ti.select(kind == VEHICLE, _VEHICLE_CAP, ti.select(kind == PEDESTRIAN, _PEDESTRIAN_CAP, _CYCLIST_CAP))
 
 
 @ti.func
@@ -63,7 +65,8 @@ def _store(
 @ti.func
 def move(s: Static, i: int, action: int) -> None:
     a = ti.static(s.agents)
-    kind, speed, cap = int(a[i, Agent.TYPE]), a[i, Agent.SPEED], a[i, Agent.SPEED_CAP]
+    kind, speed = int(a[i, Agent.TYPE]), a[i, Agent.SPEED]
+    cap = ti.max(a[i, Agent.SPEED_CAP], speed)  # whoever started above it has to brake down to it
     heading, forward = a[i, Agent.HEADING], pair(a, i, Agent.COS)
     wheelbase = WHEELBASE_SHARE * a[i, Agent.LENGTH]
     gains = vec2(a[i, P.throttle], a[i, P.steering])

@@ -15,6 +15,7 @@ from shred_sim.engine.kernels.common import (
     vec2,
 )
 from shred_sim.engine.kernels.routes import RING, extend, plan, point
+from shred_sim.engine.kernels.rules import STOP_ZONE_M, STOPPED_MPS
 from shred_sim.engine.kernels.terrain import light_at
 from shred_sim.engine.layout import (
     FAR,
@@ -37,7 +38,6 @@ from shred_sim.engine.runtime import ti
 from shred_sim.scene.model import DT_S, Light
 
 LOST_M = 6.0  # further than this from its route, an agent is given a new one
-STOPPED_MPS, STOP_ZONE_M = 1.0, 5.0  # a stop sign is obeyed by being this slow, this near the line
 BEND_BRAKING_MPS2 = 1.5
 REPLAN_NEW, REPLAN_JAYWALK = 1, 2
 _CROSSING_M = 14.0
@@ -98,21 +98,7 @@ def _survey(s: Static, i: int) -> None:
     node = int(a[i, Agent.NODE])
     if node >= 0 and int(a[i, Agent.TYPE]) == VEHICLE:
         pace = ti.min(a[i, P.speed_limit_mps], a[i, P.speed_factor] * s.nodes[node, Node.LIMIT], a[i, Agent.SPEED_CAP])
-        a[i, Agent.PACE] = ti.min(ti.max(pace, a[i, Agent.PACE_FLOOR]), ti.sqrt(pace_squared))
-
-
-@ti.func
-def _cross_lines(s: Static, i: int, before_s: float) -> None:
-    """A red light is run when the centre passes its line. The light is the one that the agent last saw."""
-    a = ti.static(s.agents)
-    line, light, nose = a[i, Agent.CONTROL_S], int(a[i, Agent.LIGHT]), 0.5 * a[i, Agent.LENGTH]
-    if before_s < line <= a[i, Agent.S]:
-        if light == Light.RED:
-            raise_event(s, i, Event.RED_LIGHT)
-        elif light == Light.FLASHING_RED:
-            raise_event(s, i, Event.STOP_LINE)
-    if light == Light.RED and before_s < line - nose <= a[i, Agent.S]:
-        raise_event(s, i, Event.STOP_LINE)
+        a[i, Agent.PACE] = ti.min(pace, ti.sqrt(pace_squared))
 
 
 @ti.func
@@ -194,7 +180,7 @@ def _check_goal(s: Static, i: int, key: Key) -> None:
 @ti.func
 def navigate(s: Static, w: int, i: int, key: Key, moved: int) -> None:
     a = ti.static(s.agents)
-    fresh, cursor, before_s = a[i, Agent.REPLAN] > 0, a[i, Agent.CURSOR], a[i, Agent.S]
+    fresh, cursor = a[i, Agent.REPLAN] > 0, a[i, Agent.CURSOR]
     if fresh:
         plan(s, w, i, key, a[i, Agent.REPLAN] == REPLAN_JAYWALK)
     ahead = ti.select(int(a[i, Agent.TYPE]) == VEHICLE or a[i, Agent.GOAL_MOST] > 45.0, ROUTE_AHEAD, ROUTE_AHEAD // 2)
@@ -202,7 +188,6 @@ def navigate(s: Static, w: int, i: int, key: Key, moved: int) -> None:
         extend(s, i, key)
     _follow(s, i)
     if not fresh:
-        _cross_lines(s, i, before_s)
         _check_goal(s, i, key)
     if a[i, Agent.GOAL_S] == -FAR:
         _draw_goal(s, i, key)

@@ -5,9 +5,9 @@ from shred_sim.engine.kernels.common import (
     Floats3,
     Ints1,
     Ints2,
-    P,
     Static,
     bundle,
+    clamp,
     has,
     pair,
     put,
@@ -39,21 +39,15 @@ from shred_sim.engine.layout import (
     Sweep,
     World,
 )
-from shred_sim.engine.observation import PAPER_EGO, PAPER_OTHER, PAPER_SEGMENT, PAPER_SIGNAL
+from shred_sim.engine.observation import PAPER_EGO, PAPER_OTHER, PAPER_PARAMETERS, PAPER_SEGMENT, PAPER_SIGNAL
 from shred_sim.engine.runtime import ti
-from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.edges import LEVEL_M
-from shred_sim.scene.model import ROAD_USERS, Light
+from shred_sim.scene.model import Light
 
 RANGE_M = 50.0
 _SEGMENTS = PAPER_EGO + PAPER_NEIGHBOURS * PAPER_OTHER
 _SIGNALS = _SEGMENTS + ROAD_SEGMENTS * PAPER_SEGMENT
-# Each reward parameter's column, and the scale that maps its largest default to 1.
-_WEIGHTS = [
-    (PARAM[name], 1 / max(abs(p.default(kind).high) for kind in ROAD_USERS))
-    for name, p in PARAMETERS.items()
-    if p.group == "rewards" or name in ("speed_limit_mps", "centre_bias_m")
-]
+_MOST_SCALED = 9.0  # bounds what a value far outside its range reads
 
 
 @ti.func
@@ -71,14 +65,9 @@ def _see_self(s: Static, i: int, row: int) -> None:
         a[i, Agent.ACCEL] / 5, a[i, Agent.LATERAL_ACCEL] / 4, float(sign_ahead), a[i, Agent.HAS_STOPPED],
         float(has(a[i, Agent.EVENTS], Event.STOP_LINE)),
     ]))  # fmt: skip
-    put(
-        s,
-        row,
-        17,
-        2.0 * (ti.Vector([a[i, P.throttle], a[i, P.steering], a[i, P.acceleration], a[i, P.top_speed]]) - 1.0),
-    )
-    for n, weight in ti.static(enumerate(_WEIGHTS)):
-        s.out[row, 21 + n] = ti.min(2.0 * weight[1] * a[i, weight[0]] - 1.0, 9.0)
+    for n, name in ti.static(enumerate(PAPER_PARAMETERS)):
+        scaled = s.scaling[kind - 1, n, 0] * a[i, ti.static(PARAM[name])] + s.scaling[kind - 1, n, 1]
+        s.out[row, ti.static(PAPER_EGO - len(PAPER_PARAMETERS)) + n] = clamp(scaled, -_MOST_SCALED, _MOST_SCALED)
 
 
 @ti.func
@@ -144,6 +133,7 @@ def _see_road(s: Static, w: int, i: int, row: int) -> None:
 def observe(
     items: Floats2,
     nearest: Ints2,
+    scaling: Floats3,
     tiles: Ints2,
     index: Ints1,
     worlds: Ints2,
@@ -154,7 +144,15 @@ def observe(
     """Rows of absent agents keep what they held."""
     s = ti.static(
         bundle(
-            items=items, nearest=nearest, tiles=tiles, index=index, worlds=worlds, agents=agents, sweep=sweep, out=out
+            items=items,
+            nearest=nearest,
+            scaling=scaling,
+            tiles=tiles,
+            index=index,
+            worlds=worlds,
+            agents=agents,
+            sweep=sweep,
+            out=out,
         )
     )
     spread(128)

@@ -114,7 +114,7 @@ def plan(s: Static, w: int, i: int, key: Key, jaywalk: Flag) -> None:
         lane = pair(s.nodes, node, Node.COS)
         askew, aside = forward.dot(lane), ti.abs(to_frame(p - pair(s.nodes, node, Node.X), lane).y)
         crossing = int(a[i, Agent.TYPE]) == CYCLIST and a[i, Agent.SPEED] > 1.0 and askew < 0.5
-        strolling = walking and a[i, Agent.AGE] == 0 and a[i, Agent.PACE_FLOOR] > 0.5
+        strolling = walking and a[i, Agent.AGE] == 0 and a[i, Agent.STROLLING] > 0
         if crossing or (strolling and (askew < 0.85 or aside > 2.0)):  # they are going where no lane or footway does
             node = -1
     if node >= 0 and not jaywalk:

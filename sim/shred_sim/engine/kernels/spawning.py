@@ -31,6 +31,7 @@ from shred_sim.engine.kernels.common import (
     vec2,
 )
 from shred_sim.engine.kernels.dynamics import base_speed_cap
+from shred_sim.engine.kernels.rules import STOPPED_MPS
 from shred_sim.engine.kernels.terrain import box_off_road
 from shred_sim.engine.layout import (
     FAR,
@@ -54,7 +55,10 @@ from shred_sim.scene.edges import LEVEL_M
 _FIRST_PARAMETER, _FIRST_RANGE = len(Agent), len(Slot)
 _CHOOSY_TRIES = 60  # tries in which a spawn also keeps to its focus, to roomy routes and to generous gaps
 _TIDY, _SKEWED, _ASTRAY, _COMPANION = range(4)
-_SPEED_LIMIT, _TOP_SPEED = SLOT_RANGE["speed_limit_mps"], SLOT_RANGE["top_speed"]
+_SPEED_LIMIT, _TOP_SPEED, _START_SPEED = (SLOT_RANGE[n] for n in ("speed_limit_mps", "top_speed", "start_speed_mps"))
+_FULL_SPEED_TRIES, _FULL_ASKED_SPEED_TRIES = 45, 80  # later ones are slower, so that they need less room
+_SLOWING_TRIES = 45
+_LANELESS_MPS = 11.0  # what a vehicle wants until it has a lane
 _STAY_STEPS = 60  # in training, how long an agent with no goal is kept
 
 
@@ -121,6 +125,7 @@ def _start_speed_limit(s: Static, i: int, stage: int, slot: int) -> float:
     if s.tuning[Tuning.TRAINING] > 0:
         wanted, gain = a[i, P.speed_limit_mps], a[i, P.top_speed]
     limit = ti.min(a[i, P.start_speed_mps], wanted, base_speed_cap(int(a[i, Agent.TYPE])) * gain)
+    limit = ti.select(s.slots[stage, slot, Slot.SPEED_ASKED] > 0, a[i, P.start_speed_mps], limit)
     return ti.select(s.slots[stage, slot, Slot.OBSTACLE] > 0, 0.0, limit)
 
 
@@ -177,6 +182,10 @@ def _place(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> int:
     radius = float(s.worlds[w, World.FOCUS_RADIUS])
     if kind == PEDESTRIAN and s.tuning[Tuning.TRAINING] > 0:  # in some worlds they make a crowd
         radius *= 0.15 + 0.85 * uniform(s.worlds[w, World.START_SEED], 9) ** 2
+    speed_asked = s.slots[stage, slot, Slot.SPEED_ASKED] > 0
+    least_mps = ti.select(speed_asked, s.slots[stage, slot, _START_SPEED], 0.0)
+    full_tries = ti.select(speed_asked, _FULL_ASKED_SPEED_TRIES, _FULL_SPEED_TRIES)
+    slowing_tries = ti.min(_SLOWING_TRIES, 0.9 * (SPAWN_TRIES - full_tries))
     outcome = int(Outcome.NO_PLACE)
     for attempt in range(ti.select(count > 0, ti.select(exact, 1, SPAWN_TRIES), 0)):
         dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES and not exact
@@ -184,11 +193,12 @@ def _place(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> int:
         spot = int(s.slots[stage, slot, Slot.SPOTS]) + int(uniform(dice, 0) * count)
         if choosy and manner != _COMPANION:
             outside = placing == Placing.MAP and (pair(s.spots, spot, Spot.X) - focus).norm() > radius
-            if outside or s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3:
+            if outside or s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3 or s.spots[spot, Spot.SPEED] < least_mps:
                 continue
-        asked = s.spots[spot, Spot.SPEED]
-        if not exact:  # late tries are slower, so that they need less room
-            asked = ti.min(asked, limit) * clamp(2.0 - attempt / 45, 0.0, 1.0)
+        asked = ti.select(speed_asked, limit, s.spots[spot, Spot.SPEED])
+        if not exact:
+            slowed = clamp(1.0 - (attempt - full_tries) / slowing_tries, 0.0, 1.0)
+            asked = ti.min(s.spots[spot, Spot.SPEED], limit) * slowed
         p, z, heading, speed = _candidate(s, i, spot, dice, manner, asked)
         forward = vec2(ti.cos(heading), ti.sin(heading))
         outcome = Outcome.PLACED
@@ -212,9 +222,12 @@ def _launch(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> None:
     a = ti.static(s.agents)
     speed, aim = ti.abs(a[i, Agent.SPEED]), int(s.slots[stage, slot, Slot.AIM])
     a[i, Agent.START_SPEED] = a[i, Agent.SPEED]
-    a[i, Agent.SPEED_CAP] = ti.max(base_speed_cap(int(a[i, Agent.TYPE])) * a[i, P.top_speed], speed)
-    a[i, Agent.PACE_FLOOR] = ti.select(int(s.slots[stage, slot, Slot.PLACING]) == Placing.EXACT, speed, 0.0)
-    a[i, Agent.PACE] = ti.max(ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP], 11.0), a[i, Agent.PACE_FLOOR])
+    a[i, Agent.SPEED_CAP] = base_speed_cap(int(a[i, Agent.TYPE])) * a[i, P.top_speed]
+    a[i, Agent.STROLLING] = flag(int(s.slots[stage, slot, Slot.PLACING]) == Placing.EXACT and speed > 0.5)
+    a[i, Agent.PACE] = ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP])
+    if int(a[i, Agent.TYPE]) == VEHICLE:
+        a[i, Agent.PACE] = ti.min(a[i, Agent.PACE], _LANELESS_MPS)
+    a[i, Agent.ROLLED_M], a[i, Agent.OPEN_LINE] = ti.select(speed < STOPPED_MPS, 0.0, FAR), -1
     a[i, Agent.TARGET], a[i, Agent.UNDER_WAY] = -1, s.slots[stage, slot, Slot.UNDER_WAY]
     if aim == Aim.AUTHORED:
         a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(
@@ -267,7 +280,7 @@ def spawn(
             i = w * slots.shape[1] + slot
             if tick == 0 or _retires(s, i):
                 agents[i, Agent.ALIVE] = 0
-            done = tick > 0 and agents[i, Agent.ALIVE] == 0 and agents[i, Agent.AGE] > 0 and agents[i, Agent.ROW] >= 0
+            done = agents[i, Agent.ALIVE] == 0 and agents[i, Agent.AGE] > 0 and agents[i, Agent.ROW] >= 0
             finished[i, 0], finished[i, 1] = (
                 ti.select(done, int(agents[i, Agent.TYPE]), 0),
                 int(agents[i, Agent.HISTORY]),

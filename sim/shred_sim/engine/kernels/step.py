@@ -24,6 +24,7 @@ from shred_sim.engine.kernels.contacts import sort_world, touch
 from shred_sim.engine.kernels.dynamics import move
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.rewards import reward
+from shred_sim.engine.kernels.rules import judge_rules
 from shred_sim.engine.kernels.terrain import box_off_road, surface, tile_at
 from shred_sim.engine.layout import STANDING_MPS, Agent, Aim, Driver, Event, Feedback, Tuning, World
 from shred_sim.engine.runtime import ti
@@ -58,7 +59,11 @@ def _judge(s: Static, w: int, i: int, moving: int) -> None:
     p, z = pair(a, i, Agent.X), a[i, Agent.Z]
     overlaps, hit_pedestrian, crowding = touch(s, w, int(a[i, Agent.PLACE]), i)
     events = (events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
-    ground = surface(s, tile_at(s, w, p, z), p)
+    tile = tile_at(s, w, p, z)
+    ground = surface(s, tile, p)
+    if moving:
+        events |= judge_rules(s, w, i, tile) | (int(a[i, Agent.HISTORY]) & Event.EXIT)
+    a[i, Agent.LAST_X], a[i, Agent.LAST_Y] = p
     if (kind == VEHICLE or kind == CYCLIST) and not has(events, Event.EXIT):
         if ground.x > -half_size(s, i).norm() - 0.4:
             if box_off_road(s, w, p, z, pair(a, i, Agent.COS), half_size(s, i)):
@@ -66,8 +71,8 @@ def _judge(s: Static, w: int, i: int, moving: int) -> None:
     a[i, Agent.EDGE_DISTANCE], a[i, Agent.ON_CROSSWALK] = ground
     begun = events & ~int(a[i, Agent.CONTACTS])
     a[i, Agent.EVENTS], a[i, Agent.CONTACTS] = events, events & _CONTACTS
-    training = s.tuning[Tuning.TRAINING] > 0
-    ended = moving and training and has(begun, _CONTACTS) and int(a[i, Agent.DRIVER]) != Driver.STILL
+    crash_ends = s.tuning[Tuning.CRASH_ENDS_EPISODE] > 0
+    ended = moving and crash_ends and has(begun, _CONTACTS) and int(a[i, Agent.DRIVER]) != Driver.STILL
     if moving:
         a[i, Agent.HISTORY] = int(a[i, Agent.HISTORY]) | begun
         if ended or (has(events, Event.EXIT) and s.tuning[Tuning.LEAVE_AT_EXIT] > 0):

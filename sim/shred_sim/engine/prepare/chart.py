@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from shred_sim.engine.layout import TILE_M, Node, NodeFlag
+from shred_sim.engine.layout import BORDER_M, Node, NodeFlag
 from shred_sim.engine.prepare import graph
 from shred_sim.engine.prepare.graph import LINKS, XY, XYZ
 from shred_sim.engine.prepare.lanes import lane_nodes, spread_start_speed
@@ -29,6 +29,9 @@ class Frame:
     def into(self, points: np.ndarray) -> np.ndarray:
         n = np.shape(points)[-1]
         return np.asarray((points - self.origin[:n]) * np.array([1.0, self.side, 1.0])[:n])
+
+    def height(self, elevation_m: float | None) -> float | None:
+        return None if elevation_m is None else elevation_m - float(self.origin[2])
 
     def out_of(self, points: np.ndarray) -> np.ndarray:
         n = np.shape(points)[-1]
@@ -93,7 +96,7 @@ def driving_side(road: RoadMap) -> float:
 
 
 def _frame(road: RoadMap) -> tuple[Frame, np.ndarray]:
-    side, margin = driving_side(road), 2 * TILE_M
+    side, margin = driving_side(road), 2 * BORDER_M
     low, high = np.floor(road.bounds[0]) - margin, np.ceil(road.bounds[1]) + margin
     height = np.floor(min(lane.points[:, 2].min() for lane in road.lanes if len(lane.points)))
     return Frame(np.array([low[0], low[1] if side > 0 else high[1], height]), side), high - low

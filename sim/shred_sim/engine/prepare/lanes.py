@@ -79,6 +79,7 @@ def _lane_block(lane: Lane) -> np.ndarray:
         nodes[:, Node.ROOM] = np.clip(_LENGTH_PER_RADIUS * radius, 2.5, ANY_LENGTH_M)
     nodes[:, Node.LIMIT] = lane.speed_limit_mps or DEFAULT_LIMIT_MPS[lane.kind]
     nodes[:, Node.FLAGS] = {LaneKind.BIKE: NodeFlag.BIKE, LaneKind.FREEWAY: NodeFlag.FREEWAY}.get(lane.kind, 0)
+    nodes[:, Node.FLAGS] += 0 if lane.speed_limit_mps else NodeFlag.ASSUMED_LIMIT
     return nodes[:-1] if lane.successors else nodes  # the end point is the successors' first node
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from shred_sim.engine.layout import Node, NodeFlag, Placing, Spot
 from shred_sim.engine.prepare.chart import Chart
 from shred_sim.engine.prepare.graph import FORWARD, XY, flagged
-from shred_sim.engine.prepare.stage import Role, StageBuilder
+from shred_sim.engine.prepare.placing import placed_spot
+from shred_sim.engine.prepare.stage import Logged, StageBuilder
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals
-from shred_sim.scenario.parameters import Range
+from shred_sim.rollouts import Remark
+from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Scenario
+from shred_sim.scenario.parameters import SPEED_CAP_MPS, Range, Ranges
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import AgentType, Log
@@ -20,18 +22,36 @@ STANDING_MPS = 0.3
 _STANDING_DRIFT_M = 0.5
 
 
-def add_tracks(builder: StageBuilder, log: Log) -> None:
-    """One slot for each track that is valid now, changed as the scenario's agents ask."""
-    edits = {agent.track: agent for agent in builder.scenario.agents if agent.track is not None}
-    present = {log.source_id[track] for track in log.present}
+def logged_agents(scenario: Scenario, log: Log) -> dict[int, Agent]:
+    """By track: those that are valid now, changed as the scenario's agents ask."""
+    edits = {agent.track: agent for agent in scenario.track_edits}
+    present = {log.source_id[track]: int(track) for track in log.present}
     for track_id, agent in edits.items():
         if track_id not in present:
             raise InputError(f"agent '{agent.name}': the log has no track {track_id} at its current step")
-    for track in log.present:
-        track_id = log.source_id[track]
-        agent = edits.get(track_id) or Agent(name=f"track {track_id}", track=track_id)
-        if not agent.removed:
-            _add_track(builder, log, int(track), replace(agent, type=AgentType(log.type[track])))
+    agents = {
+        int(track): edits.get(log.source_id[track])
+        or Agent(name=f"track {log.source_id[track]}", track=log.source_id[track])
+        for track in log.present
+    }
+    return {track: agent for track, agent in agents.items() if not agent.removed}
+
+
+def logged_ego(chart: Chart, log: Log, agents: dict[int, Agent]) -> str | None:
+    """The name of the recording vehicle, or else of the first that is not parked, among those left to the policy."""
+    free = [track for track, agent in agents.items() if agent.controller == Controller.POLICY]
+    if log.ego in free:
+        return agents[log.ego].name
+    cars = (track for track in free if log.type[track] == AgentType.VEHICLE and not is_parked(chart, log, track))
+    return next((agents[track].name for track in cars), None)
+
+
+def add_tracks(builder: StageBuilder, log: Log, agents: dict[int, Agent]) -> None:
+    for track, agent in agents.items():
+        kind = AgentType(log.type[track])
+        if agent.type not in (kind, AgentType.VEHICLE):  # which is also what no type reads as
+            builder.remarks.append(Remark(agent.name, "type", f"type has no effect: the log's is {kind.label}"))
+        _add_track(builder, log, track, replace(agent, type=kind))
 
 
 def is_parked(chart: Chart, log: Log, track: int) -> bool:
@@ -54,8 +74,6 @@ def is_parked(chart: Chart, log: Log, track: int) -> bool:
 
 def _add_track(builder: StageBuilder, log: Log, track: int, agent: Agent) -> None:
     chart, now = builder.chart, log.current_step
-    position = log.position[track, now].copy()
-    position[:2] = position[:2] if agent.position is None else agent.position
     heading = float(log.heading[track, now] if agent.heading_deg is None else np.radians(agent.heading_deg))
     velocity = log.velocity[track, now]
     speed = float(np.linalg.norm(velocity))
@@ -66,9 +84,14 @@ def _add_track(builder: StageBuilder, log: Log, track: int, agent: Agent) -> Non
         else:
             speed = -speed
     spot = np.zeros((1, len(Spot)))
-    spot[0, :3] = chart.frame.into(position)
+    spot[0, :3] = chart.frame.into(log.position[track, now])
     lift_m = spot[0, Spot.Z] - chart.ground(spot[:, :2], spot[:, Spot.Z] - log.size[track, now, 2] / 2)[0]
     spot[0, Spot.Z] -= lift_m
+    if agent.position is not None or agent.elevation_m is not None:
+        where = agent.position or tuple(log.position[track, now, :2])
+        moved, remarks = placed_spot(chart, replace(agent, position=where, heading_deg=np.degrees(heading)))
+        spot[0, :3] = moved[0, :3]
+        builder.remarks += remarks
     spot[0, Spot.HEADING] = chart.frame.side * course
     spot[0, Spot.SPEED] = speed if agent.speed_mps is None else agent.speed_mps
     if agent.goal.kind == GoalKind.MAP:
@@ -82,10 +105,24 @@ def _add_track(builder: StageBuilder, log: Log, track: int, agent: Agent) -> Non
         agent,
         spot,
         Placing.EXACT,
-        base={"length_m": Range(length, length), "width_m": Range(width, width)},
-        role=Role(agent.name, agent.type, agent.controller, lift_m, track, heading),
-        script=_script(chart, log, track, spot[0]) if builder.controller(agent) == Controller.LOG else None,
+        fixed={"length_m": Range(length, length), "width_m": Range(width, width)},
+        fitted=_fitted(builder, agent.type, spot[0], abs(speed)) if agent.speed_mps is None else {},
+        logged=Logged(track, heading, lift_m),
+        script=_script(chart, log, track, spot[0])
+        if Controller.LOG in (agent.controller, builder.drivers.traffic)
+        else None,
     )
+
+
+def _fitted(builder: StageBuilder, kind: AgentType, spot: np.ndarray, speed_mps: float) -> Ranges:
+    """Default ranges that allow a logged speed. A lane's limit holds all the same, if the map gives one."""
+    defaults, chart = builder.settings.resolved(kind), builder.chart
+    needed = {"speed_limit_mps": speed_mps, "top_speed": speed_mps / SPEED_CAP_MPS[kind]}
+    nodes = chart.nodes[chart.node_tree.query(spot[:2], k=min(8, len(chart.nodes)))[1].reshape(-1)]
+    lanes = nodes[~flagged(nodes, NodeFlag.WALK | NodeFlag.BIKE)]
+    if kind == AgentType.VEHICLE and len(lanes) and flagged(lanes, NodeFlag.ASSUMED_LIMIT)[0]:
+        needed["speed_factor"] = speed_mps / lanes[0, Node.LIMIT]
+    return {name: defaults[name].at_least(value) for name, value in needed.items()}
 
 
 def _logged_goal(log: Log, track: int) -> Goal:

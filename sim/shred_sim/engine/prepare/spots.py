@@ -9,7 +9,8 @@ from shred_sim.engine.layout import VEHICLE_ROOM_M, Node, NodeFlag, Spot
 from shred_sim.engine.prepare import graph
 from shred_sim.engine.prepare.chart import Chart
 from shred_sim.engine.prepare.graph import ANY_LENGTH_M, FORWARD, XY, XYZ, flagged
-from shred_sim.scene.geometry import heading_of, leftward
+from shred_sim.scene.edges import LEVEL_M, level_cost
+from shred_sim.scene.geometry import heading_of, leftward, with_height
 from shred_sim.scene.model import AgentType
 
 EXIT_CLEARANCE_M = 30.0
@@ -47,7 +48,7 @@ def map_spots(chart: Chart, kind: AgentType) -> np.ndarray:
     return _at_nodes(chart, np.repeat(np.arange(len(nodes)), weight), kind)
 
 
-def region_spots(chart: Chart, area: BaseGeometry, kind: AgentType) -> np.ndarray:
+def region_spots(chart: Chart, area: BaseGeometry, kind: AgentType, level_m: float | None = None) -> np.ndarray:
     """Starts inside an area: on its lanes if it covers any that the type may use, otherwise anywhere in it."""
     shapely.prepare(area)
     open_to = np.flatnonzero(usable(chart, kind))
@@ -56,10 +57,11 @@ def region_spots(chart: Chart, area: BaseGeometry, kind: AgentType) -> np.ndarra
         along = np.tile(np.arange(4) / 4, len(open_to)) * spots[:, Spot.SLIDE]
         spots[:, :2] += along[:, None] * np.repeat(chart.nodes[open_to][:, FORWARD], 4, axis=0)
         spots[:, Spot.SLIDE] = 0.0
-        inside = shapely.contains_xy(area, spots[:, :2])
-        if inside.any():
-            return np.asarray(spots[inside])
-    return free_spots(chart, points_in(area), kind)
+        spots = spots[shapely.contains_xy(area, spots[:, :2])]
+        if len(spots):
+            apart_m = np.zeros(len(spots)) if level_m is None else np.abs(spots[:, Spot.Z] - level_m)
+            return np.asarray(spots[apart_m < apart_m.min() + LEVEL_M])
+    return free_spots(chart, points_in(area), kind, level_m)
 
 
 def points_in(area: BaseGeometry) -> np.ndarray:
@@ -77,21 +79,23 @@ def points_in(area: BaseGeometry) -> np.ndarray:
     return np.concatenate(found)
 
 
-def free_spots(chart: Chart, xy: np.ndarray, kind: AgentType) -> np.ndarray:
-    """Starts at given points, facing along the nearest lane or footway."""
+def free_spots(chart: Chart, xy: np.ndarray, kind: AgentType, level_m: float | None = None) -> np.ndarray:
+    """Starts at given points, facing along the nearest lane or footway, on its level or on the given one."""
     spots = np.zeros((len(xy), len(Spot)))
     if len(xy):
-        near = nearest_nodes(chart, xy, kind)
-        spots[:, :2], spots[:, Spot.Z] = xy, chart.ground(xy)
-        spots[:, Spot.HEADING], spots[:, Spot.FIT] = heading_of(chart.nodes[near][:, FORWARD]), ANY_LENGTH_M
-        spots[:, Spot.SPEED] = np.minimum(chart.nodes[near, Node.START_SPEED], 3.0)
+        nodes = chart.nodes[nodes_for(chart, kind)]
+        off_level = np.zeros(len(nodes)) if level_m is None else level_cost(nodes[:, Node.Z] - level_m)
+        tree = cKDTree(np.column_stack([nodes[:, XY], off_level]))
+        near = nodes[tree.query(with_height(xy))[1]]
+        spots[:, :2], spots[:, Spot.Z] = xy, chart.ground(xy, near[:, Node.Z])
+        spots[:, Spot.HEADING], spots[:, Spot.FIT] = heading_of(near[:, FORWARD]), ANY_LENGTH_M
+        spots[:, Spot.SPEED] = np.minimum(near[:, Node.START_SPEED], 3.0)
     return spots
 
 
-def nearest_nodes(chart: Chart, xy: np.ndarray, kind: AgentType) -> np.ndarray:
-    """The nearest node that a type may use, or of any kind if the map has none for it."""
-    options = np.flatnonzero(_prefer(np.ones(len(chart.nodes), int), usable(chart, kind)))
-    return np.asarray(options[cKDTree(chart.nodes[options][:, XY]).query(xy)[1]])
+def nodes_for(chart: Chart, kind: AgentType) -> np.ndarray:
+    """The nodes that a type may use, or all if the map has none for it."""
+    return np.flatnonzero(_prefer(np.ones(len(chart.nodes), int), usable(chart, kind)))
 
 
 def parking_spots(chart: Chart) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A scenario on its chart, as tables: one slot for every agent that it can hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -12,16 +12,20 @@ from shred_sim.engine.layout import (
     THEN_STOP,
     Aim,
     Driver,
+    Node,
     Placing,
     Slot,
     Target,
 )
 from shred_sim.engine.prepare import spots
 from shred_sim.engine.prepare.chart import Chart
+from shred_sim.engine.prepare.effects import FOLLOW_ROUTES, Circumstances, Part, asks_start_speed, idle_settings
 from shred_sim.engine.prepare.guides import guide_to
+from shred_sim.engine.prepare.parts import cast_part
 from shred_sim.engine.settings import SimSettings
+from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Member, Scenario
-from shred_sim.scenario.parameters import PARAMETERS, Range, Ranges, resolve
+from shred_sim.scenario.parameters import Ranges
 from shred_sim.scene.model import AgentType
 
 REGION_GOALS = 8  # points of a goal region from which each agent draws one
@@ -37,15 +41,42 @@ _HEIGHT_M = {AgentType.VEHICLE: 1.6, AgentType.PEDESTRIAN: 1.7, AgentType.CYCLIS
 
 
 @dataclass(frozen=True)
+class Logged:
+    """What a slot keeps of its track."""
+
+    track: int  # index into the log
+    heading: float
+    lift_m: float  # of the box centre above the ground
+
+
+@dataclass(frozen=True)
 class Role:
     """Who fills a slot."""
 
-    group: str  # the region's or agent's name
-    type: AgentType
+    member: Member
     controller: Controller
-    lift_m: float  # of the box centre above the ground
-    track: int | None = None  # index into the log
-    logged_heading: float | None = None
+    ego: bool  # its figures are given apart from the traffic's
+    logged: Logged | None
+
+    @property
+    def group(self) -> str:
+        return self.member.name
+
+    @property
+    def type(self) -> AgentType:
+        return self.member.type
+
+    @property
+    def track(self) -> int | None:
+        return self.logged.track if self.logged else None
+
+    @property
+    def lift_m(self) -> float:
+        return self.logged.lift_m if self.logged else _HEIGHT_M[self.type] / 2
+
+    @property
+    def hand_placed(self) -> bool:
+        return isinstance(self.member, Agent) and self.member.position is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +90,26 @@ class Stage:
     scripts: list[np.ndarray]  # (steps, 5) each: x, y, ground z, heading, speed
     from_log: bool
     signal_time_s: float | None
+    remarks: list[Remark]
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """Who takes the policy's place."""
+
+    traffic: Controller = Controller.POLICY  # a baseline does
+    ego: Controller | None = None  # None: no ego is singled out, unless the scenario has external agents
 
 
 class StageBuilder:
     """Collects slots. They are filled in the order in which they are added."""
 
-    def __init__(self, chart: Chart, scenario: Scenario, settings: SimSettings, stand_in: Controller) -> None:
-        self.chart, self.scenario, self.settings, self.stand_in = chart, scenario, settings, stand_in
+    def __init__(self, chart: Chart, scenario: Scenario, settings: SimSettings, drivers: Drivers) -> None:
+        self.chart, self.scenario, self.settings, self.drivers = chart, scenario, settings, drivers
+        self.ego_name: str | None = None  # the member whose first agent is the ego
         self.cast: list[Role] = []
+        self.remarks: list[Remark] = []
+        self._parts: list[Part] = []
         self._slots: list[np.ndarray] = []
         self._spots: list[np.ndarray] = []
         self._targets: list[list[float]] = []
@@ -80,36 +123,36 @@ class StageBuilder:
         placing: Placing,
         count: tuple[int, int] = (1, 1),
         *,
-        base: Ranges | None = None,
-        role: Role | None = None,
+        fixed: Ranges | None = None,
+        fitted: Ranges | None = None,
+        logged: Logged | None = None,
         script: np.ndarray | None = None,
     ) -> None:
-        """`base` holds ranges that outrank the scenario's but not the member's own, such as a logged size."""
-        controller = self.controller(member)
-        slot = np.zeros(SLOT_COLUMNS)
-        slot[Slot.TYPE], slot[Slot.DRIVER], slot[Slot.PLACING] = member.type, DRIVERS[controller], placing
-        slot[Slot.GROUP], slot[Slot.COUNT_LOW], slot[Slot.COUNT_HIGH] = len(self._spots), *count
-        slot[Slot.SPOTS], slot[Slot.SPOT_COUNT] = sum(map(len, self._spots)), len(places)
-        slot[Slot.SCRIPT], slot[Slot.OBSTACLE] = len(self._scripts), member.controller == Controller.STILL
-        follows_routes = controller in (Controller.POLICY, Controller.IDM, Controller.EXTERNAL)
-        goal = member.goal if follows_routes and count[1] else Goal(GoalKind.NONE)
-        slot[Slot.UNDER_WAY] = (
-            controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and member.goal.kind != GoalKind.NONE
-        )
-        slot[Slot.AIM], slot[Slot.TARGETS], slot[Slot.TARGET_COUNT] = self._aim(goal, member.type)
-        for name, values in self._ranges(member, base or {}).items():
-            slot[SLOT_RANGE[name] : SLOT_RANGE[name] + 2] = values.low, values.high
+        """See `cast_part` for `fixed` and `fitted`."""
+        has_ego = member.name == self.ego_name
+        for ranks, is_ego in ((range(has_ego), True), (range(has_ego, count[1]), False)):
+            if not ranks:
+                continue
+            stand_in = self.drivers.ego if is_ego and self.drivers.ego else self.drivers.traffic
+            part = cast_part(self.scenario, member, self.settings, stand_in, fixed or {}, fitted or {})
+            slot = self._slot(part)
+            slot[Slot.PLACING], slot[Slot.GROUP] = placing, len(self._spots)
+            slot[Slot.COUNT_LOW], slot[Slot.COUNT_HIGH] = count
+            slot[Slot.SPOTS], slot[Slot.SPOT_COUNT] = sum(map(len, self._spots)), len(places)
+            self._parts.append(part)
+            for rank in ranks:
+                self._slots.append(slot.copy())
+                self._slots[-1][Slot.RANK] = rank
+                self.cast.append(
+                    Role(member, part.controller, is_ego or part.controller == Controller.EXTERNAL, logged)
+                )
         self._spots.append(places)
-        if script is not None:
+        if script is not None and self.cast[-1].controller == Controller.LOG:
             self._scripts.append(script)
-        for rank in range(count[1]):
-            self._slots.append(slot.copy())
-            self._slots[-1][Slot.RANK] = rank
-            lift_m = role.lift_m if role else _HEIGHT_M[member.type] / 2
-            logged = (role.track, role.logged_heading) if role else (None, None)
-            self.cast.append(Role(member.name, member.type, controller, lift_m, *logged))
 
-    def finish(self, from_log: bool) -> Stage:
+    def finish(self, from_log: bool, training: bool = False) -> Stage:
+        fastest_mps = float(self.chart.nodes[~self.chart.walking, Node.LIMIT].max())
+        idle = idle_settings(self.scenario, self._parts, Circumstances(self.settings, training, fastest_mps))
         return Stage(
             self.chart,
             self.cast,
@@ -120,32 +163,30 @@ class StageBuilder:
             self._scripts,
             from_log,
             self.scenario.signal_time_s,
+            self.remarks + idle,
         )
 
-    def controller(self, member: Member) -> Controller:
-        """Who really drives a member, once baselines and ablations have taken the policy's place."""
-        chosen = self.stand_in if member.controller == Controller.POLICY else member.controller
-        logged = isinstance(member, Agent) and member.track is not None
-        if chosen == Controller.LOG and not logged:
-            return Controller.STILL
-        if member.type == AgentType.OTHER and chosen in (Controller.POLICY, Controller.IDM):
-            return Controller.STILL
-        if chosen == Controller.POLICY and self.settings.scripted_pedestrians and member.type != AgentType.VEHICLE:
-            return Controller.IDM
-        return chosen
-
-    def _ranges(self, member: Member, base: Ranges) -> dict[str, Range]:
-        defaults = dict(self.settings.default_ranges(member.type))
-        if self.settings.homogeneous_rewards:
-            vehicle = resolve(AgentType.VEHICLE, self.settings.default_ranges(AgentType.VEHICLE))
-            defaults |= {name: values for name, values in vehicle.items() if PARAMETERS[name].group == "rewards"}
-            if member.type == AgentType.PEDESTRIAN:  # the pavement is off-road, so this one cannot be shared
-                defaults["offroad_weight"] = Range(0, 0)
-        return resolve(member.type, defaults, self.scenario.ranges.get(member.type, {}), base, member.ranges)
+    def _slot(self, part: Part) -> np.ndarray:
+        member, controller, goal = part.member, part.controller, part.member.goal
+        slot = np.zeros(SLOT_COLUMNS)
+        slot[Slot.TYPE], slot[Slot.DRIVER], slot[Slot.SCRIPT] = member.type, DRIVERS[controller], len(self._scripts)
+        slot[Slot.OBSTACLE] = member.controller == Controller.STILL
+        slot[Slot.UNDER_WAY] = (
+            controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and goal.kind != GoalKind.NONE
+        )
+        slot[Slot.SPEED_ASKED] = asks_start_speed(self.scenario, member, controller)
+        if controller == Controller.EXTERNAL:  # a planner is told the way and its lights even where it is to stay
+            goal = replace(goal, stop=False) if goal.is_authored else Goal()
+        elif controller not in FOLLOW_ROUTES:
+            goal = Goal(GoalKind.NONE)
+        slot[Slot.AIM], slot[Slot.TARGETS], slot[Slot.TARGET_COUNT] = self._aim(goal, member.type)
+        for name, values in part.ranges.items():
+            slot[SLOT_RANGE[name] : SLOT_RANGE[name] + 2] = values.low, values.high
+        return slot
 
     def _aim(self, goal: Goal, kind: AgentType) -> tuple[Aim, int, int]:
         first, then = len(self._targets), THEN_STOP if goal.stop else THEN_MAP
-        if goal.kind in (GoalKind.MAP, GoalKind.NONE):
+        if not goal.is_authored:
             return Aim.MAP if goal.kind == GoalKind.MAP else Aim.NONE, first, 0
         if goal.kind == GoalKind.REGION:
             points = self._points_of(goal.region, kind)

@@ -14,6 +14,7 @@ from shred_sim.engine.layout import (
     ON_ROAD_TILE,
     TILE_CELLS,
     TILE_M,
+    Node,
     NodeFlag,
     Tile,
 )
@@ -48,6 +49,7 @@ def build_tiles(size_m: np.ndarray, nodes: np.ndarray, edges: RoadEdges, crosswa
     grid[open_ground[edges.distance(np.column_stack([centres[open_ground], heights])) < 0]] = ON_ROAD_TILE
 
     walking = flagged(nodes, NodeFlag.WALK)
+    is_line = (nodes[:, Node.CONTROL] >= 0) | flagged(nodes, NodeFlag.EXIT)
     node_tree = cKDTree(nodes[:, :2])
     table: list[tuple[int, ...]] = []
     lists, kinds, count = [], [], 0
@@ -57,6 +59,7 @@ def build_tiles(size_m: np.ndarray, nodes: np.ndarray, edges: RoadEdges, crosswa
         near = np.array(node_tree.query_ball_point(centres[k], _HALF_DIAGONAL_M + _LOCATE_M, return_sorted=True), int)
         for height, ceiling in _levels(around):
             parts = [*_edges_near(edges, centres[k], height), near[~walking[near]], near[walking[near]]]
+            parts.append(near[is_line[near]])
             ends = count + np.cumsum([len(part) for part in parts])
             table.append((ceiling, round(height * 100), *squares[k], count, *ends))
             lists += parts

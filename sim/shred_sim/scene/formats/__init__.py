@@ -45,9 +45,9 @@ class SceneRef:
     crop: tuple[float, float, float, float] | None = None  # of a nuPlan map: two corners, in its metres
 
     def __post_init__(self) -> None:
-        if self.window_s and not (self.tracks and self.window_s[0] < self.window_s[1]):
+        if self.window_s is not None and not (self.tracks and self.window_s[0] < self.window_s[1]):
             raise InputError("a time window needs track files, and a start that is before its end")
-        if self.crop and not (self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
+        if self.crop is not None and not (self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
             raise InputError("a crop is its lower corner and then its upper: X0, Y0, X1, Y1")
 
     def __str__(self) -> str:
@@ -63,18 +63,39 @@ def training_maps() -> list[SceneRef]:
     return [SceneRef(f"{BUILTIN}training/{path.stem}") for path in paths]
 
 
+def is_builtin(source: str | Path) -> bool:
+    return str(source).lower().startswith(BUILTIN)
+
+
 def path_of(source: str) -> Path:
-    return _builtin_path(source[len(BUILTIN) :]) if source.lower().startswith(BUILTIN) else Path(source)
+    return _builtin_path(source[len(BUILTIN) :]) if is_builtin(source) else Path(source)
+
+
+def check_exists(source: str | Path) -> None:
+    with _naming(str(source)):
+        path_of(str(source)).expanduser().stat()
+
+
+def files_of(ref: SceneRef) -> list[Path]:
+    """The user's files that reading a scene may open."""
+    tracks, path = [Path(track) for track in ref.tracks], Path(ref.source)
+    if is_builtin(ref.source):
+        return tracks
+    return [path, *tracks, path.parent / lanelet2.META_FILE, *argoverse.other_files(path)]
 
 
 def scenes_in(source: str) -> list[SceneRef]:
-    """Every scene of a file, without reading them."""
+    """Every scene of a file, without reading them. A shard's damaged end is one more, which cannot be read."""
+    whole, damage = count_scenes(source)
+    return [SceneRef(source, index) for index in range(whole + bool(damage))]
+
+
+def count_scenes(source: str) -> tuple[int, str]:
+    """How many whole scenes a file holds, and what is wrong after them, if anything."""
     with _naming(source):
         path = path_of(source)
-        return [
-            SceneRef(source, index)
-            for index in range(len(tfrecord.offsets(path)) if container(path) == "tfrecord" else 1)
-        ]
+        offsets, damage = tfrecord.index(path) if container(path) == "tfrecord" else ([0], "")
+        return len(offsets), damage
 
 
 def container(path: Path) -> str:
@@ -115,9 +136,9 @@ def read_scene(ref: SceneRef | str) -> Scene:
 
 def _read(path: Path, ref: SceneRef) -> Scene:
     kind = container(path)
-    offsets = tfrecord.offsets(path) if kind == "tfrecord" else [0]
+    offsets, damage = tfrecord.index(path) if kind == "tfrecord" else ([0], "")
     if not 0 <= ref.index < len(offsets):
-        raise InputError(f"no scene {ref.index}; the file holds scenes 0 to {len(offsets) - 1}")
+        raise InputError(damage or f"no scene {ref.index}; the file holds scenes 0 to {len(offsets) - 1}")
     if ref.crop and kind != "sqlite":
         raise InputError("only a nuPlan map takes a crop")
     readers: dict[str, Callable[[Path], Scene]] = {

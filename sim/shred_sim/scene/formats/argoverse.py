@@ -51,6 +51,12 @@ def files_of(path: Path) -> tuple[Path, Path | None]:
     return found[0], found[1]
 
 
+def other_files(path: Path) -> list[Path]:
+    """If the path is named like a part of a scene, whatever else may belong to that."""
+    patterns = MAP_PATTERN, TRACKS_PATTERN
+    return [file for each in patterns for file in path.parent.glob(each)] if any(map(path.match, patterns)) else []
+
+
 def _is_parquet(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"PAR1"

@@ -9,7 +9,7 @@ import numpy as np
 from shapely import Polygon
 
 from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.files import write_whole
 from shred_sim.scene.geometry import rings_of, with_height
 from shred_sim.scene.model import Lane, LaneKind, Light, Marking, RoadMap, Scene, Signal, StopSign
 
@@ -36,6 +36,10 @@ class _File(_Versioned):
 
 
 def write(path: Path, name: str, road: RoadMap) -> None:
+    write_whole(path, dump(name, road))
+
+
+def dump(name: str, road: RoadMap) -> bytes:
     file = _File(
         shredmap=VERSION,
         name=name,
@@ -47,8 +51,7 @@ def write(path: Path, name: str, road: RoadMap) -> None:
         signals=[(signal.lane, _pack(signal.stop_point[None]), signal.programme) for signal in road.signals],
         stop_signs=[(_pack(sign.position[None]), sign.lanes) for sign in road.stop_signs],
     )
-    with replacing(path) as draft:
-        draft.write_bytes(gzip.compress(msgspec.json.encode(file), mtime=0))
+    return gzip.compress(msgspec.json.encode(file), mtime=0)
 
 
 def read(path: Path) -> Scene:

@@ -15,7 +15,7 @@ from shred_sim.extras import require
 from shred_sim.files import read_limited
 from shred_sim.scene.formats import sumo
 from shred_sim.scene.formats.parsing import MAX_FILE_MB, expecting, load_xml, number
-from shred_sim.scene.model import MAX_EXTENT_M, Scene
+from shred_sim.scene.model import DERIVED_PROGRAMMES, MAX_EXTENT_M, Scene
 
 TIME_LIMIT_S = 120
 _SMOOTH = ("--junctions.internal-link-detail=12", "--junctions.corner-detail=8", "--no-turnarounds")
@@ -96,7 +96,7 @@ def read(path: Path, kind: str) -> Scene:
         scene = sumo.read(network)
     guessed = (
         "lanes and junctions (by netconvert)",
-        "signal programmes",
+        DERIVED_PROGRAMMES,
         *(("pavements", "crosswalks") if kind == "osm" else ()),
     )
     dropped = {"crosswalks": len(re.findall(rb"""type=["']crosswalk""", content))} if kind == "opendrive" else {}
@@ -109,11 +109,12 @@ def read(path: Path, kind: str) -> Scene:
 
 
 def to_opendrive(path: Path, kind: str) -> bytes:
-    """The same roads in the same frame."""
+    """The same roads in the same frame, and the same bytes each time."""
     content, options = (
         (gzip.decompress(path.read_bytes()), _OPTIONS["net"]) if path.suffix == ".gz" else _source(path, kind)
     )
     if kind == "opendrive":
         return content
     with _converted(content, (*options, "--opendrive-output=out")) as written:
-        return written.read_bytes()
+        undated = re.sub(rb"<!--.*?-->", b"", written.read_bytes(), count=1, flags=re.DOTALL)
+        return re.sub(rb' date="[^"]*"', b"", undated, count=1)

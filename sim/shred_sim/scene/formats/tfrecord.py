@@ -21,31 +21,31 @@ def is_tfrecord(head: bytes) -> bool:
     return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == checksum(head[:8])
 
 
-def offsets(path: Path) -> list[int]:
-    """Where each record starts. Reads the headers alone."""
-    found: list[int] = []
+def index(path: Path) -> tuple[list[int], str]:
+    """Where each whole record starts, and what is wrong after the last, if anything. Reads the headers alone."""
+    offsets: list[int] = []
     size, position = path.stat().st_size, 0
     with path.open("rb", buffering=0) as file:
         while position < size:
             file.seek(position)
             header = file.read(_HEADER.size)
             if len(header) == _HEADER.size and not is_tfrecord(header):
-                raise InputError(f"record {len(found)} is damaged: its header fails the checksum")
-            length = int.from_bytes(header[:8], "little")
-            end = position + _HEADER.size + length + _FOOTER.size
+                return offsets, f"record {len(offsets)} is damaged: its header fails the checksum"
+            end = position + _HEADER.size + int.from_bytes(header[:8], "little") + _FOOTER.size
             if end > size:
-                raise InputError(f"the file is truncated in record {len(found)}")
-            if length > MAX_RECORD_MB * 2**20:
-                raise InputError(f"record {len(found)} is larger than the {MAX_RECORD_MB} MB limit")
-            found.append(position)
+                return offsets, f"the file is truncated in record {len(offsets)}"
+            offsets.append(position)
             position = end
-    return found
+    return offsets, ""
 
 
 def read_record(path: Path, offset: int) -> bytes:
     with path.open("rb") as file:
         file.seek(offset)
-        payload = file.read(_HEADER.unpack(file.read(_HEADER.size))[0])
+        length = _HEADER.unpack(file.read(_HEADER.size))[0]
+        if length > MAX_RECORD_MB * 2**20:
+            raise InputError(f"the record is larger than the {MAX_RECORD_MB} MB limit")
+        payload = file.read(length)
         if _FOOTER.unpack(file.read(_FOOTER.size))[0] != checksum(payload):
             raise InputError("the record is damaged: its content fails the checksum")
     return payload
