@@ -8,15 +8,24 @@ from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
+from msgspec import structs
+
 from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.policy.card import policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
 from shred_sim.engine import runtime
 from shred_sim.engine.external import Planner
-from shred_sim.engine.settings import SimSettings
+from shred_sim.engine.observation import with_pinned_scaling
+from shred_sim.engine.settings import SimSettings, range_table
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Controller
+from shred_sim.scene.model import ROAD_USERS
+
+_START_RANGES = (
+    *("speed_limit_mps", "start_speed_mps", "top_speed"),
+    *("length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,15 @@ class Actor:
     controller: Controller = Controller.POLICY
     network: Policy | None = None
     planner: Planner | None = None  # drives the external agents
+    ego: Controller | None = None  # drives the ego, if one is to be singled out
+
+    def starting_like(self, other: "Actor") -> "Actor":
+        """With the other's defaults for the ranges that shape a start, so that a seed gives both the same one."""
+        ranges = {
+            kind: self.settings.resolved(kind) | {name: other.settings.resolved(kind)[name] for name in _START_RANGES}
+            for kind in ROAD_USERS
+        }
+        return replace(self, settings=structs.replace(with_pinned_scaling(self.settings), ranges=range_table(ranges)))
 
 
 def load_actor(name: str | Path | Actor | Planner | None = None) -> Actor:
@@ -38,7 +56,9 @@ def load_actor(name: str | Path | Actor | Planner | None = None) -> Actor:
     if callable(name) or names_planner(name):
         planner = name if callable(name) else _imported(str(name))
         label = f"planner {getattr(name, '__name__', name)} among the bundled policy"
-        return replace(load_actor(), label=label, planner=planner)
+        return replace(load_actor(), label=label, planner=planner, ego=Controller.EXTERNAL)
+    if not isinstance(name, str | os.PathLike | None):
+        raise InputError(f"a policy is a file, a run folder, a baseline's name or a planner, not {name!r:.60}")
     baseline = str(name).lower().replace("_", "-")
     if isinstance(name, str) and baseline in BASELINES:
         return Actor(f"{baseline} (baseline)", SimSettings(), BASELINES[baseline])

@@ -14,14 +14,17 @@ from shred_sim.engine.external import External, Planner
 from shred_sim.engine.layout import Feedback
 from shred_sim.engine.prepare.casting import build_stage
 from shred_sim.engine.prepare.chart import build_chart
+from shred_sim.engine.prepare.logged import logged_agents
+from shred_sim.engine.prepare.stage import Drivers
 from shred_sim.engine.recorder import Recorder
 from shred_sim.engine.simulator import Episode, Simulator
 from shred_sim.errors import InputError, unknown
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import DEFAULT_TRAFFIC, Agent, Controller, Goals, Region, Scenario, Start
+from shred_sim.scenario.document import Value
+from shred_sim.scenario.model import Agent, Controller, Goals, Region, Scenario, Start
 from shred_sim.scenario.writer import dump_scenario
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import DT_S, AgentType, Scene
+from shred_sim.scene.model import DT_S, Scene
 
 MAX_AGENT_STEPS = 50_000_000  # rollouts × agents × steps in one fan-out: about 5 GB
 
@@ -33,6 +36,7 @@ def episode(seed: int, rollout: int = 0, vary_start: bool = False) -> Episode:
 
 
 def steps_in(seconds: float) -> int:
+    seconds = Value(seconds, "seconds", line=0).number()
     if not 0 <= seconds <= 3600:
         raise InputError("seconds must lie between 0 and 3600")
     return round(seconds / DT_S)
@@ -50,11 +54,12 @@ class Play:
         self, scenario: Scenario, actor: Actor, episodes: Sequence[Episode], scene: Scene | None = None
     ) -> None:
         self.scene = scene or read_scene(scenario.map)
-        scenario = with_external(scenario, self.scene, (), episodes[0]) if actor.planner else scenario
         self.scenario, self.actor = scenario, actor
         logged = scenario.goals == Goals.LOG or actor.controller == Controller.LOG
         atlas = _atlas(self.scene, logged, str(runtime.start().device))
-        self.stage = build_stage(scenario, self.scene, atlas.charts[0], actor.settings, actor.controller)
+        self.stage = build_stage(
+            scenario, self.scene, atlas.charts[0], actor.settings, Drivers(actor.controller, actor.ego)
+        )
         if len(episodes) * len(self.stage.cast) > MAX_AGENT_STEPS // 80:
             raise InputError(f"rollouts × agents is over the limit of {MAX_AGENT_STEPS // 80:,}")
         self.sim = Simulator([self.stage], episodes, actor.settings, atlas=atlas)
@@ -105,65 +110,17 @@ class Play:
         )
 
 
-def with_external(scenario: Scenario, scene: Scene, names: Sequence[str], first: Episode) -> Scenario:
-    """Hand the named agents, regions or tracks to a planner.
-
-    With no names, and no external agent in the scenario, that is the ego: the first authored agent that the policy
-    drives, else the log's recording vehicle, else the first vehicle spawned, which is then pinned to that start.
-    """
-    if not names and any(member.controller == Controller.EXTERNAL for member in scenario.members):
-        return scenario
+def with_external(scenario: Scenario, scene: Scene, names: Sequence[str]) -> Scenario:
+    """Hand the named agents, regions or tracks to a planner."""
     log = scene.log if scenario.starts_from(scene.log is not None) == Start.LOG else None
-    driven = [
-        agent.name
-        for agent in scenario.agents
-        if agent.controller == Controller.POLICY and not agent.removed and agent.track is None
-    ]
-    names = (
-        names
-        or driven[:1]
-        or ([log.source_id[log.ego]] if log and log.ego is not None and log.ego in log.present else [])
-    )
-    if not names:
-        return _with_pinned_ego(scenario, scene, first)
-    known = {key: m for m in scenario.members for key in (m.name, getattr(m, "track", None)) if key}
-    known = (
-        {log.source_id[k]: Agent(name=f"track {log.source_id[k]}", track=log.source_id[k]) for k in log.present} | known
-        if log
-        else known
-    )
+    known: dict[str, Region | Agent] = {str(a.track): a for a in logged_agents(scenario, log).values()} if log else {}
+    known |= {member.name: member for member in scenario.members}
     for name in (name for name in names if name not in known):
         raise InputError(unknown("agent, region or track", name, known))
-    members = {m.name: m for m in scenario.members} | {
-        known[n].name: replace(known[n], controller=Controller.EXTERNAL) for n in names
-    }
-    regions, agents = (tuple(m for m in members.values() if isinstance(m, kind)) for kind in (Region, Agent))
-    return replace(scenario, regions=regions, agents=agents)  # type: ignore[arg-type]
-
-
-def _with_pinned_ego(scenario: Scenario, scene: Scene, first: Episode) -> Scenario:
-    r = Play(scenario, load_actor("idm"), [first], scene).rollouts()
-    options = np.flatnonzero((r.type == AgentType.VEHICLE) & r.valid[0, :, 0] & r.has_goal[0])
-    if not len(options):
-        raise InputError("the scenario has no vehicle for the planner to drive")
-    k = options[0]
-    if r.track[k] >= 0:
-        return with_external(scenario, scene, [r.source_id[k]], first)
-    x, y, _ = r.position[0, k, 0].tolist()
-    ego = Agent(
-        name="ego",
-        controller=Controller.EXTERNAL,
-        position=(x, y),
-        heading_deg=float(np.degrees(r.heading[0, k, 0])),
-        speed_mps=float(r.speed[0, k, 0]),
-    )
-    traffic = scenario.traffic or (None if scenario.members else DEFAULT_TRAFFIC)
-    return replace(
-        scenario,
-        start=Start(r.start),
-        agents=(ego, *scenario.agents),
-        traffic=traffic and (max(traffic[0] - 1, 0), *traffic[1:]),
-    )
+    members = {member.name: member for member in scenario.members}
+    members |= {known[name].name: replace(known[name], controller=Controller.EXTERNAL) for name in names}
+    regions = tuple(member for member in members.values() if isinstance(member, Region))
+    return replace(scenario, regions=regions, agents=tuple(m for m in members.values() if isinstance(m, Agent)))
 
 
 def fan_out(
@@ -176,6 +133,7 @@ def fan_out(
     scene: Scene | None = None,
 ) -> Rollouts:
     """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too."""
+    rollouts = Value(rollouts, "rollouts", line=0).integer()
     if not 1 <= rollouts <= 100_000:
         raise InputError("the number of rollouts must lie between 1 and 100,000")
     episodes = [episode(scenario.seed, k, vary_start) for k in range(rollouts)]

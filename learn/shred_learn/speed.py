@@ -26,7 +26,7 @@ from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.model import Scene
 
 SEGMENT_STEPS = 32
-_PLAIN = Practice(256, 0, 0, 0, 0, 0, 0)  # crashed and exited agents are respawned, and that is all
+_PLAIN = Practice(256, True, 0, 0, 0, 0, 0, 0)  # crashed and exited agents are respawned, and that is all
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,32 @@
 """Several policies on identical starts, each set against the first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shred_learn.actor import Actor
-from shred_learn.evaluation.drive import Counts, drive_test, start_seeds
+from shred_learn.evaluation.drive import drive
 from shred_learn.evaluation.interplan.cases import FAMILIES, Case
 from shred_learn.evaluation.intervals import Estimate, paired_difference, ratio
+from shred_learn.evaluation.outcomes import Counts, joined
 from shred_learn.evaluation.planning import planning_test
-from shred_learn.evaluation.realism import Trial, logged_poses, realism
-from shred_learn.fanout import fan_out
+from shred_learn.evaluation.realism import played_trial
+from shred_learn.evaluation.wosac.score import score_scene
 from shred_sim.engine import runtime
-from shred_sim.errors import InputError
-from shred_sim.scenario.model import Scenario, Start
-from shred_sim.scenario.parameters import resolve
-from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import ROAD_USERS
+from shred_sim.scenario.model import Scenario
 
-Advance = Callable[[], None]
-_START_RANGES = (
-    "speed_limit_mps",
-    "start_speed_mps",
-    "top_speed",
-    "length_m",
-    "width_m",
-    "truck_share",
-    "truck_length_m",
-    "truck_width_m",
-)
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
 class Samples:
     """One policy's figures, each a numerator and a denominator for every unit: a start, a case or a scene."""
 
-    units: list[str]
-    figures: dict[str, tuple[np.ndarray, np.ndarray]]
+    units: list[Scenario]  # each plays its unit again
+    figures: Counts
     loss: np.ndarray  # by unit; higher is worse
+    makeshift: bool = False  # left out if there are others: a scene that does not allow the realism metric
 
 
 @dataclass(frozen=True)
@@ -47,81 +35,66 @@ class Contender:
     figures: dict[str, Estimate | None]
     differences: dict[str, Estimate | None]  # this policy less the first
     worst: list[str]  # the units in which it falls furthest behind the first
+    replays: list[str]  # the command that shows each
 
 
-def compare(actors: Sequence[Actor], measure: Callable[[Actor], Samples]) -> list[Contender]:
-    samples = [measure(actor) for actor in actors]
+def compare(
+    actors: Sequence[Actor], by_scene: Sequence[Sequence[Samples]], replay: Callable[[int, Scenario], str]
+) -> list[Contender]:
+    """`by_scene` holds every actor's samples for each scene. `replay` takes an actor's number and a unit."""
+    by_scene = [samples for samples in by_scene if not samples[0].makeshift] or by_scene
+    samples = [_pooled(parts) for parts in zip(*by_scene, strict=True)]
     first, contenders = samples[0], []
-    for actor, own in zip(actors, samples, strict=True):
-        shared = [name for name in own.figures if name in first.figures and own is not first]
+    for number, (actor, own) in enumerate(zip(actors, samples, strict=True)):
+        shared = [key for key in own.figures if key in first.figures and own is not first]
         behind = own.loss - first.loss
+        worst = [own.units[k] for k in np.argsort(-behind, kind="stable")[:_MOST_LISTED] if behind[k] > 0]
         contenders.append(
             Contender(
                 actor.label,
-                {name: ratio(*pair) for name, pair in own.figures.items()},
-                {name: paired_difference(first.figures[name], own.figures[name]) for name in shared},
-                [own.units[k] for k in np.argsort(-behind, kind="stable")[:5] if behind[k] > 0],
+                {_label(key): ratio(*pair) for key, pair in own.figures.items()},
+                {_label(key): paired_difference(first.figures[key], own.figures[key]) for key in shared},
+                [f"{unit.title if unit.agents else unit.describe()}, seed {unit.seed}" for unit in worst],
+                [replay(number, unit) for unit in worst],
             )
         )
     return contenders
 
 
-def with_same_starts(scenario: Scenario, actor: Actor) -> Scenario:
-    """Spell out one policy's defaults for the ranges that shape a start, so that every policy gets that start."""
-    ranges = dict(scenario.ranges)
-    for kind in ROAD_USERS:
-        resolved = resolve(kind, actor.settings.default_ranges(kind), ranges.get(kind, {}))
-        ranges[kind] = {**ranges.get(kind, {}), **{name: resolved[name] for name in _START_RANGES}}
-    return replace(scenario, ranges=ranges)
+def _label(key: tuple[str, str]) -> str:
+    return " ".join(key).strip()
 
 
-def driving_samples(
-    scenarios: Sequence[Scenario], actor: Actor, starts: int, seconds: float, advance: Advance
-) -> Samples:
-    counts: list[Counts] = []
-    drive_test(scenarios, actor, starts=starts, seconds=seconds, advance=advance, counts=counts)
-    figures = {
-        f"{kind} {name}": (
-            np.concatenate([c[kind, name][0] for c in counts]),
-            np.concatenate([c[kind, name][1] for c in counts]),
-        )
-        for kind, name in counts[0]
-    }
-    units = [f"{scenario.map}, seed {seed}" for scenario in scenarios for seed in start_seeds(scenario, starts)]
-    return Samples(units, figures, figures["all collision"][0] + figures["all offroad"][0])
+def _pooled(parts: Sequence[Samples]) -> Samples:
+    units = [unit for part in parts for unit in part.units]
+    return Samples(units, joined([part.figures for part in parts]), np.concatenate([part.loss for part in parts]))
 
 
-def planning_samples(cases: Sequence[Case], actor: Actor, advance: Advance) -> Samples:
-    results = sorted(planning_test(cases, actor, advance=advance).cases, key=lambda result: result.name)
-    scores = np.array([result.score for result in results])
-    among = {"score": np.ones(len(results))} | {f: np.array([r.family == f for r in results], float) for f in FAMILIES}
-    return Samples(
-        [f"{r.name}, seed {r.seed}" for r in results],
-        {name: (scores * mask, mask) for name, mask in among.items()},
-        -scores,
-    )
+def on_equal_terms(actors: Sequence[Actor]) -> list[Actor]:
+    """All get the first one's starts, and if one is a planner, all single out the ego."""
+    any_ego = any(actor.ego for actor in actors)
+    marked = [replace(actor, ego=actor.ego or actor.controller) if any_ego else actor for actor in actors]
+    return [actor.starting_like(actors[0]) for actor in marked]
 
 
-def played_trials(scenarios: Sequence[Scenario], actor: Actor, rollouts: int = 32) -> Iterator[Trial]:
-    for scenario in scenarios:
-        scene = read_scene(scenario.map)
-        yield (
-            scenario,
-            scene,
-            logged_poses(scene, fan_out(replace(scenario, start=Start.LOG), actor, rollouts=rollouts, scene=scene)),
-        )
+def driving_samples(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Samples:
+    driven = drive(scenario, actor, starts, seconds)
+    units = [replace(driven.scenario, seed=seed) for seed in driven.seeds]
+    return Samples(units, driven.counts, driven.faults(("collision", "offroad")).sum(axis=1))
 
 
-def realism_samples(scenarios: Sequence[Scenario], actor: Actor, edition: int, advance: Advance) -> Samples:
-    report = realism(played_trials(scenarios, actor), edition, runtime.start().device, advance)
-    scenes = sorted(((s.file, s.seed, s.score) for s in report.scenes if s.score), key=lambda scene: scene[:2])
-    if not scenes:
-        raise InputError("none of the scenes has a logged future to compare with")
-    official = any(score.official for _, _, score in scenes)
-    values = {
-        name: np.array([s.figures.get(name, np.nan) if s.official == official else np.nan for _, _, s in scenes])
-        for name in report.means
-    }
-    loss = -values["metametric"] if official else values["average_displacement_error"]
-    figures = {name: (np.nan_to_num(column), np.isfinite(column)) for name, column in values.items()}
-    return Samples([f"{file}, seed {seed}" for file, seed, _ in scenes], figures, np.nan_to_num(loss))
+def planning_samples(cases: Sequence[Case], actor: Actor, advance: Callable[[], None]) -> Samples:
+    score_of = {result.name: result.score for result in planning_test(cases, actor, advance=advance).cases}
+    scores = np.array([score_of[case.name] for case in cases])
+    among = {"score": np.ones(len(cases))} | {f: np.array([c.family == f for c in cases], float) for f in FAMILIES}
+    figures = {("", name): (scores * mask, mask) for name, mask in among.items()}
+    return Samples([case.scenario for case in cases], figures, -scores)
+
+
+def realism_samples(scenario: Scenario, actor: Actor, edition: int) -> Samples:
+    played, scene, poses = played_trial(scenario, actor)
+    score = score_scene(scene, poses, edition, runtime.start().device)
+    values = {name: np.array([value]) for name, value in score.figures.items()}
+    loss = -values["metametric"] if score.official else values["average_displacement_error"]
+    figures = {("", name): (np.nan_to_num(value), np.isfinite(value)) for name, value in values.items()}
+    return Samples([played], figures, np.nan_to_num(loss), makeshift=not score.official)

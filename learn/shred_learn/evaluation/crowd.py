@@ -1,6 +1,6 @@
 """Whether pedestrians form groups as they get denser (SHRED section 4.3). docs/evaluation.md defines the figures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,13 +9,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from shred_learn.actor import Actor
-from shred_learn.evaluation.drive import start_seeds
+from shred_learn.evaluation.drive import Replay, start_seeds
 from shred_learn.evaluation.intervals import Estimate, mean
 from shred_learn.fanout import Play, episode, steps_in
+from shred_sim.batch import Batch
 from shred_sim.engine.prepare import graph
 from shred_sim.engine.prepare.chart import Chart, build_chart
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import MAX_AGENTS, Scenario, Start
+from shred_sim.scenario.model import MAX_AGENTS, Goals, Scenario, Start
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import DT_S
@@ -34,6 +35,7 @@ class CrowdRow:
     pedestrians: float  # placed, per rollout
     figures: dict[str, dict[str, Estimate | None]]  # by crowd: played, overlaid and stationary
     least_grouped: tuple[str, int]  # the scene and seed of the rollout with the lowest in-group fraction
+    replay: str  # the command that plays it
 
 
 def group_figures(xy: np.ndarray) -> tuple[float, float, float]:
@@ -70,49 +72,70 @@ def footway_area_m2(chart: Chart) -> float:
     return float(metres[once][chart.walking[start[once]]].sum()) / 2 * FOOTWAY_WIDTH_M  # each link runs both ways
 
 
+@dataclass(frozen=True)
+class _Crowd:
+    """One rollout."""
+
+    scenario: Scenario  # plays it again
+    density: float  # as asked for
+    placed_density: float
+    pedestrians: int
+    figures: dict[str, tuple[float, float, float]]
+
+
 def crowd_test(
     scenarios: Sequence[Scenario],
     actor: Actor,
-    densities: Sequence[float] = DENSITIES,
-    rollouts: int = 8,
-    seconds: float = 20.0,
-    advance: Callable[[], None] = lambda: None,
+    densities: Sequence[float],
+    rollouts: int,
+    seconds: float,
+    batch: Batch,
+    replay: Replay,
 ) -> list[CrowdRow]:
     """Pedestrians alone, spawned over the whole map. An overlaid crowd takes an equal part from each rollout."""
-    measured: dict[float, list[tuple[str, int, float, int, dict[str, tuple[float, ...]]]]] = {d: [] for d in densities}
-    for scenario in scenarios:
-        scene = read_scene(scenario.map)
-        area = footway_area_m2(build_chart(scene))
-        if not area or max(densities) * area > MAX_AGENTS:
-            cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
-            raise InputError(f"{scenario.map}: the map {cause}")
-        seeds = start_seeds(scenario, rollouts)
-        for density in densities:
-            crowd = replace(
-                scenario, start=Start.SPAWN, regions=(), agents=(), traffic=(0, max(2, round(density * area)), 0)
-            )
-            r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
-            xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
-            slots = np.arange(len(r.type))
-            for k, seed in enumerate(seeds):
-                donor, own = (slots + k) % rollouts, xy[k, placed[k]]
-                crowds = {
-                    "played": own,
-                    "overlaid": xy[donor, slots][placed[donor, slots]],
-                    "stationary": np.repeat(own[:, :1], 12, axis=1),
-                }
-                figures = {name: group_figures(people) for name, people in crowds.items()}
-                measured[density].append((str(scenario.map), seed, len(own) / area, len(own), dict(figures)))
-            advance()
-    return [_row(density, runs) for density, runs in measured.items()]
+    by_scene = batch.each(scenarios, lambda s: _crowds(s, actor, densities, rollouts, seconds), Scenario.describe)
+    crowds = [crowd for of_scene in by_scene for crowd in of_scene]
+    return [_row([crowd for crowd in crowds if crowd.density == density], seconds, replay) for density in densities]
 
 
-def _row(density: float, runs: list[tuple[str, int, float, int, dict[str, tuple[float, ...]]]]) -> CrowdRow:
+def _crowds(
+    scenario: Scenario, actor: Actor, densities: Sequence[float], rollouts: int, seconds: float
+) -> list[_Crowd]:
+    scene = read_scene(scenario.map)
+    area = footway_area_m2(build_chart(scene))
+    if not area or max(densities) * area > MAX_AGENTS:
+        cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
+        raise InputError(f"{scenario.map}: the map {cause}")
+    seeds, found = start_seeds(scenario, rollouts), []
+    for density in densities:
+        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, regions=(), agents=())
+        crowd = replace(crowd, traffic=(0, max(2, round(density * area)), 0))
+        r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
+        xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
+        slots = np.arange(len(r.type))
+        for k, seed in enumerate(seeds):
+            donor, own = (slots + k) % rollouts, xy[k, placed[k]]
+            people = {
+                "played": own,
+                "overlaid": xy[donor, slots][placed[donor, slots]],
+                "stationary": np.repeat(own[:, :1], 12, axis=1),
+            }
+            figures = {name: group_figures(positions) for name, positions in people.items()}
+            found.append(_Crowd(replace(crowd, seed=seed), density, len(own) / area, len(own), figures))
+    return found
+
+
+def _row(crowds: list[_Crowd], seconds: float, replay: Replay) -> CrowdRow:
     figures = {
-        crowd: {name: mean([run[4][crowd][k] for run in runs]) for k, name in enumerate(FIGURES)}
-        for crowd in runs[0][4]
+        kind: {name: mean([crowd.figures[kind][k] for crowd in crowds]) for k, name in enumerate(FIGURES)}
+        for kind in crowds[0].figures
     }
-    least = min(runs, key=lambda run: run[4]["played"][0])
+    least = min(crowds, key=lambda crowd: crowd.figures["played"][0]).scenario
     return CrowdRow(
-        density, float(np.mean([run[2] for run in runs])), float(np.mean([run[3] for run in runs])), figures, least[:2]
+        crowds[0].density,
+        float(np.mean([crowd.placed_density for crowd in crowds])),
+        float(np.mean([crowd.pedestrians for crowd in crowds])),
+        figures,
+        (least.describe(), least.seed),
+        replay(least, seconds),
     )

@@ -1,183 +1,157 @@
-"""The driving test: many different starts on each map, and how each type fares.
+"""The driving test: many different starts on each map, and how each type fares."""
 
-docs/evaluation.md defines the figures.
-"""
-
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from shred_learn.actor import Actor
-from shred_learn.evaluation.incidents import began
-from shred_learn.evaluation.intervals import Estimate, ratio
+from shred_learn.evaluation.outcomes import Counts, Figures, count_outcomes, joined, summarise
 from shred_learn.fanout import Play, episode, steps_in
-from shred_sim.engine.layout import Event
-from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import Scenario, Start
-from shred_sim.scene.geometry import cross, direction, dot
-from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Light, RoadMap
+from shred_sim.batch import Batch
+from shred_sim.scenario.document import MAX_NUMBER
+from shred_sim.scenario.model import Goals, Scenario, Start
+from shred_sim.scene.formats import read_scene
 
-STANDING_MPS, STALL_S = 0.3, 10.0
-CROSSWALK_NEAR_M, CROSSING_M = 25.0, 4.0
 SEEDS_PER_TEST = 10_000
-_NOT_SHARES = ("mean_speed_mps", "roadway_time")
+_AGENT_STEPS_AT_ONCE = 4_000_000  # about 0.5 GB
+_MOST_LISTED = 10
+_FAULTS = ("collision", "offroad", "red_light")
 
-Counts = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # (type, figure) to a numerator and denominator per start
-Figures = dict[str, dict[str, Estimate | None]]
+Replay = Callable[[Scenario, float], str]  # the command that plays a scenario's first rollout for so many seconds
 
 
 @dataclass(frozen=True)
 class Case:
+    """One start. Where there is an ego, the counts are its own."""
+
     scene: str
-    seed: int  # `rollout --seed SEED --rollouts 1`, with the test's start and seconds, plays it again
+    seed: int
     collided: int
     offroad: int
+    red_light: int
+    replay: str
+
+
+@dataclass(frozen=True)
+class Driven:
+    """The starts of one scenario."""
+
+    scenario: Scenario  # as played
+    seeds: list[int]
+    counts: Counts
+    placed: np.ndarray  # by start
+    requested: int
+    start: str
+    goals: str
+    lights_guessed: bool
+    warnings: list[str]
+
+    def faults(self, names: Sequence[str] = _FAULTS) -> np.ndarray:
+        """(starts, faults): of the ego, or without one of everybody."""
+        group = "ego" if ("ego", "collision") in self.counts else "all"
+        return np.column_stack([self.counts[group, name][0] for name in names])
 
 
 @dataclass(frozen=True)
 class DriveReport:
     policy: str
-    start: str
+    start: str  # "mixed" if the scenes differ, and likewise the goals
     goals: str
     seconds: float
     starts: int
     requested: int
     placed: int
     least_placed: int
+    lights_guessed: bool
     figures: Figures
+    by_start: dict[str, Figures]  # each kind of start and goals apart
     scenes: dict[str, Figures]
     worst: list[Case]
+    warnings: list[str]
 
 
 def start_seeds(scenario: Scenario, count: int) -> list[int]:
-    return [scenario.seed * SEEDS_PER_TEST + k for k in range(count)]
+    """The scenario's own seed S, so that a saved failure is among them, and then 10,000 S + 1, + 2 and so on."""
+    return [scenario.seed, *((scenario.seed * SEEDS_PER_TEST + k) % MAX_NUMBER for k in range(1, count))]
+
+
+def drive(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Driven:
+    """Each start is the first rollout of its seed. A scene with no scenario is spawned, unless it is told otherwise."""
+    if scenario.file is None and not (scenario.start or scenario.members or scenario.goals == Goals.LOG):
+        scenario = replace(scenario, start=Start.SPAWN)
+    seeds, scene, steps = start_seeds(scenario, starts), read_scene(scenario.map), steps_in(seconds)
+    most_agents = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
+    at_once = max(1, _AGENT_STEPS_AT_ONCE // (max(most_agents, 1) * max(steps, 80)))
+    counts, placed, requested, warnings = [], [], 0, dict[str, None]()
+    for first in range(0, starts, at_once):
+        play = Play(scenario, actor, [episode(seed) for seed in seeds[first : first + at_once]], scene)
+        r = play.run(steps)
+        counts.append(count_outcomes(r, scene.map))
+        placed.append(r.valid[:, :, 0].sum(axis=1))
+        requested += play.recorder.requested()
+        warnings |= dict.fromkeys(r.warnings)
+    return Driven(
+        scenario,
+        seeds,
+        joined(counts),
+        np.concatenate(placed),
+        requested,
+        r.start,
+        r.goals,
+        r.lights_guessed,
+        [*warnings],
+    )
 
 
 def drive_test(
-    scenarios: Sequence[Scenario],
-    actor: Actor,
-    *,
-    starts: int = 32,
-    seconds: float = 20.0,
-    advance: Callable[[], None] = lambda: None,
-    counts: list[Counts] | None = None,
+    scenarios: Sequence[Scenario], actor: Actor, starts: int, seconds: float, batch: Batch, replay: Replay
 ) -> DriveReport:
-    """A scenario that names no start is spawned. Start k of seed S is the first rollout of seed 10,000 S + k.
-
-    `counts`, if given, receives each scene's figures start by start.
-    """
-    scenes: dict[str, Figures] = {}
-    cases, placed, requested = [], [], 0
-    counts = [] if counts is None else counts
-    for scenario in scenarios:
-        seeds = start_seeds(scenario, starts)
-        play = Play(replace(scenario, start=scenario.start or Start.SPAWN), actor, [episode(seed) for seed in seeds])
-        requested += play.recorder.requested()
-        rollouts = play.run(steps_in(seconds))
-        counts.append(count_outcomes(rollouts, play.scene.map))
-        name = str(scenario.map) if str(scenario.map) not in scenes else f"{scenario.map} ({len(scenes)})"
-        scenes[name] = summarise(counts[-1:])
-        placed.append(rollouts.valid[:, :, 0].sum(axis=1))
-        crashes, strays = counts[-1]["all", "collision"][0], counts[-1]["vehicle", "offroad"][0]
-        cases += [Case(name, *map(int, row)) for row in zip(seeds, crashes, strays, strict=True) if any(row[1:])]
-        advance()
-    worst = sorted(cases, key=lambda case: -case.collided - case.offroad)[:10]
-    every = np.concatenate(placed)
+    driven = list(batch.each(scenarios, lambda scenario: drive(scenario, actor, starts, seconds), Scenario.describe))
+    kinds: dict[str, list[Counts]] = {}
+    for each in driven:
+        kinds.setdefault(f"{each.start} start, {each.goals} goals", []).append(each.counts)
+    names, placed = _distinct([each.scenario.describe() for each in driven]), np.concatenate([d.placed for d in driven])
     return DriveReport(
-        actor.label,
-        rollouts.start,
-        rollouts.goals,
-        seconds,
-        starts,
-        requested,
-        int(every.sum()),
-        int(every.min()),
-        summarise(counts),
-        scenes,
-        worst,
+        policy=actor.label,
+        start=_common([each.start for each in driven]),
+        goals=_common([each.goals for each in driven]),
+        seconds=seconds,
+        starts=starts,
+        requested=sum(each.requested for each in driven),
+        placed=int(placed.sum()),
+        least_placed=int(placed.min()),
+        lights_guessed=any(each.lights_guessed for each in driven),
+        figures=summarise(joined([each.counts for each in driven])),
+        by_start={kind: summarise(joined(counts)) for kind, counts in kinds.items()},
+        scenes={name: summarise(each.counts) for name, each in zip(names, driven, strict=True)},
+        worst=_worst(driven, names, seconds, replay),
+        warnings=[f"{name}: {line}" for name, each in zip(names, driven, strict=True) for line in each.warnings],
     )
 
 
-def summarise(counts: Sequence[Counts]) -> Figures:
-    figures: Figures = {}
-    for kind, name in counts[0]:
-        top, bottom = (np.concatenate([scene[kind, name][side] for scene in counts]) for side in range(2))
-        figures.setdefault(kind, {})[name] = ratio(top, bottom, share=name not in _NOT_SHARES)
-    return figures
+def _worst(driven: list[Driven], names: list[str], seconds: float, replay: Replay) -> list[Case]:
+    starts = [
+        (name, each.scenario, seed, faults)
+        for name, each in zip(names, driven, strict=True)
+        for seed, faults in zip(each.seeds, each.faults().astype(int).tolist(), strict=True)
+        if any(faults)
+    ]
+    starts.sort(key=lambda start: (-start[3][0] - start[3][1], -start[3][0], -start[3][2]))
+    return [
+        Case(name, seed, collided, offroad, red_light, replay(replace(scenario, seed=seed), seconds))
+        for name, scenario, seed, (collided, offroad, red_light) in starts[:_MOST_LISTED]
+    ]
 
 
-def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
-    judged = r.valid[:, :, 0] & (r.type != AgentType.OTHER) & ~r.obstacle
-    xy = r.position[..., :2]
-    travelled = np.linalg.norm(np.diff(xy, axis=2), axis=-1) * r.valid[:, :, 1:]
-    furthest = (np.linalg.norm(xy - xy[:, :, :1], axis=-1) * r.valid).max(axis=2)
-    happened = {
-        name: began(r, event).any(axis=2)
-        for name, event in (
-            ("collision", Event.COLLISION),
-            ("offroad", Event.OFF_ROAD),
-            ("red_light", Event.RED_LIGHT),
-            ("goal", Event.GOAL),
-            ("exit", Event.EXIT),
-        )
-    } | {"never_moved": furthest < 5.0}
-    counts: Counts = {}
-
-    def add(kind: str, name: str, top: np.ndarray | np.bool, among: np.ndarray, bottom: np.ndarray | int = 1) -> None:
-        counts[kind, name] = (top * among).sum(axis=1), (bottom * among).sum(axis=1)
-
-    for label, among in (("all", judged), *((kind.label, judged & (r.type == kind)) for kind in ROAD_USERS)):
-        for name, flags in happened.items():
-            if label != "pedestrian" or name not in ("offroad", "red_light", "exit"):
-                add(label, name, flags, among)
-        add(label, "mean_speed_mps", travelled.sum(axis=2), among, r.valid[:, :, 1:].sum(axis=2) * DT_S)
-    walkers, vehicles = judged & (r.type == AgentType.PEDESTRIAN), judged & (r.type == AgentType.VEHICLE)
-    on_road = (r.edge_distance < 0) & r.valid
-    on_crosswalk, near_crosswalk = _crosswalk_use(r, road)
-    add("vehicle", "stalled", _stalled(r, on_road), vehicles & r.has_goal)
-    add("pedestrian", "roadway_time", (on_road & ~on_crosswalk).sum(axis=2), walkers, r.valid.sum(axis=2))
-    add(
-        "pedestrian",
-        "crossed",
-        (travelled * (on_road & on_crosswalk)[:, :, 1:]).sum(axis=2) >= CROSSING_M,
-        walkers & near_crosswalk,
-    )
-    add("all", "moving_collision", happened["collision"], judged & (furthest > 1.0))
-    add("vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & (np.array(r.controller) == "policy"))
-    return counts
+def _common(words: list[str]) -> str:
+    return words[0] if len(set(words)) == 1 else "mixed"
 
 
-def _crosswalk_use(r: Rollouts, road: RoadMap) -> tuple[np.ndarray, np.ndarray]:
-    rings = [shapely.Polygon(ring[:, :2]) for ring in road.crosswalks if len(ring) > 2]
-    area = shapely.union_all(shapely.make_valid(np.array(rings, object)))
-    shapely.prepare(area)
-    walkers = r.type == AgentType.PEDESTRIAN
-    inside, near = np.zeros(r.valid.shape, bool), np.zeros(r.valid.shape[:2], bool)
-    xy = r.position[:, walkers]
-    inside[:, walkers] = shapely.intersects_xy(area, xy[..., 0], xy[..., 1])
-    near[:, walkers] = shapely.dwithin(area, shapely.points(xy[:, :, 0, :2]), CROSSWALK_NEAR_M)
-    return inside, near
-
-
-def _stalled(r: Rollouts, on_road: np.ndarray) -> np.ndarray:
-    """Stood for 10 s on end with no red light ahead, no pedestrian on the road ahead, and no queue behind either."""
-    every = 5  # steps
-    standing = ((np.abs(r.speed) < STANDING_MPS) & r.valid)[:, :, ::every]
-    run, longest = np.zeros((2, *r.valid.shape[:2]))
-    for k in range(standing.shape[2]):
-        t = k * every
-        offset, forward = (
-            r.position[:, None, :, t, :2] - r.position[:, :, None, t, :2],
-            direction(r.heading[:, :, None, t]),
-        )
-        ahead, aside = dot(offset, forward), np.abs(cross(forward, offset))
-        crossing = on_road[:, None, :, t] & (r.type == AgentType.PEDESTRIAN)
-        excused = (r.light[:, :, t] == Light.RED) | (crossing & (ahead > 0) & (ahead < 15) & (aside < 8)).any(axis=2)
-        follows = (ahead > 0) & (ahead < 18) & (aside < 2.5) & r.valid[:, None, :, t]
-        for _ in range(12):
-            excused |= (follows & excused[:, None]).any(axis=2)
-        run = (run + every * DT_S) * (standing[:, :, k] & ~excused)
-        longest = np.maximum(longest, run)
-    return np.asarray(longest > STALL_S)
+def _distinct(names: list[str]) -> list[str]:
+    seen, distinct = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from shred_sim.engine.layout import Event
+from shred_sim.records import Record
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import box_gaps, direction
@@ -15,7 +16,7 @@ KINDS = ("collision", "off-road", "red light", "near miss")
 
 
 @dataclass(frozen=True)
-class Incident:
+class Incident(Record):
     kind: str
     rollout: int
     step: int
@@ -25,12 +26,12 @@ class Incident:
 def began(r: Rollouts, event: Event) -> np.ndarray:
     """(R, A, T): steps at which an event sets in.
 
-    An overlap or off-road place that the start already had is not new.
+    An overlap or off-road place that a log's start already had is not new. A bad start counts in the first step.
     """
     flags = (r.events & event) > 0
-    return np.asarray(
-        flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:]
-    )
+    begun = flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:]
+    begun[:, :, :1] |= (r.bad_start[..., None] & event) > 0
+    return np.asarray(begun)
 
 
 def find_incidents(r: Rollouts, near_misses: bool = True) -> list[Incident]:
@@ -40,6 +41,7 @@ def find_incidents(r: Rollouts, near_misses: bool = True) -> list[Incident]:
         flags = began(r, event)
         for rollout, agent in np.argwhere(flags.any(axis=2)).tolist():
             step = int(flags[rollout, agent].argmax()) + 1
+            step *= not r.bad_start[rollout, agent] & event
             agents = (agent, _struck(r, rollout, agent, step)) if event == Event.COLLISION else (agent,)
             found.setdefault((kind, rollout, tuple(sorted(agents))), step)
     for rollout, step, a, b in _near_misses(r) if near_misses else ():

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shred_sim.records import Record
+
 _RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Record):
     value: float
-    low: float
-    high: float
+    low: float | None  # None where a single start, case or scene gives no interval
+    high: float | None
     count: int  # of agents, cases or scenes behind it
 
 
@@ -32,6 +34,8 @@ def ratio(top: np.ndarray, bottom: np.ndarray, share: bool = False) -> Estimate 
         spread = z * np.sqrt(value * (1 - value) / total + (z / 2 / total) ** 2)
         ends = (value + z * z / 2 / total + np.array([-spread, spread])) / (1 + z * z / total)
         low, high = max(0.0, min(low, ends[0])), min(1.0, max(high, ends[1]))
+    elif len(top) == 1:
+        return Estimate(float(value), None, None, 1)
     return Estimate(float(value), float(low), float(high), int(total) if share else len(top))
 
 
@@ -46,11 +50,11 @@ def paired_difference(first: tuple[np.ndarray, np.ndarray], second: tuple[np.nda
     sums = np.array([*first, *second], float).T
     if not sums[:, 1].any() or not sums[:, 3].any():
         return None
-    rng = np.random.default_rng(0)
+    rng, counted = np.random.default_rng(0), (sums[:, [1, 3]] > 0).any(axis=1).sum()
     totals = np.array(
         [sums.sum(axis=0), *(sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_RESAMPLES))]
     )
     totals = totals[(totals[:, [1, 3]] > 0).all(axis=1)]
     differences = totals[:, 2] / totals[:, 3] - totals[:, 0] / totals[:, 1]
-    low, high = np.percentile(differences, [2.5, 97.5]).tolist()
+    low, high = np.percentile(differences, [2.5, 97.5]).tolist() if counted > 1 else (None, None)
     return Estimate(float(differences[0]), low, high, len(sums))

@@ -7,10 +7,11 @@ import numpy as np
 
 from shred_learn.actor import Actor
 from shred_learn.evaluation.interplan.cases import FAMILIES, SECONDS, Case, generate
-from shred_learn.evaluation.interplan.corridors import find_corridors
+from shred_learn.evaluation.interplan.corridors import Corridor, find_corridors
 from shred_learn.evaluation.interplan.score import Drive, Score, score_drive
 from shred_learn.evaluation.intervals import Estimate, mean
 from shred_learn.fanout import Play, episode, steps_in
+from shred_sim.batch import Batch
 from shred_sim.engine.prepare.chart import build_chart
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.edges import RoadEdges
@@ -26,7 +27,8 @@ class CaseResult:
     seed: int
     score: float  # 0 to 100; the mean, if the case was played several times
     best: float
-    multipliers: dict[str, float]  # of the first rollout, as are the parts
+    worst_rollout: int
+    multipliers: dict[str, float]  # of that rollout, as are the parts
     parts: dict[str, float]
 
 
@@ -41,10 +43,12 @@ class PlanningReport:
     cases: list[CaseResult]  # the worst first
 
 
-def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0) -> list[Case]:
-    return generate(
-        [(ref, corridor) for ref in maps for corridor in find_corridors(build_chart(read_scene(ref)))], size, seed
-    )
+def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0, batch: Batch | None = None) -> list[Case]:
+    def roads_of(ref: SceneRef) -> list[tuple[SceneRef, Corridor]]:
+        return [(ref, corridor) for corridor in find_corridors(build_chart(read_scene(ref)))]
+
+    by_map = batch.each(maps, roads_of) if batch else map(roads_of, maps)
+    return generate([road for roads in by_map for road in roads], size, seed)
 
 
 def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
@@ -87,6 +91,7 @@ def planning_test(
 
 def _result(case: Case, scores: list[Score]) -> CaseResult:
     totals, scenario = [100 * score.total for score in scores], case.scenario
+    worst = int(np.argmin(totals))
     return CaseResult(
         case.name,
         case.family,
@@ -95,6 +100,7 @@ def _result(case: Case, scores: list[Score]) -> CaseResult:
         scenario.seed,
         float(np.mean(totals)),
         max(totals),
-        scores[0].multipliers,
-        scores[0].parts,
+        worst,
+        scores[worst].multipliers,
+        scores[worst].parts,
     )

@@ -2,9 +2,10 @@
 
 import math
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,12 +13,16 @@ import torch
 from shred_learn.evaluation.intervals import Estimate, mean
 from shred_learn.evaluation.wosac import submission
 from shred_learn.evaluation.wosac.editions import UNCHECKED
-from shred_learn.evaluation.wosac.score import FUTURE, Figures, SceneScore, is_official, score_scene
+from shred_learn.evaluation.wosac.score import FUTURE, ROLLOUTS, Figures, SceneScore, is_official, score_scene
+from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts, read_poses
-from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.model import Scenario, Start
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import Scene
+
+if TYPE_CHECKING:
+    from shred_learn.actor import Actor
 
 Trial = tuple[Scenario, Scene, np.ndarray]  # with poses as `score_scene` takes them
 
@@ -27,6 +32,7 @@ class SceneResult:
     file: str
     scenario_id: str
     seed: int
+    rollouts: int
     score: SceneScore | None  # None: the scene has no logged future
 
 
@@ -46,21 +52,36 @@ def logged_poses(scene: Scene, r: Rollouts) -> np.ndarray:
     return np.concatenate([r.position, r.heading[..., None]], axis=-1)[:, r.track >= 0, 1:]
 
 
-def stored_trials(scenarios: Sequence[Scenario], path: Path) -> Iterator[Trial]:
+def played_trial(scenario: Scenario, actor: "Actor", rollouts: int = ROLLOUTS) -> Trial:
+    from shred_learn.fanout import fan_out  # stored rollouts are scored without Taichi
+
+    scenario, scene = replace(scenario, start=Start.LOG), read_scene(scenario.map)
+    played = fan_out(scenario, actor, rollouts=rollouts, scene=scene)
+    if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
+        raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
+    return scenario, scene, logged_poses(scene, played)
+
+
+def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> Iterator[Trial]:
     """Pair the scenes with the rollouts of an .npz, a submission archive or one of its shards."""
+
+    def paired(scenario: Scenario, ids: np.ndarray, poses: np.ndarray) -> Trial:
+        scene = read_scene(scenario.map)
+        return scenario, scene, _in_log_order(scene, ids, poses, path)
+
     if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
         if len(scenarios) != 1:
             raise InputError(f"{path} holds the rollouts of one scene, but {len(scenarios)} were given")
-        scene = read_scene(scenarios[0].map)
-        yield scenarios[0], scene, _in_log_order(scene, *read_poses(path), path)
+        yield paired(scenarios[0], *read_poses(path))
         return
-    waiting = {read_scene(scenario.map).id: scenario for scenario in scenarios}
-    for scene_id, ids, poses in submission.read(path):
-        if scenario := waiting.pop(scene_id, None):
-            scene = read_scene(scenario.map)
-            yield scenario, scene, _in_log_order(scene, ids, poses, path)
-    if waiting:
+    waiting = dict(batch.each(scenarios, lambda s: (read_scene(s.map).id, s), Scenario.describe))
+    entries = ((waiting.pop(name), ids, poses) for name, ids, poses in submission.read(path) if name in waiting)
+    unpaired = len(waiting)
+    yield from batch.each(entries, lambda entry: paired(*entry), lambda entry: entry[0].describe())
+    if len(waiting) == unpaired:
         raise InputError(f"{path}: has no rollouts for scene {next(iter(waiting))}")
+    for scenario in waiting.values():
+        batch.skip(scenario.describe(), f"{path} has no rollouts for it")
 
 
 def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) -> np.ndarray:
@@ -79,16 +100,15 @@ def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) 
     return poses[:, [place[name] for name in wanted]]
 
 
-def realism(
-    trials: Iterable[Trial], edition: int, device: torch.device, advance: Callable[[], None] = lambda: None
-) -> RealismReport:
-    results, counts = [], set()
-    for scenario, scene, poses in trials:
-        scorable = scene.log is not None and scene.log.steps > scene.log.current_step + 1
-        score = score_scene(scene, poses, edition, device) if scorable else None
-        results.append(SceneResult(str(scenario.map), scene.id, scenario.seed, score))
-        counts.add(len(poses))
-        advance()
+def score_trial(trial: Trial, edition: int, device: torch.device) -> SceneResult:
+    scenario, scene, poses = trial
+    scorable = scene.log is not None and scene.log.steps > scene.log.current_step + 1
+    score = score_scene(scene, poses, edition, device) if scorable else None
+    return SceneResult(scenario.describe(), scene.id, scenario.seed, len(poses), score)
+
+
+def realism(results: Sequence[SceneResult], edition: int) -> RealismReport:
+    counts = {result.rollouts for result in results}
     scores = [result.score for result in results if result.score]
     counted = [score for score in scores if score.official] or scores
     notes = [UNCHECKED[edition]] if edition in UNCHECKED else []

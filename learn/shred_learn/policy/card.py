@@ -6,11 +6,12 @@ from typing import Annotated
 import msgspec
 from safetensors import SafetensorError, safe_open
 
+from shred_learn.policy.migration import from_version_1
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.files import asset
 
-VERSION = 1
+VERSION = 2
 METADATA_KEY = "shred_policy"
 RUN_POLICY = "policy.safetensors"
 
@@ -58,6 +59,7 @@ def read_card(path: Path) -> PolicyCard:
         version = msgspec.json.decode(text, type=_Versioned).version
         if version > VERSION:
             raise InputError(f"{path}: policy version {version} is newer than this Shred Studio reads; upgrade it")
-        return msgspec.json.decode(text, type=PolicyCard)
+        card = msgspec.json.decode(text, type=PolicyCard)
+        return msgspec.structs.replace(card, sim=from_version_1(card.sim), version=VERSION) if version == 1 else card
     except (SafetensorError, msgspec.MsgspecError) as error:
         raise InputError(f"{path}: not a whole policy file ({error})") from None

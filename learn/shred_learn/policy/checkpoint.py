@@ -4,18 +4,19 @@ from pathlib import Path
 
 import msgspec
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 
 from shred_learn.policy.card import METADATA_KEY, PolicyCard, read_card
 from shred_learn.policy.network import Policy
+from shred_sim.engine.observation import with_pinned_scaling
 from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.files import write_whole
 
 
 def save_policy(path: Path, policy: Policy, card: PolicyCard) -> None:
     tensors = {name: tensor.detach().cpu().clone() for name, tensor in policy.state_dict().items()}
-    with replacing(path) as draft:
-        draft.write_bytes(save(tensors, {METADATA_KEY: msgspec.json.encode(card).decode()}))
+    card = msgspec.structs.replace(card, sim=with_pinned_scaling(card.sim))
+    write_whole(path, save(tensors, {METADATA_KEY: msgspec.json.encode(card).decode()}))
 
 
 def load_policy(path: Path) -> tuple[Policy, PolicyCard]:
@@ -27,7 +28,8 @@ def load_policy(path: Path) -> tuple[Policy, PolicyCard]:
 
 
 def load_weights(policy: Policy, path: Path, assign: bool = False) -> None:
-    tensors, wanted = load_file(path), policy.state_dict()
+    tensors = load(path.read_bytes())  # not mapped, which on Windows would keep the next checkpoint from replacing it
+    wanted = policy.state_dict()
     for name in sorted(tensors.keys() | wanted.keys()):
         shapes = [tuple(group[name].shape) if name in group else "absent" for group in (tensors, wanted)]
         if shapes[0] != shapes[1]:

@@ -97,8 +97,8 @@ class TypeHead(nn.Module):
         return logits.unflatten(1, features.shape[:2]), values.view(features.shape[:2])
 
     def _lstm_precision(self, inputs: Tensor) -> torch.autocast:
-        """A narrow LSTM is all element-wise work, which is faster in float32."""
-        return torch.autocast(inputs.device.type, torch.bfloat16, inputs.dtype == torch.bfloat16 and not self.skip)
+        """Always float32. Under any autocast cuDNN takes float16, in which small gradients become zero."""
+        return torch.autocast(inputs.device.type, enabled=False)
 
     def _read_out(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         both = torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden
@@ -117,10 +117,7 @@ def _layers(inputs: int, widths: Sequence[int], bias: bool = True) -> nn.Sequent
 
 
 class _Maximum(torch.autograd.Function):
-    """The maximum over the first axis.
-
-    Unlike `amax` it does not share the gradient among ties, which is much cheaper.
-    """
+    """The maximum over the first axis, with `amax`'s gradient, which ties share, but with fewer temporaries."""
 
     @staticmethod
     def forward(ctx: torch.autograd.function.FunctionCtx, items: Tensor) -> Tensor:
@@ -131,7 +128,8 @@ class _Maximum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:
         items, top = ctx.saved_tensors  # type: ignore[attr-defined]
-        return torch.eq(items, top, out=torch.empty_like(items)).mul_(gradient)
+        ties = torch.eq(items, top, out=torch.empty_like(items))
+        return ties.mul_(gradient / ties.sum(dim=0))
 
 
 _pool = _Maximum.apply

@@ -17,7 +17,6 @@ from shred_sim.engine.layout import Agent, Feedback, NodeFlag, Tuning
 from shred_sim.engine.prepare.graph import XY, flagged
 from shred_sim.engine.prepare.stage import Stage
 from shred_sim.engine.simulator import Episode, Simulator
-from shred_sim.errors import InputError
 
 
 @dataclass
@@ -48,8 +47,6 @@ class Collector:
         self._stages, self._config, self._policy, self._rng = stages, config, policy, rng
         self._places = [_busy_places(stage) for stage in stages]
         self.sim = Simulator(stages, [self._episode() for _ in range(worlds)], config.sim, config.practice)
-        if not self.sim.row_spans[-1].stop:
-            raise InputError("there is nothing to train: no agent in these scenarios is driven by the policy")
         steps, rows = config.ppo.segment_steps, len(self.sim.feedback)
         self._ages = np.linspace(0, config.worlds.lifetime_steps, worlds, endpoint=False)  # so that they end in turn
         self._memory = policy.blank_memory(rows)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import yaml
 
-from shred_learn.policy.card import NetworkSettings
+from shred_learn.policy.card import NetworkSettings, policy_path, read_card
 from shred_sim.engine.settings import Practice, Share, SimSettings
 from shred_sim.errors import InputError, unknown
 from shred_sim.files import asset
@@ -16,6 +16,8 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 Weight = Annotated[float, msgspec.Meta(ge=0, le=1e3)]
 Headcount = Annotated[int, msgspec.Meta(ge=0, le=1024)]
 DEFAULT_MINUTES = 10.0
+# A policy that already drives needs no easing in, and a high rate would undo what it knows.
+_FINE_TUNING = ("ppo.learning_rate=5e-4", "ppo.first_penalty_scale=1", "ppo.entropy=0.004")
 
 
 class PpoSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +80,17 @@ def preset(name: str) -> TrainConfig:
     if name not in preset_names():
         raise InputError(unknown("preset", name, preset_names()))
     return from_tree(yaml.safe_load(asset("presets", f"{name}.yaml").read_bytes()))
+
+
+def fine_tuning(init: str) -> TrainConfig:
+    """The settings with which a policy file, a run folder's policy or 'bundled' is trained on."""
+    card = read_card(policy_path(init))
+    tuned = with_settings(preset(card.preset), _FINE_TUNING)
+    return msgspec.structs.replace(tuned, init=init_source(init), sim=card.sim, network=card.network)
+
+
+def init_source(init: str) -> str:
+    return init if init == "bundled" else str(policy_path(init).absolute())
 
 
 def to_tree(config: TrainConfig) -> dict[str, Any]:

@@ -46,10 +46,18 @@ class Tally:
         self._episodes += self._outcomes(*sim.finished.T)
         self._under_way.zero_()
         if self._steps_to_first_end > 0:  # only crashes have ended episodes so far, so the others count as they stand
-            a = sim.agents
-            playing = (a[:, Agent.ROW] >= 0) & (a[:, Agent.AGE] > 0) & (a[:, Agent.ALIVE] > 0)
-            self._under_way += self._outcomes(a[:, Agent.TYPE] * playing, a[:, Agent.HISTORY].int())
+            self._under_way += self._playing(sim)
         self._learning += torch.cat([diagnostics, diagnostics.new_ones(1)])
+
+    def add_cut_short(self, sim: Simulator) -> None:
+        """Call when all the worlds are given up for others."""
+        self._episodes += self._playing(sim)
+        self._under_way.zero_()
+
+    def _playing(self, sim: Simulator) -> Tensor:
+        a = sim.agents
+        playing = (a[:, Agent.ROW] >= 0) & (a[:, Agent.AGE] > 0) & (a[:, Agent.ALIVE] > 0)
+        return self._outcomes(a[:, Agent.TYPE] * playing, a[:, Agent.HISTORY].int())
 
     def _outcomes(self, kind: Tensor, history: Tensor) -> Tensor:
         happened = torch.cat([torch.ones_like(history)[:, None], (history[:, None] & self._flags) > 0], dim=1)

@@ -1,32 +1,54 @@
 """A whole run: its folder, budget, logs and checkpoints, and stopping and resuming it."""
 
+import io
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
-from torch.utils.tensorboard import SummaryWriter
 
 from shred_learn.policy.card import PolicyCard, policy_path, read_card
 from shred_learn.policy.checkpoint import load_weights, save_policy
+from shred_learn.training.board import Board
 from shred_learn.training.config import TrainConfig
 from shred_learn.training.run_folder import RunFolder
 from shred_learn.training.team import Team, assemble
 from shred_learn.training.trainer import Trainer
+from shred_sim.batch import Batch, Skipped
+from shred_sim.engine import runtime
 from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.files import write_whole
+from shred_sim.outputs import Inputs
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.sources import scenarios_in
 from shred_sim.scene.formats import training_maps
 
 LOG_EVERY_S = 3.0
 Line = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Result:
+    steps: int
+    seconds: float
+    progress: float
+    trained: bool  # False if the budget was spent already
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears from the leading rank."""
+
+    line: Callable[[Line], None] = lambda _: None  # each line of the metrics
+    note: Callable[[str], None] = lambda _: None
 
 
 def train(
@@ -37,47 +59,56 @@ def train(
     overwrite: bool = False,
     device: str = "auto",
     threads: int | None = None,
-    report: Callable[[Line], None] | None = None,
+    listener: Listener | None = None,
     clock: Callable[[], float] = time.perf_counter,
-) -> Line | None:
-    """Train until the budget is spent or a stop is asked for. The leading rank gets the steps, seconds and progress.
+) -> Result | None:
+    """Train until the budget is spent or a stop is asked for. The leading rank gets the result.
 
     Minutes are counted on `clock`. With `time.process_time` they are CPU minutes, which other work does not eat into.
     """
-    began = clock()
-    scenarios = scenarios_in(config.sources) if config.sources else [Scenario(map=ref) for ref in training_maps()]
-    work = partial(_train_rank, config, scenarios, RunFolder(path), resume, overwrite)
+    began, batch, folder = clock(), Batch(), RunFolder(path)
+    scenarios = scenarios_in(config.sources, batch) if config.sources else [Scenario(map=m) for m in training_maps()]
+    inputs = [file for scenario in scenarios for file in scenario.input_files()]
+    inputs += [policy_path(config.init)] if config.init and not (resume and folder.state.exists()) else []
+    protected = Inputs(inputs)
+    for file in (folder.policy, folder.config, folder.metrics, folder.state):
+        protected.check_output(file)
+    work = partial(_train_rank, config, scenarios, batch.skipped, folder, resume, overwrite)
     with assemble(device, threads, work) as team:
-        return work(team, lambda: clock() - began, report)
+        return work(team, lambda: clock() - began, listener if team.leads else None)
 
 
 def _train_rank(
     config: TrainConfig,
     scenarios: list[Scenario],
+    unlisted: list[Skipped],
     folder: RunFolder,
     resume: bool,
     overwrite: bool,
     team: Team,
     elapsed: Callable[[], float] = time.perf_counter,
-    report: Callable[[Line], None] | None = None,
-) -> Line | None:
+    listener: Listener | None = None,
+) -> Result | None:
     with ExitStack() as stack:
-        team.attempt(lambda: _claim(folder, stack, resume or overwrite) if team.leads else None)
-        run = _Run(Trainer(config, scenarios, team), folder, elapsed)
+        team.attempt(lambda: _claim(folder, stack, resume, overwrite) if team.leads else None)
+        run = _Run(Trainer(config, scenarios, team), folder, elapsed, listener or Listener(), unlisted)
         team.attempt(lambda: run.load(resume))
-        if run.progress() < 1.0:
+        trained = run.progress() < 1.0
+        if trained:
             stack.callback(run.trainer.close)
             team.attempt(run.trainer.start_worlds)
-            team.attempt(lambda: run.open(resume, stack) if team.leads else None)
-            run.loop(stack.enter_context(_stop_signals()), report)
-        return {"steps": run.trainer.steps, "seconds": run.seconds, "progress": run.progress()} if team.leads else None
+            team.attempt(lambda: run.open(resume) if team.leads else None)
+            run.loop(stack.enter_context(_stop_signals()))
+        return Result(run.trainer.steps, run.seconds, run.progress(), trained, run.skipped) if team.leads else None
 
 
-def _claim(folder: RunFolder, stack: ExitStack, may_exist: bool) -> None:
-    if folder.files() and not may_exist:
+def _claim(folder: RunFolder, stack: ExitStack, resume: bool, overwrite: bool) -> None:
+    if folder.files() and not (resume or overwrite):
         raise InputError(
             f"{folder.path} already holds a run; add --resume to go on with it or --overwrite to replace it"
         )
+    if resume and folder.files() and not folder.config.exists():
+        raise InputError(f"{folder.path} has {folder.files()[0].name} but no config.yaml, so it is no run to resume")
     folder.path.mkdir(parents=True, exist_ok=True)
     try:
         stack.enter_context(FileLock(folder.lock, timeout=0))
@@ -100,11 +131,19 @@ def _stop_signals() -> Iterator[threading.Event]:
 
 
 class _Run:
-    def __init__(self, trainer: Trainer, folder: RunFolder, elapsed: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        trainer: Trainer,
+        folder: RunFolder,
+        elapsed: Callable[[], float],
+        listener: Listener,
+        skipped: list[Skipped],
+    ) -> None:
         self.trainer, self.folder, self.config, self.team = trainer, folder, trainer.config, trainer.team
         self.seconds, self._elapsed = 0.0, elapsed
         self._inherited = (0, 0.0)  # the steps and seconds behind the initial weights
-        self._board: SummaryWriter | None = None
+        self._board: Board | None = None
+        self.skipped, self._listener, self._told = skipped, listener, set[str]()
 
     def progress(self) -> float:
         return self.config.progress(self.trainer.steps, self.seconds)
@@ -127,17 +166,16 @@ class _Run:
             load_weights(self.trainer.policy, path)
             self._inherited = card.steps, card.seconds
 
-    def open(self, resume: bool, stack: ExitStack) -> None:
+    def open(self, resume: bool) -> None:
         """Nothing is replaced until here, when the scenes and settings have proved usable."""
         for path in () if resume else self.folder.files():
             path.unlink()
         self.folder.write_config(self.config)
         self.folder.rewind_metrics(self.trainer.steps)
-        self._board = stack.enter_context(
-            SummaryWriter(self.folder.path, purge_step=self.trainer.steps + 1, flush_secs=10)
-        )
+        self._board = Board(self.folder.path, self.trainer.steps + 1)
+        self._listener.note(self._announcement())
 
-    def loop(self, asked: threading.Event, report: Callable[[Line], None] | None) -> None:
+    def loop(self, asked: threading.Event) -> None:
         trainer, done, saved_s = self.trainer, False, -float("inf")
         earlier_s = self.seconds
         logged = trainer.steps, earlier_s + self._elapsed()
@@ -153,7 +191,8 @@ class _Run:
             if saving or self.seconds - logged[1] >= LOG_EVERY_S:
                 line = self._line(*logged)
                 logged = trainer.steps, self.seconds
-                self._log(line, report)
+                self._tell_of_scenes()
+                self._log(line)
             if saving:
                 saved_s = self.seconds
                 self._save()
@@ -173,26 +212,34 @@ class _Run:
             "seconds_left": round(max(0.0, min(left)), 1),
         } | self.trainer.tally.read(self.team)
 
-    def _log(self, line: Line, report: Callable[[Line], None] | None) -> None:
+    def _log(self, line: Line) -> None:
         if self._board is not None:
             self.folder.append_metrics(line)
-            for name, value in _flattened(line):
-                self._board.add_scalar(name, value, line["steps"])
-            if report:
-                report(line)
+            self._board.add(line)
+            self._listener.line(line)
+
+    def _tell_of_scenes(self) -> None:
+        pool = self.trainer.pool
+        self.skipped = self.team.gathered(self.skipped + pool.batch.skipped)
+        for text in (*(f"Skipping {entry}" for entry in self.skipped), *self.team.gathered(list(pool.warnings))):
+            if text not in self._told:
+                self._told.add(text)
+                self._listener.note(text)
 
     def _save(self) -> None:
         if self.team.leads:
-            with replacing(self.folder.state) as draft:
-                torch.save(self.trainer.state() | {"seconds": self.seconds, "inherited": self._inherited}, draft)
+            state = io.BytesIO()  # given a path, torch reports a full disk without its cause
+            torch.save(self.trainer.state() | {"seconds": self.seconds, "inherited": self._inherited}, state)
+            write_whole(self.folder.state, state.getvalue())
             steps, seconds = self._inherited[0] + self.trainer.steps, self._inherited[1] + self.seconds
             card = PolicyCard(self.config.sim, self.config.network, self.config.preset, steps, round(seconds, 1))
             save_policy(self.folder.policy, self.trainer.policy, card)
 
-
-def _flattened(tree: Line, prefix: str = "") -> Iterator[tuple[str, float]]:
-    for name, value in tree.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}/")
-        elif value is not None:
-            yield prefix + name, value
+    def _announcement(self) -> str:
+        backend, trainer = runtime.start(), self.trainer
+        where = torch.cuda.get_device_name() if backend.name == "cuda" else "the CPU"
+        why = f" ({backend.note})" if backend.note else ""
+        steps = self.team.size * len(trainer.collector.sim.feedback) * self.config.ppo.segment_steps
+        ranks = f"{self.team.size} process{'es' * (self.team.size > 1)}"
+        precision = "bfloat16" if trainer.bfloat16 else "float32"
+        return f"Training on {where}{why}: {ranks}, {precision}, up to {steps:,} steps an update"

@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec import structs
 
 from shred_learn.policy.card import RUN_POLICY
+from shred_learn.policy.migration import from_version_1
 from shred_learn.training.config import TrainConfig, from_tree, to_tree
 from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.files import write_whole, writing
+
+VERSION = 2
 
 
 class RunFolder:
@@ -28,13 +32,18 @@ class RunFolder:
         if not self.config.is_file():
             raise InputError(f"{self.path}: no run here (it has no config.yaml)")
         try:
-            return from_tree(yaml.safe_load(self.config.read_bytes()))
+            tree = yaml.safe_load(self.config.read_bytes())
+            version = tree.pop("version", 1) if isinstance(tree, dict) else 1
+            if version not in range(1, VERSION + 1):
+                raise InputError(f"run version {version} is newer than this Shred Studio reads; upgrade it")
+            config = from_tree(tree)
+            return structs.replace(config, sim=from_version_1(config.sim)) if version == 1 else config
         except (yaml.YAMLError, InputError) as error:
             raise InputError(f"{self.config}: {' '.join(str(error).split())}") from None
 
     def write_config(self, config: TrainConfig) -> None:
-        with replacing(self.config) as draft:
-            draft.write_text(yaml.safe_dump(to_tree(config), sort_keys=False, default_flow_style=None), "utf-8")
+        tree = {"version": VERSION} | to_tree(config)
+        write_whole(self.config, yaml.safe_dump(tree, sort_keys=False, default_flow_style=None).encode())
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """Every whole line. One that a kill cut short, or that is still being written, has no line end."""
@@ -45,11 +54,10 @@ class RunFolder:
             raise InputError(f"{self.metrics}: damaged ({error})") from None
 
     def append_metrics(self, line: dict[str, Any]) -> None:
-        with self.metrics.open("a", encoding="utf-8") as file:
+        with writing(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(line) + "\n")
 
     def rewind_metrics(self, steps: int) -> None:
         """Drop the lines that are later than the state being resumed."""
         kept = "".join(json.dumps(line) + "\n" for line in self.read_metrics() if line["steps"] <= steps)
-        with replacing(self.metrics) as draft:
-            draft.write_text(kept, "utf-8")
+        write_whole(self.metrics, kept.encode())

@@ -9,16 +9,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
 from shred_sim.engine import runtime
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, describe
 from shred_sim.processes import end_with_parent
 
 MOST_LOCAL_RANKS = 4  # unless --threads asks for more; each needs about 0.7 GB
+
+Item = TypeVar("Item")
 
 
 class Team:
@@ -32,23 +35,27 @@ class Team:
     def total(self, tensor: Tensor) -> Tensor:
         """Sum in place over the ranks."""
         if self.size > 1:
-            try:
+            with _in_step():
                 dist.all_reduce(tensor)
-            except RuntimeError as error:
-                raise InputError(f"another training process has stopped; go on with --resume ({error})") from None
         return tensor
 
     def attempt(self, work: Callable[[], object]) -> None:
         """Do some work on every rank. If any of them finds bad input, all of them raise its error."""
-        problems: list[str | None] = [None] * self.size
+        problems = []
         try:
             work()
-        except InputError as error:
-            problems[self.rank] = str(error)
-        if self.size > 1:
-            dist.all_gather_object(problems, problems[self.rank])
-        for problem in filter(None, problems):
+        except (InputError, OSError) as error:
+            problems.append(describe(error))
+        for problem in self.gathered(problems):
             raise InputError(problem)
+
+    def gathered(self, own: list[Item]) -> list[Item]:
+        """Every rank's items, each once."""
+        by_rank = [own] * self.size
+        if self.size > 1:
+            with _in_step():
+                dist.all_gather_object(by_rank, own)
+        return list(dict.fromkeys(item for items in by_rank for item in items))
 
     def sum_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
         """A rank with no agent of some type adds zeros for that type's weights."""
@@ -57,6 +64,14 @@ class Team:
             flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).ravel() for p in listed])
             for parameter, part in zip(listed, self.total(flat).split([p.numel() for p in listed]), strict=True):
                 parameter.grad = part.view_as(parameter)
+
+
+@contextmanager
+def _in_step() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise InputError(f"another training process has stopped; go on with --resume ({error})") from None
 
 
 @contextmanager
@@ -84,6 +99,13 @@ def assemble(device: str, threads: int | None, helper: Callable[[Team], object])
             _join(meeting, size, 0)
         stack.callback(dist.destroy_process_group)
         yield Team(dist.get_world_size(), dist.get_rank())
+        _part()
+
+
+def _part() -> None:
+    """Let gloo's threads free the last tensors that they were given. Doing so while Python shuts down aborts it."""
+    with suppress(RuntimeError):  # the others have gone already
+        dist.barrier()
 
 
 def _dismiss(process: BaseProcess, failure: object, *_: object) -> None:
@@ -105,8 +127,9 @@ def _help(meeting: str, size: int, rank: int, helper: Callable[[Team], object]) 
     _join(meeting, size, rank)
     with suppress(InputError):  # the leader reports it
         helper(Team(size, rank))
+        _part()
     dist.destroy_process_group()
-    os._exit(0)  # a gloo thread that frees its last tensor while Python shuts down aborts with a message
+    os._exit(0)
 
 
 def _claim_local_gpu() -> None:

@@ -13,13 +13,14 @@ from shred_learn.training.config import TrainConfig
 from shred_learn.training.metrics import Tally
 from shred_learn.training.pool import ScenePool
 from shred_learn.training.ppo import Learner
+from shred_learn.training.sizing import rows_per_rank
 from shred_learn.training.team import Team
 from shred_sim.engine import runtime
+from shred_sim.engine.prepare.stage import Stage
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 
-# Policy rows that a rank steps at once, by device and observation.
-_ROWS = {("cpu", "laptop"): 1536, ("cpu", "paper"): 128, ("cuda", "laptop"): 65536, ("cuda", "paper"): 4096}
+_LEAST_SCENES_A_RANK = 16  # with fewer, every rank needs them all for variety
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
@@ -28,7 +29,7 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
         return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
 class Trainer:
@@ -43,15 +44,14 @@ class Trainer:
         self.tally = Tally(self.device, config.practice.episode_steps)
         self.steps = self.updates = 0
         self.learning_s = 0.0
-        self._pool: ScenePool | None = None
-        plenty = len(scenarios) >= 16 * team.size  # with few scenes, every rank needs them all for variety
-        self._scenarios = scenarios[team.rank :: team.size] if plenty else scenarios
+        self._scenarios = scenarios
 
     def start_worlds(self) -> None:
         """Call after any `restore`. The worlds are not saved: a resumed run draws new ones."""
         self._rng = np.random.default_rng([self.config.seed, self.team.rank, self.updates])
-        self._pool = ScenePool(self._scenarios, self.config, self._rng)
-        self._use(self._pool.first())
+        self.pool, count = ScenePool(self._scenarios, self.config, self._rng), len(self._scenarios)
+        shared_out = count >= _LEAST_SCENES_A_RANK * self.team.size
+        self._use(self.pool.first(range(self.team.rank, count, self.team.size) if shared_out else range(count)))
 
     def train_once(self, progress: float) -> None:
         ppo = self.config.ppo
@@ -73,13 +73,14 @@ class Trainer:
         self.collector.renew()
         self.tally.add_update(self.collector.sim, diagnostics)
         played = (self.updates - self._pool_since) * ppo.segment_steps
-        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self._pool and self._pool.next_if_ready()):
+        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self.pool.next_if_ready()):
+            self.tally.add_cut_short(self.collector.sim)
             del batch, self.collector
             self._use(stages)
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.close()
+        if hasattr(self, "pool"):
+            self.pool.close()
 
     def state(self) -> dict[str, Any]:
         return {
@@ -95,9 +96,11 @@ class Trainer:
         self.steps, self.updates = state["steps"], state["updates"]
         torch.manual_seed(int(np.random.default_rng([self.config.seed, self.team.rank, self.updates]).integers(2**62)))
 
-    def _use(self, stages: list[Any]) -> None:
+    def _use(self, stages: list[Stage]) -> None:
         rows = max(1, *(sum(role.controller == "policy" for role in stage.cast) for stage in stages))
-        worlds = self.config.worlds.count or max(1, _ROWS[self.device.type, self.config.sim.observation] // rows)
+        worlds = self.config.worlds.count or max(
+            1, rows_per_rank(self.config, self.device.type, self.team.size) // rows
+        )
         self.collector = Collector(
             stages, worlds, self.config, self.policy, self._rng, torch.bfloat16 if self.bfloat16 else torch.float32
         )

@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scene.formats.waymo_messages import message
+from shred_sim.scene.model import Scene
 
 SCENES_PER_SHARD = 100
 MAX_SHARD_MB = 2047  # protobuf's own limit
@@ -32,6 +33,13 @@ class Entrant:
     affiliation: str = ""
     description: str = ""
     acknowledge_complies_with_closed_loop_requirement: bool = False
+
+
+def entry_of(scene: Scene, poses: np.ndarray) -> Entry:
+    ids = [scene.log.source_id[k] for k in scene.log.present] if scene.log else []
+    if not all(name.isdecimal() and int(name) < 2**31 for name in ids):
+        raise InputError("a submission needs Waymo scenes, whose track ids are numbers")
+    return scene.id, np.array(ids, np.int64), poses
 
 
 @contextmanager
