@@ -59,7 +59,11 @@ def authored(scenario: Scenario, start: Rollouts, places: Rollouts, rng: np.rand
 
 def _share(goals: np.ndarray) -> str:
     found = mean(goals)
-    return f"{found.value:.1%} ({found.low:.1%} to {found.high:.1%}) for {found.count} goals" if found else "no goals"
+    return (
+        f"{found.value:.1%} ({found.low:.1%} to {found.high:.1%}) for {found.count} goals"
+        if found and found.count > 1
+        else "no goals"
+    )
 
 
 def main() -> None:

@@ -5,6 +5,8 @@
 From this folder, `--policy stress_planner:follow_route` gives the same planner to `rollout` and `eval interplan`.
 """
 
+import os
+import shlex
 import sys
 from dataclasses import replace
 
@@ -12,6 +14,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 import shred_studio as shred
+
+SECONDS = 15
 
 
 def follow_route(seen: dict[str, np.ndarray]) -> tuple[float, float]:
@@ -45,7 +49,7 @@ def main(seeds: int = 20, output: str = "regression.yaml") -> None:
     crashes = []
     print("pedestrians  collisions  95% interval")
     for pedestrians in (1, 4, 10):
-        env, count = shred.DrivingEnv(crossing_with(pedestrians), "ego", seconds=15), 0
+        env, count = shred.DrivingEnv(crossing_with(pedestrians), "ego", seconds=SECONDS), 0
         for seed in range(seeds):
             (seen, info), over = env.reset(seed=seed), False
             while not over:
@@ -61,7 +65,9 @@ def main(seeds: int = 20, output: str = "regression.yaml") -> None:
         print(f"collision at {speed:.1f} m/s with {pedestrians} pedestrians, seed {seed}")
     if crashes:
         shred.save(crashes[0][3], output)
-        print(f"Saved the worst as {output}. Replay it: shred-studio {output} --policy stress_planner:follow_route")
+        options = f"--policy stress_planner:follow_route --rollouts 1 --seconds {SECONDS} -o replay.mp4"
+        print(f"Saved the worst as {output}. Replay it from this script's folder:")
+        print(f"shred-studio rollout {shlex.quote(os.path.abspath(output))} {options}")
 
 
 if __name__ == "__main__":

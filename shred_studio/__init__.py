@@ -7,21 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shred_learn.fanout import fan_out
-    from shred_sim.errors import InputError
+    from shred_sim.errors import InputError, ScenarioWarning
     from shred_sim.rollouts import Rollouts
     from shred_sim.scenario.model import Goal, Scenario
-    from shred_studio.api import add_agent, add_region, draw, load, save, score, set_range
+    from shred_studio.api import add_agent, add_region, draw, fan_out, load, save, score, set_range
     from shred_studio.environments import DrivingEnv, TrafficEnv
 
 __all__ = [
-    "DrivingEnv", "Goal", "InputError", "Rollouts", "Scenario", "TrafficEnv", "add_agent", "add_region", "draw",
-    "fan_out",
-    "load", "save", "score", "set_range",
+    "DrivingEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
+    "add_agent", "add_region", "draw", "fan_out", "load", "save", "score", "set_range",
 ]  # fmt: skip
 _HOMES = {
-    "fan_out": "shred_learn.fanout",
     "InputError": "shred_sim.errors",
+    "ScenarioWarning": "shred_sim.errors",
     "Rollouts": "shred_sim.rollouts",
     "Goal": "shred_sim.scenario.model",
     "Scenario": "shred_sim.scenario.model",

@@ -1,67 +1,99 @@
 """The everyday Python functions. Scenarios are frozen: each edit returns a new one."""
 
-from collections.abc import Sequence
+import math
+import os
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
+from shred_sim.engine.prepare.parts import idle_whatever_the_map
+from shred_sim.engine.settings import SimSettings
+from shred_sim.errors import InputError, ScenarioWarning
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.document import Value, word
-from shred_sim.scenario.model import Scenario
-from shred_sim.scenario.parameters import Range, parameter
-from shred_sim.scenario.reader import TYPES, read_agent, read_region
-from shred_sim.scenario.sources import absolute, open_scenario
+from shred_sim.scenario.document import Value
+from shred_sim.scenario.forms import RANGES, TYPES
+from shred_sim.scenario.model import Agent, Region, Scenario
+from shred_sim.scenario.scene_keys import with_scene_keys
+from shred_sim.scenario.sources import as_scenario, open_scenario
 from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats import read_scene
+from shred_sim.scene.model import Scene
 from shred_studio.editor import edits
-from shred_studio.export.outputs import write
+from shred_studio.export.outputs import check_size, write
 from shred_studio.render.picture import Painter, Picture, action_view
+from shred_studio.render.theme import THEMES
+
+if TYPE_CHECKING:
+    from shred_sim.engine.external import Planner
 
 
 def load(
     source: str | Path,
     scene: int | None = None,
     *,
-    tracks: Sequence[str | Path] = (),
+    tracks: Sequence[str | Path] | str | Path | None = None,
     window_s: tuple[float, float] | None = None,
     crop: tuple[float, float, float, float] | None = None,
 ) -> Scenario:
     """A scenario YAML, a scene file or `builtin:NAME`."""
     scenario = open_scenario(source, scene)
-    given: dict[str, Any] = {"tracks": tuple(map(absolute, tracks)), "window_s": window_s, "crop": crop}
-    ref = replace(scenario.map, **{name: value for name, value in given.items() if value})
+    no_tracks = isinstance(tracks, list | tuple) and not tracks
+    ref = with_scene_keys(scenario.map, {"tracks": None if no_tracks else tracks, "window_s": window_s, "crop": crop})
     read_scene(ref)  # so that a bad file is reported here
     return replace(scenario, map=ref)
 
 
 def save(scenario: Scenario, path: str | Path) -> None:
     """As YAML. Saving over a scenario keeps its comments."""
-    save_scenario(scenario, Path(path))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) or np.ndim(value) > 0 else value
+    save_scenario(as_scenario(scenario), _path(path))
 
 
 def add_agent(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that an agent has in YAML. One of the same name is replaced."""
-    return edits.put(scenario, read_agent(Value(_plain(keys), line=0), len(scenario.agents) + 1))
+    scenario = as_scenario(scenario)
+    agent = Agent.read(Value(keys, line=0), edits.free_number(scenario, "agent", len(scenario.agents) + 1))
+    return _checked(edits.put(scenario, agent), agent.name)
 
 
 def add_region(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that a region has in YAML. One of the same name is replaced."""
-    return edits.put(scenario, read_region(Value(_plain(keys), line=0), len(scenario.regions) + 1))
+    scenario = as_scenario(scenario)
+    region = Region.read(Value(keys, line=0), edits.free_number(scenario, "region", len(scenario.regions) + 1))
+    return _checked(edits.put(scenario, region), region.name)
 
 
 def set_range(scenario: Scenario, owner: str, name: str, low: float, high: float | None = None) -> Scenario:
     """`owner` is the name of a region or agent, or a type."""
-    found = edits.find(scenario, owner) or Value(word(owner), line=0).choice(TYPES, "region, agent or type")
-    return edits.set_range(scenario, found, name, parameter(name).check(Range(low, low if high is None else high)))
+    scenario = as_scenario(scenario)
+    member = edits.find(scenario, owner)
+    found = member or Value(owner, line=0).choice(TYPES, "region, agent or type")
+    ranges = RANGES.read(Value({str(name): low if high is None else (low, high)}, line=0))
+    if not ranges:
+        raise InputError(f"{name}: expected a number")
+    ((name, values),) = ranges.items()
+    return _checked(edits.set_range(scenario, found, name, values), member.name if member else found, name)
+
+
+def fan_out(
+    scenario: Scenario | str | Path,
+    policy: "str | Path | Planner | None" = None,
+    rollouts: int = 32,
+    seconds: float = 8.0,
+    vary_start: bool = False,
+    *,
+    scene: Scene | None = None,
+) -> Rollouts:
+    """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too."""
+    from shred_learn import fanout
+
+    how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
+    futures = fanout.fan_out(as_scenario(scenario), policy, scene=scene, **how)  # type: ignore[arg-type]
+    warn_of(futures.warnings, stacklevel=3)
+    return futures
 
 
 def draw(
@@ -73,24 +105,59 @@ def draw(
     theme: str = "dark",
 ) -> Image.Image:
     """The picture. With a path, also writes any format that `shred-studio rollout` does."""
+    scenario, rollouts = as_scenario(scenario), None if rollouts is None else _rollouts(rollouts)
+    width, height = Value(size, "size", line=0).pair(Value.integer, "(width, height)")
+    check_size(width, height)
+    theme = Value(theme, line=0).choice({name: name for name in THEMES}, "theme")
     scene = read_scene(scenario.map)
-    painter, picture = Painter(scene), Picture(action_view(scene, rollouts, *size), scenario, rollouts, theme=theme)
+    painter = Painter(scene)
+    picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme)
     if path is not None:
-        write(painter, picture, Path(path))
+        write(painter, picture, _path(path))
     return painter.image(picture)
 
 
 def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[str, Any]:
     """The driving test's figures by type, the incidents, and after a log start the comparison with the log."""
-    from shred_learn.evaluation.drive import count_outcomes, summarise
     from shred_learn.evaluation.incidents import find_incidents
+    from shred_learn.evaluation.outcomes import count_outcomes, summarise
     from shred_learn.evaluation.realism import logged_poses, score_scene
+    from shred_learn.evaluation.wosac.editions import EDITIONS
 
-    scene = read_scene(scenario.map)
-    figures: dict[str, Any] = dict(summarise([count_outcomes(rollouts, scene.map)])) | {
-        "incidents": find_incidents(rollouts)
-    }
+    edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
+    scene, rollouts = read_scene(as_scenario(scenario).map), _rollouts(rollouts)
+    figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
+    figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}
     log = scene.log
-    if log and log.steps > log.current_step + 1 and (rollouts.track >= 0).sum() == len(log.present) > 0:
-        figures["realism"] = score_scene(scene, logged_poses(scene, rollouts), edition).figures
+    if (
+        log
+        and log.steps > log.current_step + 1
+        and (rollouts.track >= 0).sum() == len(log.present) > 0 < rollouts.steps
+    ):
+        realism = score_scene(scene, logged_poses(scene, rollouts), edition).figures
+        figures["realism"] = {name: None if math.isnan(value) else value for name, value in realism.items()}
     return figures
+
+
+def warn_of(lines: Iterable[object], stacklevel: int) -> None:
+    for line in lines:
+        warnings.warn(str(line), ScenarioWarning, stacklevel)
+
+
+def _checked(scenario: Scenario, owner: object, key: str | None = None) -> Scenario:
+    """Warn, at the caller's line, of what it has just set to no effect."""
+    remarks = idle_whatever_the_map(scenario, SimSettings(), owner)
+    warn_of((remark for remark in remarks if key in (None, remark.key)), stacklevel=4)
+    return scenario
+
+
+def _path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+        raise InputError(f"expected a path, got {given!r:.60}")
+    return Path(given).expanduser()
+
+
+def _rollouts(given: object) -> Rollouts:
+    if not isinstance(given, Rollouts):
+        raise InputError(f"expected the rollouts that fan_out returns, got {given!r:.60}")
+    return given

@@ -1,6 +1,6 @@
 """Gymnasium and PettingZoo environments: the user's code drives some agents, and learned traffic reacts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,19 +15,22 @@ from shred_learn.fanout import Play, episode, steps_in, with_external
 from shred_sim.engine import external
 from shred_sim.engine.external import Observation
 from shred_sim.engine.layout import Event
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import Scenario
-from shred_sim.scenario.sources import open_scenario
+from shred_sim.scenario.document import Value
+from shred_sim.scenario.model import Agent, Controller, Member, Scenario
+from shred_sim.scenario.sources import as_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import AgentType
+from shred_studio.api import warn_of
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.view import View
 
 FAULT_COST = 10.0  # against 0.1 for each metre along the route
 _FAULTS = Event.COLLISION | Event.OFF_ROAD | Event.RED_LIGHT
 _ENDINGS = Event.COLLISION | Event.OFF_ROAD | Event.AUTHORED_GOAL
+_RANDOM_SEEDS = 10**15  # so many that parallel environments do not meet
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 
 
@@ -59,26 +62,35 @@ class TrafficEnv(ParallelEnv):
     def __init__(
         self,
         scenario: Scenario | str | Path,
-        controlled: Sequence[str] = (),
+        controlled: Sequence[str] | str | None = None,
         *,
         policy: str | Path | None = None,
         seconds: float = 20.0,
         render_mode: str | None = None,
     ) -> None:
-        given = scenario if isinstance(scenario, Scenario) else open_scenario(scenario)
+        given = as_scenario(scenario)
         self._scene, self._actor, self._steps = read_scene(given.map), load_actor(policy), steps_in(seconds)
-        self.scenario = with_external(given, self._scene, controlled, episode(given.seed))
-        self.render_mode, self._next_seed = render_mode, given.seed
+        if self._actor.planner:
+            raise InputError("here your own code is the planner; `policy` names who drives the traffic")
+        self._actor = replace(self._actor, ego=Controller.EXTERNAL)
+        names = Value(controlled, "controlled", line=0)
+        names_given = (
+            [] if controlled is None else [item.text() for item in (names.items() if names.is_list else [names])]
+        )
+        self.scenario = with_external(given, self._scene, names_given)
+        self.render_mode, self._seeds = render_mode, np.random.default_rng()
         self._painter: Painter | None = None
         self._start(given.seed)
         first, cast = self._play.rollouts(), self._play.stage.cast
-        self._slots = {
-            first.source_id[k].removesuffix(" #1") if first.group.count(first.group[k]) == 1 else first.source_id[k]: k
-            for k in self._play.external.slots
-        }
+        warn_of(first.warnings, stacklevel=3)
+        self._slots = {_agent_name(first, cast[k].member, k): k for k in self._play.external.slots}
         self.possible_agents, self.agents = list(self._slots), list[str]()
         self.observation_spaces = {name: _observation_space() for name in self._slots}
         self.action_spaces = {name: _action_space(cast[k].type) for name, k in self._slots.items()}
+
+    @property
+    def episode_seed(self) -> int:
+        return self._play.scenario.seed
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -89,19 +101,26 @@ class TrafficEnv(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, Any]]:
-        """Plays the first rollout of that seed; with none, of the seed after the last."""
-        self._start(self._next_seed if seed is None else seed)
-        self._next_seed = self._play.scenario.seed + 1
+        """Plays the first rollout of that seed, or of a random one. The seeds that follow depend on the last given."""
+        self._start(int(self._seeds.integers(_RANDOM_SEEDS)) if seed is None else seed)
+        if seed is not None:
+            self._seeds = np.random.default_rng(self.episode_seed)
         seen = self._play.external.observe()
         self._seen = {name: seen[0, k] for name, k in self._slots.items() if (0, k) in seen}
-        self._events = {name: self._play.external.events(0, self._slots[name]) for name in self._seen}
+        self._events = {name: self._play.external.events(0, k) & ~self._bad_start(k) for name, k in self._slots.items()}
         self.agents, self._step = list(self._seen), 0
-        return dict(self._seen), {name: {} for name in self.agents}
+        return dict(self._seen), {name: {"seed": self.episode_seed} for name in self.agents}
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         """An agent whose episode has ended brakes to a halt and stays in the world."""
         if not self.agents:
             raise InputError("the episode is over; call reset")
+        if not isinstance(actions, Mapping):
+            raise InputError(f"expected a dict with an action for each agent, got {actions!r:.60}")
+        for name in actions.keys() - self._slots.keys():
+            raise InputError(unknown("agent", name, self._slots))
+        for name in (name for name in self.agents if name not in actions):
+            raise InputError(f"no action is given for '{name}'")
         for name, k in self._slots.items():
             self._play.external.act(
                 0, k, actions[name] if name in self.agents else (external.ACCELERATION_MPS2[0], 0.0)
@@ -115,6 +134,7 @@ class TrafficEnv(ParallelEnv):
                 seen[0, self._slots[name]],
                 self._play.external.events(0, self._slots[name]),
             )
+            events |= self._bad_start(self._slots[name]) if self._step == 1 else 0
             new, self._events[name], self._seen[name] = events & ~(self._events[name] & _ENDINGS), events, now
             progress = dot(now["position"] - before["position"], unit(before["route"][1] - before["route"][0]))
             reward = 0.1 * float(progress) - FAULT_COST * bool(new & _FAULTS)
@@ -141,7 +161,18 @@ class TrafficEnv(ParallelEnv):
         return np.asarray(self._painter.image(picture, r.steps))
 
     def _start(self, seed: int) -> None:
-        self._play = Play(replace(self.scenario, seed=seed), self._actor, [episode(seed)], self._scene)
+        scenario = replace(self.scenario, seed=seed)
+        self._play = Play(scenario, self._actor, [episode(scenario.seed)], self._scene)
+
+    def _bad_start(self, slot: int) -> int:
+        return int(self._play.recorder.bad_start[0, slot])
+
+
+def _agent_name(r: Rollouts, member: Member, k: int) -> str:
+    """One that was picked out of a region or the traffic is "ego"."""
+    if not isinstance(member, Agent) and member.controller != Controller.EXTERNAL:
+        return "ego"
+    return r.source_id[k].removesuffix(" #1") if r.group.count(r.group[k]) == 1 else r.source_id[k]
 
 
 class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
@@ -152,7 +183,7 @@ class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
     def __init__(
         self, scenario: Scenario | str | Path, ego: str | None = None, *, render_mode: str | None = None, **options: Any
     ) -> None:
-        self.traffic = TrafficEnv(scenario, [ego] if ego else (), render_mode=render_mode, **options)
+        self.traffic = TrafficEnv(scenario, () if ego is None else [ego], render_mode=render_mode, **options)
         if len(self.traffic.possible_agents) != 1:
             raise InputError("DrivingEnv drives exactly one agent; use TrafficEnv for several")
         self._ego, self.render_mode = self.traffic.possible_agents[0], render_mode
@@ -164,11 +195,11 @@ class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        observations, _ = self.traffic.reset(seed)
+        observations, infos = self.traffic.reset(seed)
+        super().reset(seed=None if seed is None else self.traffic.episode_seed)
         if self._ego not in observations:
             raise InputError(f"'{self._ego}' could not be placed with this seed")
-        return observations[self._ego], {}
+        return observations[self._ego], infos[self._ego]
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = (

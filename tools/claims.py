@@ -22,7 +22,7 @@ from scipy.stats import ttest_ind
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
 from shred_sim.files import replacing
-from shred_sim.scenario.sources import absolute
+from shred_sim.scenario.scene_keys import absolute
 
 VARIANTS = {
     "full": (),
@@ -47,7 +47,9 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: fl
         config = with_settings(preset("laptop"), [f"{name}=true" for name in VARIANTS[variant]])
         sources = tuple(map(absolute, scenes)) if variant == "logged-starts" else ()
         config = msgspec.structs.replace(config, sources=sources, seed=seed, minutes=minutes)
-        found = {"training": train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)}
+        result = train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)
+        assert result is not None and not result.skipped, "every scene must be usable"
+        found = {"training": {"steps": result.steps, "seconds": result.seconds}}
         found["realism"] = evaluate("wosac", *scenes, "--policy", run)
         found["planning"] = evaluate("interplan", "--policy", run)
         if variant == "full":

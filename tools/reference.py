@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from shred_learn.training.config import preset, to_tree
-from shred_sim.scenario.parameters import PARAMETERS, Range
+from shred_sim.engine.observation import observed_parameters
+from shred_sim.engine.settings import SimSettings
+from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range
 from shred_sim.scene.model import ROAD_USERS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 
+_OPTIONS = ("preset", "sources", "init", "seed", "steps", "minutes")  # of `train` itself
 _RANGES = """\
 # Reference
 
@@ -18,11 +21,12 @@ _RANGES = """\
 ## Ranges
 
 Each agent draws its own value, uniformly, once per rollout. The defaults below are the `laptop` preset's; a policy
-file carries the ones that it was trained with. Reward weights act on a trained policy only through what it observes,
-so the ones that [the observation](method.md#what-an-agent-observes) leaves out matter in training alone.
+file carries the ones that it was trained with.
+A range that cannot act where it is set [is named](scenarios.md#warnings).
+"Read by" is for the `laptop` observation; a `paper` policy observes each weight that varied in its training.
 
-| Name | Unit | Vehicle | Pedestrian | Cyclist | Allowed | Meaning |
-|---|---|---|---|---|---|---|
+| Name | Unit | Vehicle | Pedestrian | Cyclist | Allowed | Read by | Meaning |
+|---|---|---|---|---|---|---|---|
 """
 _SETTINGS = """
 ## Training settings
@@ -39,9 +43,24 @@ def _span(values: Range) -> str:
     return f"{values.low:g}" if values.low == values.high else f"{values.low:g} to {values.high:g}"
 
 
+def _defaults(p: Parameter) -> list[str]:
+    return [_span(p.default(kind)) if kind in p.types else "" for kind in ROAD_USERS]
+
+
+def _read_by(p: Parameter) -> str:
+    if p.group == "size" or p.name == "start_speed_mps":
+        return "the start"
+    if p.group == "rewards" and p.name not in observed_parameters(SimSettings(), p.types[0]):
+        return "training"
+    return ", ".join(f"`{controller}`" for controller in p.controllers)
+
+
 def _settings(name: str) -> dict[str, Any]:
-    groups = {group: keys for group, keys in to_tree(preset(name)).items() if isinstance(keys, dict)}
-    return {f"{group}.{key}": value for group, keys in groups.items() for key, value in keys.items() if key != "ranges"}
+    tree = to_tree(preset(name))
+    groups = {group: keys for group, keys in tree.items() if isinstance(keys, dict)}
+    single = {key: value for key, value in tree.items() if key not in (*groups, *_OPTIONS)}
+    grouped = {f"{group}.{key}": value for group, keys in groups.items() for key, value in keys.items()}
+    return single | {key: value for key, value in grouped.items() if not key.endswith("ranges")}
 
 
 def _rows(rows: list[list[str]]) -> str:
@@ -50,7 +69,7 @@ def _rows(rows: list[list[str]]) -> str:
 
 def page() -> str:
     ranges = [
-        [f"`{p.name}`", p.unit, *(_span(p.default(kind)) for kind in ROAD_USERS), _span(Range(*p.bounds)), p.help]
+        [f"`{p.name}`", p.unit, *_defaults(p), _span(Range(*p.bounds)), _read_by(p), p.help]
         for p in PARAMETERS.values()
     ]
     laptop, paper = _settings("laptop"), _settings("paper")

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, describe
 from shred_studio.cli import evaluate, machine, rollout, scenes, train
 
 app = typer.Typer(
@@ -42,10 +42,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             print(f"shred-studio {version('shred-studio')}")
             sys.exit(0)
         sys.exit(app(_with_command(arguments), prog_name="shred-studio", standalone_mode=False) or 0)
-    except InputError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (InputError, OSError) as error:
+        _fail(describe(error))
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
     except (KeyboardInterrupt, typer.Abort):

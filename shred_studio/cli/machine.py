@@ -44,6 +44,7 @@ def bench(
     from shred_sim.scene.formats import read_scene, training_maps
 
     scenarios = scenarios_in(files)[:16] if files else [Scenario(map=ref) for ref in training_maps()[:16]]
+    options.start_backend(device, 1)
     scenes, trained = [read_scene(scenario.map) for scenario in scenarios], config.preset(preset)
     on_gpu = runtime.start(device, 1).name == "cuda"
     counts = [1] if on_gpu else sorted({1, threads or min(runtime.available_cores(), 4)})

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
@@ -57,9 +57,10 @@ PolicyName = Annotated[
     ),
 ]
 Seed = Annotated[
-    int | None, typer.Option(min=0, max=10**10, help="The same seed gives the same result.", show_default="0")
+    int | None, typer.Option(min=0, max=10**15, help="The same seed gives the same result.", show_default="0")
 ]
 Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="Simulated time.")]
+Starts = Annotated[int, typer.Option("--starts", "--rollouts", min=1, max=10_000, help="Different starts on each map.")]
 StartOption = Annotated[
     StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")
 ]
@@ -79,6 +80,22 @@ notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wr
 
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda number: number.item()), indent=1).decode())
+
+
+def start_backend(device: str, threads: int | None) -> None:
+    from shred_sim.engine import runtime
+
+    backend = runtime.start(device, threads)
+    if backend.passed_over_gpu:
+        notes.print(f"Using the CPU, although there is a GPU: {backend.note}")
+
+
+def name_unused(context: typer.Context, names: Sequence[str], when: str) -> None:
+    """Tell the user of any of these options that they gave."""
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name) if option.name in names else None
+        if source and source.name == "COMMANDLINE":
+            notes.print(f"{option.opts[0]} has no effect {when}")
 
 
 def narrowed(scenario: "Scenario", tracks: list[Path] | None, window: str | None, crop: str | None) -> "Scenario":
@@ -104,21 +121,14 @@ def adjusted(
     agents: str | None = None,
 ) -> "Scenario":
     """The scenario with the command line's choices on top of its own."""
-    from shred_sim.scenario.model import Goals, Start
-
     traffic = scenario.traffic
     if agents is not None:
         counts = re.fullmatch(r"\s*(\d{1,9})[,; ]+(\d{1,9})[,; ]+(\d{1,9})\s*", agents)
         if not counts:
             raise InputError(f"--agents needs three whole numbers such as 20,8,4, got '{agents}'")
         traffic = int(counts[1]), int(counts[2]), int(counts[3])
-    return replace(
-        scenario,
-        seed=scenario.seed if seed is None else seed,
-        start=Start(start) if start else scenario.start,
-        goals=Goals(goals) if goals else scenario.goals,
-        traffic=traffic,
-    )
+    given: dict[str, Any] = {"seed": seed, "start": start, "goals": goals, "traffic": traffic}
+    return replace(scenario, **{name: value for name, value in given.items() if value is not None})
 
 
 @contextmanager

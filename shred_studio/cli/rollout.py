@@ -1,22 +1,24 @@
 """`shred-studio rollout`."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from enum import StrEnum
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from shred_sim.batch import Batch
 from shred_sim.errors import InputError, unknown
-from shred_studio.cli import options
+from shred_studio.cli import batches, options
 from shred_studio.cli.options import notes
 
 if TYPE_CHECKING:
+    from shred_learn.actor import Actor
     from shred_sim.rollouts import Rollouts
     from shred_sim.scenario.model import Scenario
-    from shred_sim.scene.model import Scene
+    from shred_studio.render.picture import Painter, Picture
 
 
 class ThemeChoice(StrEnum):
@@ -57,6 +59,12 @@ def rollout(
     goals: options.GoalsOption = None,
     agents: options.Agents = None,
     vary_start: Annotated[bool, typer.Option("--vary-start", help="Draw the start anew for each rollout too.")] = False,
+    traffic_only: Annotated[
+        bool, typer.Option("--traffic-only", help="Leave out the scenario's regions and agents.")
+    ] = False,
+    starts_like: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Draw the start that this policy would get, as compare does.")
+    ] = None,
     scene: options.SceneIndex = None,
     tracks: options.Tracks = None,
     window: options.Window = None,
@@ -64,64 +72,83 @@ def rollout(
     pick: Annotated[
         int | None, typer.Option(min=0, help="Show this rollout alone, from 0. An .xosc holds it, or else the first.")
     ] = None,
-    follow: Annotated[str | None, typer.Option(help="Keep this track id or named agent at the centre.")] = None,
+    follow: Annotated[str | None, typer.Option(help="Keep this track id, named agent or 'ego' at the centre.")] = None,
     size: Size = "1280x960",
     theme: ThemeOption = ThemeChoice.DARK,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
 ) -> None:
     """Play a scenario's futures and write them as arrays, pictures or videos."""
+    from shred_learn.actor import load_actor
     from shred_sim.scenario.sources import open_scenario, scenarios_in
-    from shred_sim.scene.formats import read_scene
     from shred_studio.export.outputs import check_output, write
-    from shred_studio.render.picture import Painter, Picture, action_view
 
     width, height = parse_size(size)
-    for path in outputs:
-        check_output(path)
     if pick is not None and pick >= rollouts:
         raise InputError(f"--pick must be under the number of rollouts, {rollouts}")
-    in_bulk = scene is None and all("{name}" in str(path) for path in outputs)
-    used: Counter[str] = Counter()
-    for listed in scenarios_in([file]) if in_bulk else [open_scenario(file, scene)]:
-        scenario = options.adjusted(options.narrowed(listed, tracks, window, crop), seed, start, goals, agents)
-        loaded = read_scene(scenario.map)
-        result = _played(
-            scenario, loaded, policy, device, threads, rollouts=rollouts, seconds=seconds, vary_start=vary_start
-        )
-        view, followed = action_view(loaded, result, width, height), _find_agent(result, follow)
+    batch, in_bulk = Batch(), scene is None and all("{name}" in str(path) for path in outputs)
+    listed = scenarios_in([file], batch) if in_bulk else [open_scenario(file, scene)]
+    listed = [replace(scenario, regions=(), agents=()) if traffic_only else scenario for scenario in listed]
+    scenarios = [
+        options.adjusted(options.narrowed(s, tracks, window, crop), seed, start, goals, agents) for s in listed
+    ]
+    paths = [[Path(str(path).replace("{name}", name)) for path in outputs] for name in _output_names(scenarios)]
+    inputs = batches.inputs_of(scenarios, batch, policy, starts_like)
+    for path in chain(*paths):
+        check_output(path, inputs)
+    options.start_backend(device, threads)
+    actor = load_actor(policy).starting_like(load_actor(starts_like)) if starts_like else load_actor(policy)
+
+    def play(k: int) -> str:
+        how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
+        painter, picture, result = _played(scenarios[k], actor, (width, height), len(scenarios) > 1, **how)
+        view, followed = picture.view, _find_agent(result, follow)
         view = view if followed is None else replace(view, scale=max(view.scale, height / 70))
-        picture = Picture(
-            view, scenario, result, theme=theme, rollout=pick, follow=followed, text_scale=max(0.8, width / 1400)
-        )
-        name = re.sub(r"[^\w-]+", "-", scenario.name).strip("-") or "scene"
-        used[name.lower()] += 1
-        name += f".{used[name.lower()]}" * (used[name.lower()] > 1)
-        painter, paths = Painter(loaded), [Path(str(path).replace("{name}", name)) for path in outputs]
-        for path in paths:
-            write(painter, picture, path)
-        placed, requested = (sum(getattr(p, field) for p in result.placements) for field in ("placed", "requested"))
-        options.out.print(
-            f"{result.caption} · placed {placed} of {requested} agents · wrote {', '.join(map(str, paths))}"
-        )
+        scale = max(0.8, width / 1400)
+        picture = replace(picture, view=view, theme=theme, rollout=pick, follow=followed, text_scale=scale)
+        written = [file for path in paths[k] for file in write(painter, picture, path)]
+        return f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
+
+    for line in batch.each(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
+        options.out.print(line)
+    batches.finish(batch.skipped)
+
+
+def _output_names(scenarios: list["Scenario"]) -> list[str]:
+    """Each one's title; numbered by its place in its shard, and further where two would be the same."""
+    taken, names = set(), []
+    for scenario in scenarios:
+        stem = re.sub(r"[^\w-]+", "-", scenario.title).strip("-") or "scene"
+        first = 1 if scenario.file else scenario.map.index + 1
+        name = next(name for k in count(first) if (name := f"{stem}.{k}" if k > 1 else stem).lower() not in taken)
+        taken.add(name.lower())
+        names.append(name)
+    return names
 
 
 def _played(
-    scenario: "Scenario", scene: "Scene", policy: str | None, device: str, threads: int | None, **how: Any
-) -> "Rollouts":
+    scenario: "Scenario", actor: "Actor", size: tuple[int, int], one_of_many: bool, **how: Any
+) -> tuple["Painter", "Picture", "Rollouts"]:
     from shred_learn.fanout import fan_out
-    from shred_sim.engine import runtime
+    from shred_sim.scene.formats import read_scene
+    from shred_studio.render.picture import Painter, Picture, action_view
 
-    runtime.start(device, threads)
-    result = fan_out(scenario, policy, scene=scene, **how)
-    for placement in result.placements:
-        if placement.has_problem:
-            notes.print(f"{placement.name}: {placement}")
-    return result
+    scene = read_scene(scenario.map)
+    result = fan_out(scenario, actor, scene=scene, **how)
+    for line in result.warnings:
+        notes.print(f"{scenario.describe()}: {line}" if one_of_many else line)
+    return Painter(scene), Picture(action_view(scene, result, *size), scenario, result), result
+
+
+def _placed(r: "Rollouts") -> str:
+    placed, requested = sum(p.placed for p in r.placements), sum(p.requested for p in r.placements)
+    badly = int((r.bad_start[0] > 0).sum())
+    return f"placed {placed} of {requested} agents" + f", {badly} of them overlapping or off the road" * bool(badly)
 
 
 def _find_agent(rollouts: "Rollouts", name: str | None) -> int | None:
-    known = {key: k for k, keys in enumerate(zip(rollouts.source_id, rollouts.group, strict=True)) for key in keys}
+    known = {"ego": int(rollouts.ego.argmax())} if rollouts.ego.any() else {}
+    known |= {key: k for k, keys in enumerate(zip(rollouts.source_id, rollouts.group, strict=True)) for key in keys}
     if name is not None and name not in known:
         raise InputError(unknown("agent", name, list(known)[:200]))
     return None if name is None else known[name]
@@ -141,25 +168,25 @@ def figure(
     device: options.DeviceOption = options.Device.AUTO,
 ) -> None:
     """Several fan-outs side by side, as in the paper's first figure."""
-    from shred_sim.scenario.sources import scenarios_in
-    from shred_sim.scene.formats import read_scene
+    from shred_learn.actor import load_actor
     from shred_studio.export.outputs import check_size
     from shred_studio.export.panels import save_panels
-    from shred_studio.render.picture import Painter, Picture, action_view
 
-    (width, height), scenarios = (
-        parse_size(size),
-        [options.adjusted(listed, seed, None, goals) for listed in scenarios_in(files)],
-    )
     if output.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{output}: end the name with .png or .svg")
-    columns, panels = min(columns, len(scenarios)), []
+    (width, height), batch = parse_size(size), Batch()
+    scenarios = [options.adjusted(scenario, seed, None, goals) for scenario in batches.listed(files, batch)]
+    batches.inputs_of(scenarios, batch, policy).check_output(output)
+    columns = min(columns, len(scenarios))
     check_size(width * columns, height * -(-len(scenarios) // columns))
-    for scenario in scenarios:
-        scene = read_scene(scenario.map)
-        result = _played(scenario, scene, policy, device, None, rollouts=rollouts, seconds=seconds)
-        panels.append(
-            (Painter(scene), Picture(action_view(scene, result, width, height), scenario, result, theme=theme))
-        )
-    save_panels(panels, columns, output)
+    options.start_backend(device, None)
+    actor = load_actor(policy)
+
+    def panel(scenario: "Scenario") -> tuple["Painter", "Picture"]:
+        painter, picture, _ = _played(scenario, actor, (width, height), True, rollouts=rollouts, seconds=seconds)
+        return painter, replace(picture, theme=theme)
+
+    panels = list(batch.each(scenarios, panel, lambda scenario: scenario.describe()))
+    save_panels(panels, min(columns, len(panels)), output)
     options.out.print(f"Wrote {output}")
+    batches.finish(batch.skipped)

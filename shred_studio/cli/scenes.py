@@ -46,7 +46,7 @@ def convert(
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists; add --overwrite to replace it")
     scenario = options.narrowed(open_scenario(file, scene), tracks, window, crop)
-    written = save_portable(scenario, output, Path(file).read_bytes() if is_yaml(file) else b"")
+    written = save_portable(scenario, output)
     advice = ". Move them together; the scene keeps its owner's terms." * (len(written) > 1)
     out.print(f"Wrote {' and '.join(map(str, written))}{advice}")
 
@@ -96,10 +96,14 @@ def info(
 ) -> None:
     """Count what a scene holds, and say what was dropped or derived in reading it."""
     from shred_sim.scenario.sources import open_scenario
-    from shred_sim.scene.formats import read_scene, scenes_in
+    from shred_sim.scene.formats import count_scenes, read_scene
+    from shred_sim.scene.lights import guesses
 
     ref = options.narrowed(open_scenario(file, scene), tracks, window, crop).map
-    summary = read_scene(ref).summary() | {"scenes_in_file": len(scenes_in(ref.source))}
+    read, (whole, damage) = read_scene(ref), count_scenes(ref.source)
+    summary = (
+        read.summary() | {"guessed": guesses(read), "scenes_in_file": whole} | ({"damage": damage} if damage else {})
+    )
     if as_json:
         return print_json(summary)
     for name, value in summary.items():

@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 def cell(estimate: "Estimate | None", form: str = ".1%") -> str:
     if estimate is None:
         return "-"
-    return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]".replace("%,", ",").replace(
-        "%]", "]"
-    )
+    if estimate.low is None or estimate.high is None:
+        return f"{estimate.value:{form}}"
+    low, high = (f"{end:{form}}".removesuffix("%") for end in (estimate.low, estimate.high))
+    return f"{estimate.value:{form}} [{low}, {high}]"
+
+
+def show_replays(commands: Iterable[str]) -> None:
+    """A line each, so that it can be copied whole."""
+    if lines := list(filter(None, commands)):
+        out.print("\n".join(["Replay them, in that order:", *lines, ""]))
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,14 +7,12 @@ import typer
 from msgspec.structs import replace
 
 from shred_sim.errors import InputError
-from shred_studio.cli import options
+from shred_studio.cli import batches, options
 from shred_studio.cli.options import notes
 
 if TYPE_CHECKING:
     from shred_learn.training.config import TrainConfig
 
-# A policy that already drives needs no easing in, and a high rate would undo what it knows.
-FINE_TUNING = ("ppo.learning_rate=5e-4", "ppo.first_penalty_scale=1", "ppo.entropy=0.004")
 _FREE_ON_RESUME = ("steps", "minutes", "save_every_s", "precision")
 
 
@@ -41,9 +39,9 @@ def train(
     ] = None,
 ) -> None:
     """Train by self-play, on the built-in training maps if no FILE is given. Ctrl-C saves and stops."""
-    from shred_learn.training.config import from_tree, to_tree, with_settings
+    from shred_learn.training.config import from_tree, init_source, to_tree, with_settings
     from shred_learn.training.run_folder import RunFolder
-    from shred_sim.scenario.sources import absolute
+    from shred_sim.scenario.scene_keys import absolute
 
     if resume and overwrite:
         raise InputError("--resume and --overwrite exclude each other")
@@ -51,6 +49,7 @@ def train(
     stored = folder.read_config() if resume and folder.config.exists() else None
     config = stored or _fresh_config(preset, init)
     given = {"preset": preset and preset.lower(), "sources": files and tuple(map(absolute, files)), "seed": seed}
+    given |= {"init": init and init_source(init)}
     config = replace(config, **{name: value for name, value in given.items() if value not in (None, [])})
     if steps is not None or minutes is not None:
         config = replace(config, steps=None if steps is None else round(steps), minutes=minutes)
@@ -60,25 +59,32 @@ def train(
 
     from shred_learn.training import run
 
+    listener = run.Listener(_report, notes.print)
     result = run.train(
-        config, output, resume=resume, overwrite=overwrite, device=device, threads=threads, report=_report
+        config, output, resume=resume, overwrite=overwrite, device=device, threads=threads, listener=listener
     )
-    if result:
-        ending = "Finished" if result["progress"] >= 1 else "Stopped (go on with --resume)"
-        options.out.print(f"{ending} at {result['steps']:,} steps after {_clock(result['seconds'])}: {folder.policy}")
+    if result is None:
+        return
+    done = f"{result.steps:,} steps after {_clock(result.seconds)}"
+    if result.trained:
+        ending = "Finished" if result.progress >= 1 else "Stopped (go on with --resume)"
+        options.out.print(f"{ending} at {done}: {folder.policy}")
+        return batches.finish(result.skipped)
+    spent = (
+        f"{output} is at {done}, which spends the budget. --minutes and --steps count the whole run; give more to go on"
+    )
+    if stored and (stored.steps, stored.minutes) != (config.steps, config.minutes):
+        raise InputError(spent)
+    options.out.print(f"Nothing to do: {spent}")
 
 
 def _fresh_config(preset_name: str | None, init: str | None) -> "TrainConfig":
-    from shred_learn.policy.card import policy_path, read_card
-    from shred_learn.training.config import preset, with_settings
+    from shred_learn.training.config import fine_tuning, preset
 
-    if init is None:
-        return preset((preset_name or "laptop").lower())
-    card = read_card(policy_path(init))
-    if preset_name and preset_name.lower() != card.preset:
-        raise InputError(f"{init} was trained with the {card.preset} preset, not {preset_name}")
-    source = init if init == "bundled" else str(policy_path(init).absolute())
-    return replace(with_settings(preset(card.preset), FINE_TUNING), init=source, sim=card.sim, network=card.network)
+    config = preset((preset_name or "laptop").lower()) if init is None else fine_tuning(init)
+    if preset_name and preset_name.lower() != config.preset:
+        raise InputError(f"{init} was trained with the {config.preset} preset, not {preset_name}")
+    return config
 
 
 def _check_unchanged(stored: dict[str, Any], wanted: dict[str, Any], output: Path, prefix: str = "") -> None:
@@ -87,8 +93,8 @@ def _check_unchanged(stored: dict[str, Any], wanted: dict[str, Any], output: Pat
             _check_unchanged(stored[name], value, output, f"{prefix}{name}.")
         elif value != stored.get(name) and prefix + name not in _FREE_ON_RESUME:
             raise InputError(
-                f"{output} was started with {prefix}{name} = {stored.get(name)}; to change it, start a "
-                "new run with --init"
+                f"{output} was started with {prefix}{name} = {stored.get(name)}; to change it, start a new run in "
+                "another folder, with --init"
             )
 
 

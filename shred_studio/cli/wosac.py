@@ -1,34 +1,42 @@
 """`shred-studio eval wosac`."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from shred_sim.batch import Batch
 from shred_sim.errors import InputError
-from shred_studio.cli import options
+from shred_studio.cli import batches, options
 from shred_studio.cli.tables import cell, show
 
 if TYPE_CHECKING:
-    from shred_learn.evaluation.realism import RealismReport, Trial
+    from shred_learn.actor import Actor
+    from shred_learn.evaluation.realism import RealismReport, SceneResult, Trial
     from shred_learn.evaluation.wosac.submission import Entry
+    from shred_sim.scenario.model import Scenario
+
+    Scorer = Callable[[Trial], SceneResult]
 
 Edition = Annotated[
     int, typer.Option(min=2023, max=2025, help="Of the WOSAC metric. 2023 is unchecked against official code.")
 ]
+ROLLOUTS, SECONDS = 32, 8.0  # the challenge's
 _ENTRY = "Submission"
 
 
 def wosac(
+    context: typer.Context,
     files: Annotated[list[str], typer.Argument(help="Logged scenes, or folders of them.")],
     policy: options.PolicyName = None,
     rollouts_file: Annotated[
         Path | None, typer.Option(help="Score these rollouts: an .npz, a submission or a shard of one.")
     ] = None,
     edition: Edition = 2024,
-    rollouts: Annotated[int, typer.Option(min=1, max=1024)] = 32,
+    rollouts: Annotated[int, typer.Option(min=1, max=1024)] = ROLLOUTS,
     goals: options.GoalsOption = None,
     seed: options.Seed = None,
     tracks: options.Tracks = None,
@@ -55,61 +63,75 @@ def wosac(
     """
     import torch
 
-    from shred_learn.evaluation.realism import realism, stored_trials
-    from shred_learn.evaluation.wosac.submission import Entrant, writing
-    from shred_sim.scenario.sources import scenarios_in
+    from shred_learn.evaluation.realism import realism, score_trial, stored_trials
 
-    scenarios = [
-        options.adjusted(options.narrowed(scenario, tracks, window, None), seed, None, goals)
-        for scenario in scenarios_in(files)
-    ]
+    batch = Batch()
+    scenarios = [options.adjusted(s, seed, None, goals) for s in batches.listed(files, batch, tracks, window)]
     leaks = any(scenario.goals == "log" for scenario in scenarios) or (policy or "").lower() == "log"
     if rollouts_file and (policy or submission):
         raise InputError("--rollouts-file scores given rollouts, so it goes with neither --policy nor --submission")
-    if submission and (leaks or rollouts != 32):
+    if submission and (leaks or rollouts != ROLLOUTS):
         raise InputError("a submission needs 32 rollouts that have not seen the log's future")
     if device == options.Device.CUDA and not torch.cuda.is_available():
         raise InputError("cannot use CUDA: PyTorch finds no CUDA device")
-    with ExitStack() as stack:
-        if rollouts_file:
-            torch.set_num_threads(threads or 1)
-            label, trials = f"rollouts of {rollouts_file}", stored_trials(scenarios, rollouts_file)
-        else:
-            from shred_learn.actor import load_actor
-            from shred_learn.evaluation.compare import played_trials
-            from shred_sim.engine import runtime
+    where = torch.device("cuda" if device != options.Device.CPU and torch.cuda.is_available() else "cpu")
+    score = partial(score_trial, edition=edition, device=where)
+    if rollouts_file:
+        options.name_unused(context, ("rollouts", "goals", "seed"), "with --rollouts-file")
+        torch.set_num_threads(threads or 1)
+        label, trials = f"rollouts of {rollouts_file}", stored_trials(scenarios, rollouts_file, batch)
+        with options.progress_bar("Scenes", len(scenarios)) as advance:
+            results = list(batch.each(trials, partial(_then, score, advance), lambda trial: trial[0].describe()))
+    else:
+        from shred_learn.actor import load_actor
+        from shred_learn.evaluation.wosac.submission import Entrant, writing
 
-            runtime.start(device, threads)
-            actor = load_actor(policy)
-            label, trials = (
-                f"{actor.label}, {'logged goals and signals' if leaks else 'map goals'}",
-                played_trials(scenarios, actor, rollouts),
-            )
-            if submission:
-                size = sum(p.numel() for p in actor.network.parameters()) if actor.network else 0
-                entrant = Entrant(
-                    account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True
-                )
-                trials = _also_to(stack.enter_context(writing(submission, entrant)), trials)
-        where = torch.device("cuda" if device != options.Device.CPU and torch.cuda.is_available() else "cpu")
-        report = realism(trials, edition, where, stack.enter_context(options.progress_bar("Scenes", len(scenarios))))
+        if submission:
+            batches.inputs_of(scenarios, batch, policy).check_output(submission)
+        options.start_backend(device, threads)
+        actor = load_actor(policy)
+        label = f"{actor.label}, {'logged goals and signals' if leaks else 'map goals'}"
+        size = sum(p.numel() for p in actor.network.parameters()) if actor.network else 0
+        entrant = Entrant(
+            account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True
+        )
+        with writing(submission, entrant) if submission else nullcontext() as add:
+            results = _played(scenarios, actor, rollouts, score, batch, add)
+    report = realism(results, edition)
     report.notes.extend(["The challenge needs --account to accept the submission."] * bool(submission and not account))
     if as_json:
         details = {name: getattr(report, name) for name in ("intervals", "by_type", "scenes", "notes")}
-        return options.print_json(report.means | {"edition": edition, "policy": label} | details)
-    _show(report, f"WOSAC {edition} on {len(scenarios)} local scenes, which is no leaderboard score: {label}")
+        options.print_json(report.means | {"edition": edition, "policy": label} | details | {"skipped": batch.skipped})
+    else:
+        _show(report, f"WOSAC {edition} on {len(results)} local scenes, which is no leaderboard score: {label}")
+    batches.finish(batch.skipped)
 
 
-def _also_to(add: Callable[["Entry"], None], trials: Iterable["Trial"]) -> Iterator["Trial"]:
-    import numpy as np
+def _then(score: "Scorer", advance: Callable[[], None], trial: "Trial") -> "SceneResult":
+    advance()
+    return score(trial)
 
-    for scenario, scene, poses in trials:
-        assert scene.log is not None
-        ids = [scene.log.source_id[k] for k in scene.log.present]
-        if not all(name.isdecimal() and int(name) < 2**31 for name in ids):
-            raise InputError(f"{scenario.map}: a submission needs Waymo scenes, whose track ids are numbers")
-        add((scene.id, np.array(ids, np.int64), poses))
-        yield scenario, scene, poses
+
+def _played(
+    scenarios: list["Scenario"],
+    actor: "Actor",
+    rollouts: int,
+    score: "Scorer",
+    batch: Batch,
+    submit: Callable[["Entry"], None] | None,
+) -> list["SceneResult"]:
+    from shred_learn.evaluation.realism import played_trial
+    from shred_learn.evaluation.wosac.submission import entry_of
+
+    def play(scenario: "Scenario") -> "SceneResult":
+        trial = played_trial(scenario, actor, rollouts)
+        result = score(trial)
+        if submit:
+            submit(entry_of(*trial[1:]))
+        return result
+
+    with batches.progress(batch, "Scenes", len(scenarios)):
+        return list(batch.each(scenarios, play, lambda scenario: scenario.describe()))
 
 
 def _show(report: "RealismReport", title: str) -> None:

@@ -23,8 +23,12 @@ def find(scenario: Scenario, name: str | None) -> Region | Agent | None:
     return next((member for member in scenario.members if member.name == name), None)
 
 
+def free_number(scenario: Scenario, stem: str, first: int = 1) -> int:
+    return next(number for number in count(first) if not find(scenario, f"{stem} {number}"))
+
+
 def free_name(scenario: Scenario, stem: str) -> str:
-    return next(name for k in count(1) if not find(scenario, name := f"{stem} {k}"))
+    return f"{stem} {free_number(scenario, stem)}"
 
 
 def rounded(point: Sequence[float] | np.ndarray) -> Point:
@@ -34,8 +38,8 @@ def rounded(point: Sequence[float] | np.ndarray) -> Point:
 def put(scenario: Scenario, member: Region | Agent) -> Scenario:
     """Replace the member of that name, or add it."""
     kind = "regions" if isinstance(member, Region) else "agents"
-    members = [member if old.name == member.name else old for old in getattr(scenario, kind)]
-    changes: dict[str, Any] = {kind: tuple(members if find(scenario, member.name) else [*members, member])}
+    members = {old.name: old for old in getattr(scenario, kind)} | {member.name: member}
+    changes: dict[str, Any] = {kind: tuple(members.values())}
     return replace(scenario, **changes)
 
 

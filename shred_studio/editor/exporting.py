@@ -12,7 +12,7 @@ class Export:
     def __init__(self, scene: Scene, picture: Picture, path: Path, step: int) -> None:
         self.path, self.progress = path, 0.0
         pool = ThreadPoolExecutor(1)
-        self.result: Future[None] = pool.submit(lambda: write(Painter(scene), picture, path, step, self._advance))
+        self.result: Future[list[Path]] = pool.submit(lambda: write(Painter(scene), picture, path, step, self._advance))
         pool.shutdown(wait=False)
 
     def _advance(self, share: float) -> None:

@@ -15,9 +15,9 @@ from shred_learn.evaluation.realism import headline_figures
 from shred_learn.fanout import Play, episode, steps_in
 from shred_sim.engine import runtime
 from shred_sim.engine.layout import Agent
-from shred_sim.engine.observation import describe
+from shred_sim.engine.observation import readable
 from shred_sim.engine.simulator import Episode
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, describe
 from shred_sim.scenario.model import without_planner
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.geometry import direction, leftward
@@ -45,7 +45,7 @@ class _Superseded(Exception):
 
 def serve(jobs: Connection, replies: Connection) -> None:
     backend = runtime.start()
-    replies.send((0, Ready(backend.name.upper())))
+    replies.send((0, Ready(backend.name.upper() + f" ({backend.note})" * backend.passed_over_gpu)))
 
     def check(*_: object) -> None:
         if jobs.poll():
@@ -58,11 +58,10 @@ def serve(jobs: Connection, replies: Connection) -> None:
                 replies.send((number, reply))
         except _Superseded:
             continue
-        except InputError as error:
-            replies.send((number, Failed(str(error))))
         except Exception as error:  # the window must hear of it, and editing goes on
-            traceback.print_exc()
-            replies.send((number, Failed(f"internal error: {type(error).__name__}: {error}")))
+            if not isinstance(error, InputError):
+                traceback.print_exc()
+            replies.send((number, Failed(describe(error))))
         replies.send((number, Done()))
 
 
@@ -107,7 +106,9 @@ def _search(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
         rollouts = _play(job, [episode(seed) for seed in seeds]).run(steps_in(job.seconds), check)
         gravest = {incident.rollout: incident for incident in reversed(find_incidents(rollouts, near_misses=False))}
         for k, incident in sorted(gravest.items()):
-            yield Hit(seeds[k], replace(incident, rollout=0), incident_text(incident, rollouts))
+            yield Hit(
+                seeds[k], replace(incident, rollout=0), incident_text(incident, rollouts), job.policy, job.seconds
+            )
 
 
 def _inspect(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
@@ -119,7 +120,7 @@ def _inspect(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
         check()
         x, y, _, heading = play.sim.state[0, agent, :4].tolist()
         play.step()
-        readings, *points = describe(play.observation[row].cpu().numpy(), play.actor.settings)
+        readings, *points = readable(play.observation[row].cpu().numpy(), play.actor.settings)
         axes = np.stack([direction(heading), leftward(direction(heading))])
         sight.readings.append(readings)
         for series, local in zip((sight.routes, sight.neighbours), points, strict=True):

@@ -49,6 +49,8 @@ class Hit:
     seed: int
     incident: Incident
     text: str
+    policy: str | None  # as they were in the search
+    seconds: float
 
 
 @dataclass(frozen=True)

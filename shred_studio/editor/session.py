@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from shred_learn.baselines import BASELINES, names_planner
+from shred_learn.baselines import BASELINES, names_planner, policy_files
 from shred_learn.evaluation.incidents import Incident
 from shred_learn.policy.card import policy_path, read_card
 from shred_sim.engine.settings import SimSettings
-from shred_sim.rollouts import Placement, Rollouts
+from shred_sim.outputs import Inputs
+from shred_sim.rollouts import Placement, Remark, Rollouts
 from shred_sim.scenario.model import Agent, Controller, Region, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import direction, leftward
@@ -133,6 +134,14 @@ class Session:
     def placement(self, name: str) -> Placement | None:
         return next((p for p in (self.rollouts.placements if self.rollouts else ()) if p.name == name), None)
 
+    def remarks(self, owner: str | AgentType | None) -> list[Remark]:
+        return [remark for remark in (self.rollouts.remarks if self.rollouts else ()) if remark.owner == owner]
+
+    def inputs(self) -> Inputs:
+        """What no export may replace."""
+        own = [self.document.path] if self.document.path else []
+        return Inputs([*own, *self.scenario.input_files(), *policy_files(self.policy)])
+
     def commit(self, label: str, scenario: Scenario, gesture: object = None) -> None:
         self.document.history.commit(label, scenario, gesture)
 
@@ -205,6 +214,8 @@ class Session:
         self.view = replace(self.view, x=x, y=y, scale=max(self.view.scale, 12.0))
 
     def replay(self, hit: Hit) -> None:
+        self.use_policy(hit.policy, self._policy_stamp)
+        self.seconds = max(self.seconds, hit.seconds)
         self.commit(f"Use seed {hit.seed}", replace(self.document.scenario, seed=hit.seed))
         self.fan_out()
         self._pending_jump = hit.incident

@@ -1,6 +1,5 @@
 """A training run as the window sees it: the same command that a user would type, and its folder."""
 
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -9,6 +8,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from shred_learn.training.run_folder import RunFolder
+from shred_sim.files import write_whole
+from shred_sim.outputs import side_file
+from shred_sim.scenario.writer import dump_scenario
+from shred_studio.commands import command_line
+from shred_studio.editor.document import Document
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,20 @@ class TrainRequest:
         ]
 
     def command(self) -> str:
-        join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-        return join(["shred-studio", *self.arguments()])
+        return command_line(self.arguments())
+
+
+class Snapshot:
+    """The scenario that a run trains on, as a file in its folder that replaces no other."""
+
+    def __init__(self, document: Document, folder: Path) -> None:
+        self.of = document.scenario, folder
+        self._content = dump_scenario(document.scenario, folder, document.original)
+        self.path = side_file(folder / "scenario.yaml", self._content)
+
+    def write(self) -> None:
+        self.path = side_file(self.path.with_name("scenario.yaml"), self._content)
+        write_whole(self.path, self._content)
 
 
 class TrainingRun:
@@ -77,9 +93,8 @@ class TrainingRun:
         if self._process and self._output and (code := self._process.poll()) is not None:
             self._output.seek(0)
             last = self._output.read().decode(errors="replace").strip().rpartition("\n")[2]
-            self.error = (
-                "" if code == 0 else last.removeprefix("shred-studio: ") if code > 0 else f"killed by signal {-code}"
-            )
+            cause = f"Skipped {last.strip()}" if last.startswith("  ") else last.removeprefix("shred-studio: ")
+            self.error = "" if code == 0 else cause if code > 0 else f"killed by signal {-code}"
             self._output.close()
             self._process, self.stopping = None, False
         if self.stopping and self.folder.path.is_dir():

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from shred_sim.errors import InputError
-from shred_sim.files import asset, replacing
+from shred_sim.files import asset, replacing, write_whole
+from shred_sim.outputs import side_file
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
-from shred_sim.scene.formats import BUILTIN, container, lanelet2, netconvert, path_of
+from shred_sim.scene.formats import container, is_builtin, lanelet2, netconvert, path_of
 from shred_sim.scene.formats.parsing import load_xml
 from shred_sim.scene.formats.tracks import USUAL_SIZE_M
 from shred_sim.scene.model import DT_S, AgentType
@@ -27,13 +28,12 @@ def _add(parent: ET.Element, path: str, **attributes: object) -> ET.Element:
     return parent
 
 
-def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> None:
+def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> list[Path]:
     """Writes the roads beside it, as OpenDRIVE, where the map came from SUMO, OpenStreetMap or OpenDRIVE."""
-    roads, roads_path = _opendrive(scenario.map.source), path.with_suffix(".xodr")
-    if roads and roads_path.resolve() == Path(scenario.map.source).resolve():
-        roads = b""  # it is there already
+    roads = _opendrive(scenario.map.source)
+    roads_path = None if roads is None else side_file(path.with_suffix(".xodr"), roads)
     root = ET.Element("OpenSCENARIO")
-    about = f"{scenario.name}: rollout {k} of {r.caption}"
+    about = f"{scenario.title}: rollout {k} of {r.caption}"
     _add(
         root,
         "FileHeader",
@@ -45,7 +45,7 @@ def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> No
     )
     _add(root, "CatalogLocations")
     network, entities, board = _add(root, "RoadNetwork"), _add(root, "Entities"), _add(root, "Storyboard")
-    if roads is not None:
+    if roads_path:
         _add(network, "LogicFile", filepath=f"./{roads_path.name}")
     start = _add(board, "Init/Actions")
     agents = np.flatnonzero(r.valid[k, :, 0]).tolist()
@@ -61,18 +61,16 @@ def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> No
     _at_time(_add(act, "StartTrigger"), 0.0)
     _at_time(_add(board, "StopTrigger"), r.steps * DT_S)
     ET.indent(root, " ")
-    if roads:
-        if roads_path.exists() and not path.exists():
-            raise InputError(f"{roads_path} exists and belongs to no earlier export; choose another name")
-        with replacing(roads_path) as draft:
-            draft.write_bytes(roads)
+    if roads and roads_path and not roads_path.exists():
+        write_whole(roads_path, roads)
     with replacing(path) as draft:
         ET.ElementTree(root).write(draft, "utf-8", xml_declaration=True)
+    return [path, roads_path] if roads_path else [path]
 
 
 def _opendrive(source: str) -> bytes | None:
     path = path_of(source)
-    if source.lower().startswith(BUILTIN):
+    if is_builtin(source):
         network = asset("maps", f"{path.stem}.net.xml.gz")
         return netconvert.to_opendrive(network, "net") if network.exists() else None
     kind = container(path)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from shred_sim.errors import InputError
+from shred_sim.outputs import Inputs
 from shred_sim.rollouts import save_npz
 from shred_studio.export import media
 from shred_studio.export.openscenario import save_openscenario
@@ -14,11 +15,10 @@ PICTURES = (".png", ".svg", ".mp4", ".gif")
 MAX_SIDE_PX = 8192
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, inputs: Inputs) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: cannot tell the format; end the name with {', '.join(SUFFIXES)}")
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder")
+    inputs.check_output(path)
 
 
 def check_size(width: int, height: int) -> None:
@@ -28,8 +28,9 @@ def check_size(width: int, height: int) -> None:
 
 def write(
     painter: Painter, picture: Picture, path: Path, step: int = 0, progress: media.Progress = lambda _: None
-) -> None:
-    check_output(path)
+) -> list[Path]:
+    """Returns the files written."""
+    check_output(path, Inputs(picture.scenario.input_files() if picture.scenario else ()))
     suffix, rollouts = path.suffix.lower(), picture.rollouts
     if suffix in (".png", ".svg"):
         (media.save_png if suffix == ".png" else media.save_svg)(painter, picture, path, step)
@@ -41,6 +42,7 @@ def write(
         save_csv(rollouts, path)
     elif suffix == ".xosc":
         assert picture.scenario is not None
-        save_openscenario(rollouts, picture.rollout or 0, picture.scenario, path)
+        return save_openscenario(rollouts, picture.rollout or 0, picture.scenario, path)
     else:
         media.save_video(painter, picture, path, progress)
+    return [path]

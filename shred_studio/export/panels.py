@@ -48,5 +48,6 @@ def _lettered(picture: Picture, k: int, with_key: bool) -> Picture:
     r = picture.rollouts
     assert picture.scenario is not None and r is not None
     remarks = [r.policy] * ("baseline" in r.policy) + ["logged goals"] * (r.goals == "log")
-    title = " · ".join([f"({chr(ord('a') + k) if k < 26 else k + 1}) {picture.scenario.name}", *remarks])
+    remarks += ["guessed lights"] * r.lights_guessed
+    title = " · ".join([f"({chr(ord('a') + k) if k < 26 else k + 1}) {picture.scenario.title}", *remarks])
     return replace(picture, title=title, hidden=picture.hidden if with_key else picture.hidden | {"key"})

@@ -5,46 +5,43 @@ from dataclasses import replace
 from pathlib import Path
 
 from shred_sim.files import replacing
+from shred_sim.outputs import Content, Inputs, side_folder
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.sources import COPIES_SUFFIX
 from shred_sim.scenario.writer import save_scenario
-from shred_sim.scene.formats import BUILTIN, SceneRef, argoverse, container, lanelet2, native, read_scene, tfrecord
+from shred_sim.scene.formats import SceneRef, argoverse, container, is_builtin, lanelet2, native, read_scene, tfrecord
 from shred_sim.scene.formats.parsing import load_json
 from shred_sim.scene.model import Scene
 
 
-def save_portable(scenario: Scenario, path: Path, original: bytes = b"") -> list[Path]:
+def save_portable(scenario: Scenario, path: Path) -> list[Path]:
     """Returns what has to be moved."""
-    ref, folder = scenario.map, path.absolute().with_name(f"{path.stem}_files")
-    scene = read_scene(ref)
-    tracks = tuple(str(_copy(Path(track), folder / f"tracks-{k}")) for k, track in enumerate(ref.tracks, 1))
-    moved = ref if ref.source.lower().startswith(BUILTIN) else _copy_scene(ref, scene, folder)
-    start = scenario.starts_from(scene.log is not None)
-    save_scenario(
-        replace(scenario, map=replace(moved, tracks=tracks, window_s=ref.window_s), start=start), path, original
-    )
-    return [path, *[folder] * folder.exists()]
+    Inputs(scenario.input_files()).check_output(path)
+    ref, scene = scenario.map, read_scene(scenario.map)
+    copies = {} if is_builtin(ref.source) else _scene_files(ref, scene)
+    tracks = {f"tracks-{k}/{Path(track).name}": Path(track) for k, track in enumerate(ref.tracks, 1)}
+    folder = side_folder(path.absolute().with_name(path.stem + COPIES_SUFFIX), copies | tracks)
+    for name, content in (copies | tracks).items():
+        if not (folder / name).exists():
+            with replacing(folder / name) as draft:
+                shutil.copyfile(content, draft) if isinstance(content, Path) else draft.write_bytes(content)
+    source = str(folder / next(iter(copies))) if copies else ref.source
+    moved = SceneRef(source, tracks=tuple(str(folder / name) for name in tracks), window_s=ref.window_s)
+    portable = replace(scenario, map=moved, start=scenario.starts_from(scene.log is not None))
+    save_scenario(portable, path, scenario.file.read_bytes() if scenario.file else b"")
+    return [path, folder] if copies or tracks else [path]
 
 
-def _copy(source: Path, folder: Path) -> Path:
-    with replacing(folder / source.name) as draft:
-        shutil.copyfile(source, draft)
-    return folder / source.name
-
-
-def _copy_scene(ref: SceneRef, scene: Scene, folder: Path) -> SceneRef:
-    """Of a shard or a city, only the part that is used."""
+def _scene_files(ref: SceneRef, scene: Scene) -> dict[str, Content]:
+    """By name, the one to open first. Of a shard or a city, only the part that is used."""
     source = Path(ref.source)
     kind = container(source)
     if kind == "tfrecord":
-        record = tfrecord.read_record(source, tfrecord.offsets(source)[ref.index])
-        with replacing(folder / "scene.tfrecord") as draft:
-            draft.write_bytes(tfrecord.frame(record))
-        return SceneRef(str(folder / "scene.tfrecord"))
+        offsets, _ = tfrecord.index(source)
+        return {"scene.tfrecord": tfrecord.frame(tfrecord.read_record(source, offsets[ref.index]))}
     if kind == "sqlite":
-        native.write(folder / f"map{native.SUFFIX}", scene.id, scene.map)
-        return SceneRef(str(folder / f"map{native.SUFFIX}"))
+        return {f"map{native.SUFFIX}": native.dump(scene.id, scene.map)}
     files = [source, *(meta for meta in [source.with_name(lanelet2.META_FILE)] if kind == "osm" and meta.exists())]
     if kind == "parquet" or (kind == "json" and "lane_segments" in load_json(source)):
         files = [file for file in argoverse.files_of(source) if file]
-    copies = [_copy(file, folder) for file in files]
-    return SceneRef(str(copies[0]))
+    return {file.name: file for file in files}

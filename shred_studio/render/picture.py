@@ -9,8 +9,8 @@ from shred_sim.engine.layout import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.geometry import box_corners, leftward, polygons_of, rings_of, runs_of, unit
-from shred_sim.scene.lights import signal_schedules
-from shred_sim.scene.model import DT_S, AgentType, Scene
+from shred_sim.scene.lights import Schedule, any_guessed, signal_schedules
+from shred_sim.scene.model import DT_S, AgentType, Scene, Signal
 from shred_studio.render import legend
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
 from shred_studio.render.map_art import MapArt, disc
@@ -137,13 +137,22 @@ class Painter:
         if "legend" not in p.hidden:
             caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
             if "key" not in p.hidden:
-                legend.draw_key(canvas, theme, p.text_scale, self._shows_log(p), p.pinned is not None)
+                legend.draw_key(
+                    canvas, theme, p.text_scale, self._shows_log(p), p.pinned is not None, self._shows_guesses(p)
+                )
             legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or caption)
+
+    def _schedules(self, p: Picture) -> list[tuple[Signal, Schedule]]:
+        return self._lights[p.rollouts is not None and p.rollouts.goals == "log"]
+
+    def _shows_guesses(self, p: Picture) -> bool:
+        schedules = (schedule for _, schedule in self._schedules(p))
+        return "signals" not in p.hidden and any_guessed(schedules, p.rollouts.steps if p.rollouts else 0)
 
     def _draw_signals(self, canvas: Canvas, p: Picture, step: int) -> None:
         road, r = self.scene.map, p.rollouts
         clock = int(r.signal_clock[p.rollout or 0]) if r else 0
-        for signal, schedule in self._lights[r is not None and r.goals == "log"]:
+        for signal, schedule in self._schedules(p):
             colour, points = LIGHT_COLOURS.get(schedule.at(step, clock)), road.lanes[signal.lane].points
             if colour and len(points) > 1:
                 forward, onward = unit(points[1, :2] - points[0, :2]), unit(points[-1, :2] - points[0, :2])
@@ -151,14 +160,22 @@ class Painter:
                     np.clip(1.6 * (leftward(forward) @ onward), -1, 1)
                 )  # each movement gets its part of the line
                 bar = signal.stop_point[:2] + leftward(forward) * (0.95 * turn + np.array([[-0.5], [0.5]]))
-                canvas.lines([p.view.to_pixels(bar)], colour, max(2.5, 0.5 * p.view.scale))
+                legend.draw_light(
+                    canvas, p.view.to_pixels(bar), colour, max(2.5, 0.5 * p.view.scale), step >= schedule.known_steps
+                )
 
 
 def _centred(p: Picture, step: int) -> Picture:
     if p.follow is None or p.rollouts is None:
         return p
-    x, y = p.rollouts.position[p.rollout or 0, p.follow, min(step, p.rollouts.steps), :2]
+    followed = p.rollout or 0, p.follow
+    x, y = p.rollouts.position[followed][min(step, _last_step(p.rollouts)[followed]), :2]
     return replace(p, view=replace(p.view, x=float(x), y=float(y)))
+
+
+def _last_step(r: Rollouts) -> np.ndarray:
+    """(R, A): at which each agent is still on the map."""
+    return np.asarray(np.maximum(r.valid.sum(axis=2) - 1, 0))
 
 
 def _shown(p: Picture, r: Rollouts, kind: AgentType) -> np.ndarray:
@@ -169,7 +186,9 @@ def _shown(p: Picture, r: Rollouts, kind: AgentType) -> np.ndarray:
 
 def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: bool) -> None:
     times = np.unique(np.append(np.arange(0, r.steps, 3 if p.view.scale > 9 else 5), r.steps))
-    xy = p.view.to_pixels(r.position[:, :, times])
+    xy = p.view.to_pixels(
+        np.take_along_axis(r.position, np.minimum(times, _last_step(r)[..., None])[..., None], axis=2)
+    )
     low, high = xy.min(axis=2), xy.max(axis=2)
     worth = (
         (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
@@ -211,7 +230,7 @@ def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
     struck = (
         there[lead]
         & ((r.events[lead, :, step] & Event.COLLISION) > 0)
-        & ((r.events[lead, :, 0] & Event.COLLISION) == 0)
+        & ((r.events[lead, :, 0] & ~r.bad_start[lead] & Event.COLLISION) == 0)
     )
     canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
     if p.agent is not None and there[lead, p.agent]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, describe
 from shred_studio.editor.session import Session
 from shred_studio.editor.tools import Tools
 from shred_studio.window.bars import StatusBar, Timeline
@@ -98,12 +98,9 @@ class App:
         """Whatever goes wrong is shown, and editing goes on."""
         try:
             work(*arguments)
-        except InputError as error:
-            self.session.error = str(error)
-        except OSError as error:
-            self.session.error = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except Exception as error:
-            if self.session.error != (cause := f"internal error: {type(error).__name__}: {error}"):
+            cause = describe(error)
+            if not isinstance(error, InputError | OSError) and self.session.error != cause:
                 traceback.print_exc()
             self.session.error = cause
 

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
+from shred_learn.baselines import names_planner
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Start
-from shred_sim.scenario.sources import absolute, files_in, is_yaml, open_scenario
+from shred_sim.scenario.model import Start, without_planner
+from shred_sim.scenario.scene_keys import absolute
+from shred_sim.scenario.sources import files_in, is_yaml, open_scenario
 from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats import read_scene, scenes_in
+from shred_studio.commands import replay_command
 from shred_studio.editor import document as documents
 from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Hit, Status
@@ -110,15 +113,22 @@ class Filing:
         self.dialogs.choose_file("Save the scenario", start, lambda path: self._write(path, then), saving=_as_yaml)
 
     def save_hit(self, hit: Hit) -> None:
-        document = self._session.document
-        scenario = replace(document.scenario, seed=hit.seed)
+        s, document = self._session, self._session.document
+        played = document.scenario if names_planner(hit.policy) else without_planner(document.scenario)
+
+        def checked(path: Path) -> Path:
+            s.inputs().check_output(_as_yaml(path))
+            return _as_yaml(path)
 
         def write(path: Path) -> None:
+            scenario = replace(played, seed=hit.seed, file=path.absolute())
             save_scenario(scenario, path, document.original or b"")
-            self._session.status = Status(f"Saved {path}")
+            command = replay_command(scenario, hit.seconds, hit.policy)
+            dpg.set_clipboard_text(command)
+            s.status = Status(f"Saved. Copied the command that replays it: {command}")
 
         self.dialogs.choose_file(
-            "Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=_as_yaml
+            "Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=checked
         )
 
     def choose_policy(self) -> None:
@@ -146,7 +156,7 @@ class Filing:
 
         def checked(path: Path) -> Path:
             path = path if path.suffix else path.with_name(path.name + suffix)
-            check_output(path)
+            check_output(path, s.inputs())
             check_size(*size)
             return path
 
@@ -189,7 +199,7 @@ class Filing:
         self._scenes = len(scenes_in(self._files[self._file])) if shard else 1
 
     def _suggestion(self, ending: str) -> Path:
-        stem = "".join(c if c.isalnum() else "-" for c in self._session.scenario.name.lower()).strip("-")
+        stem = "".join(c if c.isalnum() else "-" for c in self._session.scenario.title.lower()).strip("-")
         return self._folder / ((stem or "scenario") + ending)
 
     def _write(self, path: Path, then: Callable[[], None]) -> None:

@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import dearpygui.dearpygui as dpg
+import numpy as np
 
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Region, Start
+from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import ROAD_USERS, AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.session import Session
@@ -48,7 +50,7 @@ class Inspector:
 
     def _key(self) -> object:
         s = self._session
-        return s.document.scenario, s.member(), self._type, s.settings, self._uses
+        return s.document.scenario, s.member(), self._type, s.settings, self._uses, s.rollouts and s.rollouts.remarks
 
     def _build(self) -> None:
         member, ui = self._session.member(), self._ui
@@ -115,6 +117,7 @@ class Inspector:
             ui.numbers("Count", member.count, lambda *n: self._count(*map(round, n)), tip, "%.0f")
         else:
             self._build_pose(member)
+        self._build_elevation(member)
         controllers = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
         tip = (
             "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
@@ -141,13 +144,27 @@ class Inspector:
                 "Restore" if isinstance(member, Agent) and member.removed else "Delete", s.delete_selected, "Delete"
             )
 
+    def _build_elevation(self, member: Region | Agent) -> None:
+        s, heights = (
+            self._session,
+            np.concatenate([lane.points[:, 2] for lane in self._session.document.scene.map.lanes]),
+        )
+        if np.ptp(heights) > LEVEL_M or member.elevation_m is not None:
+            r = s.rollouts
+            now_m = r.position[0, r.group.index(member.name), 0, 2] if r and member.name in r.group else heights.min()
+            self._ui.numbers(
+                "Elevation",
+                (float(now_m) if member.elevation_m is None else member.elevation_m,),
+                lambda z: s.change("Change level", "level", elevation_m=round(z, 1)),
+                "Where roads lie above one another, it starts on the one nearest to this height.",
+                "%.0f m",
+            )
+
     def _build_pose(self, agent: Agent) -> None:
         s, ui, r = self._session, self._ui, self._session.rollouts
         position, heading_deg = s.pose(agent)
-        logged_speed = (
-            abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.track and agent.name in r.group else 0.0
-        )
-        speed = logged_speed if agent.speed_mps is None else agent.speed_mps
+        played_speed = abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.name in r.group else 0.0
+        speed = played_speed if agent.speed_mps is None else agent.speed_mps
         ui.numbers(
             "Position",
             tuple(position),

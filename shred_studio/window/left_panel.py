@@ -88,7 +88,9 @@ class LeftPanel:
             note = "removed from the log" if isinstance(member, Agent) and member.removed else ""
             if placement and (isinstance(member, Region) or placement.has_problem):
                 note = str(placement)
-            rows.append((member.name, member.type, note, bool(placement and placement.has_problem)))
+            remarks = [remark.text for remark in s.remarks(member.name)]
+            warns = bool(remarks or (placement and placement.has_problem))
+            rows.append((member.name, member.type, "\n".join(filter(None, [note, *remarks])), warns))
         return rows
 
     def _rest(self) -> list[str]:
@@ -103,8 +105,13 @@ class LeftPanel:
         ]
         return [f"{len(logged)} agents from the log"] * bool(logged) + others
 
+    def _warnings(self) -> list[str]:
+        """Those that belong to no row."""
+        r, listed = self._session.rollouts, {member.name for member in self._session.scenario.members[:_MOST_LISTED]}
+        return [str(remark) for remark in r.remarks if remark.owner not in listed][:_MOST_LISTED] if r else []
+
     def _list_key(self) -> object:
-        return self._rows(), self._rest(), self._session.selected
+        return self._rows(), self._rest(), self._warnings(), self._session.selected
 
     def _build_list(self) -> None:
         s, ui = self._session, self._ui
@@ -122,6 +129,8 @@ class LeftPanel:
                 )
         for line in self._rest():
             ui.text(line, "faint")
+        for k, line in enumerate(self._warnings()):
+            ui.name(f"warning {k}", ui.text(line, "warning"))
         if not s.scenario.members:
             ui.text("Nothing is authored yet. Take the brush and paint over a lane or a pavement.", "faint")
 

@@ -25,7 +25,7 @@ Owner = Region | Agent | AgentType
 
 def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[str]) -> None:
     kind = owner if isinstance(owner, AgentType) else owner.type
-    by_type, trained = session.scenario.ranges.get(kind, {}), resolve(kind, session.settings.default_ranges(kind))
+    by_type, trained = session.scenario.ranges.get(kind, {}), session.settings.resolved(kind)
     own = by_type if isinstance(owner, AgentType) else owner.ranges
     values = resolve(kind, trained, by_type, _logged_size(session, owner), own)
     for group, title in _GROUPS.items():
@@ -37,7 +37,8 @@ def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[s
         ui.button(f"{'–' if opened else '+'}  {title}", toggle, name=f"group {group}", width=-1)
         with dpg.group(show=opened) as ui.named[f"rows {group}"]:
             for parameter in (p for p in PARAMETERS.values() if p.group == group):
-                if not parameter.name.startswith("truck") or kind == AgentType.VEHICLE:
+                applies = kind in parameter.types and (kind == AgentType.VEHICLE or "truck" not in parameter.name)
+                if applies or parameter.name in own:
                     _build_row(
                         session,
                         ui,
@@ -103,11 +104,18 @@ def _build_row(
             ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
     problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
     dpg.hide_item(problem)
-    if changed and not values.within(_practised(p, trained)) and p.group != "scripted":
+    idle = [remark for remark in session.remarks(_remark_owner(owner)) if remark.key == p.name]
+    if changed and idle:
+        ui.name(f"{p.name} warning", ui.text(idle[0].text, "warning"))
+    elif changed and not values.within(_practised(p, trained)) and p.group != "scripted":
         ui.name(
             f"{p.name} warning",
             ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"),
         )
+
+
+def _remark_owner(owner: Owner) -> str | AgentType:
+    return owner if isinstance(owner, AgentType) else owner.name
 
 
 def _practised(p: Parameter, trained: Range) -> Range:

@@ -124,12 +124,10 @@ class Results:
 
     def _build_readings(self) -> None:
         if readings := self._readings():
-            self._ui.name(
-                "readings",
-                self._ui.text(
-                    "It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items()), "faint"
-                ),
-            )
+            text = "It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items())
+            r = self._session.rollouts
+            guessed = r is not None and r.lights_guessed and any("light" in name for name in readings)
+            self._ui.name("readings", self._ui.text(text + ". Lights drawn as rings are guesses" * guessed, "faint"))
 
     def _build_figures(self) -> None:
         s, ui = self._session, self._ui
@@ -195,11 +193,11 @@ class Results:
 
 
 def _figures(r: Rollouts) -> dict[str, str]:
-    placed = r.valid[:, :, 0] & ~r.obstacle
-    figures = {
-        name: f"{(began(r, event).any(axis=2) & placed).sum() / max(placed.sum(), 1):.1%}"
-        for name, event in (("Agents that collide", Event.COLLISION), ("Agents off-road", Event.OFF_ROAD))
-    }
+    placed, figures = r.valid[:, :, 0] & ~r.obstacle, {}
+    groups = {"Ego": placed & r.ego, "Traffic": placed & ~r.ego} if r.ego.any() else {"Agents": placed}
+    for group, among in groups.items():
+        for name, event in (("colliding", Event.COLLISION), ("off-road", Event.OFF_ROAD)):
+            figures[f"{group} {name}"] = f"{(began(r, event).any(axis=2) & among).sum() / max(among.sum(), 1):.1%}"
     for kind in ROAD_USERS:
         speeds = np.abs(r.speed)[r.valid & (r.has_goal & (r.type == kind))[..., None]]
         figures |= {f"{kind.label.capitalize()} speed": f"{speeds.mean():.1f} m/s"} if len(speeds) else {}

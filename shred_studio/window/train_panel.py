@@ -11,10 +11,9 @@ import dearpygui.dearpygui as dpg
 from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.errors import InputError
-from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.model import ROAD_USERS
 from shred_studio.editor.session import Session
-from shred_studio.editor.training import TrainingRun, TrainRequest
+from shred_studio.editor.training import Snapshot, TrainingRun, TrainRequest
 from shred_studio.render.theme import THEMES
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.style import line_theme
@@ -28,7 +27,6 @@ _CURVES = {
     "Speed, m/s": "speed_mps",
 }
 _SCENARIO, _MAPS, _FILES = "This scenario", "Built-in training maps", "A file or folder"
-_SNAPSHOT = "scenario.yaml"
 
 
 class TrainForm:
@@ -45,6 +43,7 @@ class TrainPanel:
     def __init__(self, session: Session, form: TrainForm, ui: Widgets, dialogs: Dialogs) -> None:
         self._session, self._form, self._ui, self._dialogs = session, form, ui, dialogs
         self._polled_at, self._plotted = 0.0, object()
+        self._last_snapshot: Snapshot | None = None
         ui.heading("Run")
         ui.choice(
             "Train on", {name: name for name in (_SCENARIO, _MAPS, _FILES)}, form.on, partial(setattr, form, "on")
@@ -101,7 +100,8 @@ class TrainPanel:
             ("Open run…", not running),
         ):
             dpg.configure_item(self._ui.named[name], enabled=enabled)
-        dpg.set_value(self._command, self._request().command())
+        if dpg.is_item_visible(self._command):  # the tab is open
+            dpg.set_value(self._command, self._request().command())
         if run and time.monotonic() - self._polled_at > 0.5:
             self._polled_at = time.monotonic()
             run.poll()
@@ -115,11 +115,9 @@ class TrainPanel:
 
     def _request(self, resume: bool = False, overwrite: bool = False) -> TrainRequest:
         form, policy, folder = self._form, self._session.policy, Path(self._form.folder).expanduser().absolute()
-        sources = {
-            _SCENARIO: (str(folder / _SNAPSHOT),),
-            _MAPS: (),
-            _FILES: (os.path.abspath(os.path.expanduser(form.files)),),
-        }[form.on]
+        sources: tuple[str, ...] = () if form.on == _MAPS else (os.path.abspath(os.path.expanduser(form.files)),)
+        if form.on == _SCENARIO:
+            sources = (str(self._snapshot(folder).path),)
         init = (
             ("bundled" if policy is None or policy in BASELINES or names_planner(policy) else policy)
             if form.fine_tune
@@ -127,36 +125,41 @@ class TrainPanel:
         )
         return TrainRequest(folder, sources, form.minutes, init, resume, overwrite)
 
-    def _snapshot(self, request: TrainRequest) -> None:
+    def _snapshot(self, folder: Path) -> Snapshot:
+        document = self._session.document
+        if self._last_snapshot is None or self._last_snapshot.of != (document.scenario, folder):
+            self._last_snapshot = Snapshot(document, folder)
+        return self._last_snapshot
+
+    def _write_snapshot(self) -> None:
         if self._form.on == _SCENARIO:
-            document = self._session.document
-            save_scenario(document.scenario, request.folder / _SNAPSHOT, document.original or b"")
+            self._snapshot(self._request().folder).write()
 
     def _occupied(self) -> bool:
         folder = self._request().folder
         return bool(RunFolder(folder).files())
 
     def _copy(self) -> None:
-        if not self._occupied():  # the command names the snapshot, so it must exist
-            self._snapshot(self._request())
+        self._write_snapshot()  # the command names it, so it must exist
         dpg.set_clipboard_text(self._request().command())
 
     def _start(self) -> None:
         if self._occupied():
-            answers = {"Resume": self._resume, "Replace": lambda: self._launch(self._request(overwrite=True))}
+            answers = {"Resume": self._resume, "Replace": lambda: self._launch(overwrite=True)}
             return self._dialogs.ask(
                 "The folder holds a run", f"{self._request().folder} already holds a run.", answers
             )
-        self._launch(self._request())
+        self._launch()
 
     def _resume(self) -> None:
         if not self._occupied():
             raise InputError(f"{self._request().folder} holds no run to resume")
-        self._launch(self._request(resume=True))
+        self._launch(resume=True)
 
-    def _launch(self, request: TrainRequest) -> None:
-        if not request.resume:
-            self._snapshot(request)
+    def _launch(self, resume: bool = False, overwrite: bool = False) -> None:
+        if not resume:
+            self._write_snapshot()
+        request = self._request(resume, overwrite)
         self._form.run = TrainingRun(request.folder)
         self._form.run.start(
             request, threads=min(max(1, (os.cpu_count() or 2) - 1), 4)

@@ -1,0 +1,55 @@
+"""What commands over many files share: listing them, progress, and naming those that were skipped."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from shred_sim.batch import Batch, Skipped
+from shred_sim.outputs import Inputs
+from shred_studio.cli import options
+from shred_studio.cli.options import notes
+
+if TYPE_CHECKING:
+    from shred_sim.scenario.model import Scenario
+
+
+def listed(
+    files: Sequence[str] | None,
+    batch: Batch,
+    tracks: list[Path] | None = None,
+    window: str | None = None,
+    crop: str | None = None,
+) -> list["Scenario"]:
+    """With no files, the named built-in maps."""
+    from shred_sim.scenario.sources import scenarios_in
+    from shred_sim.scene.formats import BUILTIN, builtin_names
+
+    scenarios = scenarios_in(files or [BUILTIN + name for name in builtin_names()], batch)
+    return [options.narrowed(scenario, tracks, window, crop) for scenario in scenarios]
+
+
+def inputs_of(scenarios: Sequence["Scenario"], batch: Batch, *policies: str | None) -> Inputs:
+    """A file that could not be read is an input too."""
+    from shred_learn.baselines import policy_files
+
+    paths = [path for scenario in scenarios for path in scenario.input_files()]
+    paths += [path for policy in policies for path in policy_files(policy)]
+    return Inputs([*paths, *(Path(skipped.source) for skipped in batch.skipped)])
+
+
+@contextmanager
+def progress(batch: Batch, label: str, total: int) -> Iterator[None]:
+    with options.progress_bar(label, total) as batch.advance:
+        yield
+
+
+def finish(skipped: Sequence[Skipped]) -> None:
+    """Call when the results are out. If files were skipped, names them and ends with status 1."""
+    if skipped:
+        notes.print(f"shred-studio: skipped {len(skipped)} of the inputs, and did the rest:")
+        for entry in skipped:
+            notes.print(f"  {entry}")
+        raise typer.Exit(1)

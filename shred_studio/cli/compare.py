@@ -1,0 +1,111 @@
+"""`shred-studio eval compare`."""
+
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shred_sim.batch import Batch
+from shred_sim.errors import InputError
+from shred_studio.cli import batches, interplan, options, wosac
+from shred_studio.cli.tables import cell, show, show_replays
+
+if TYPE_CHECKING:
+    from shred_learn.evaluation.compare import Contender
+    from shred_sim.scenario.model import Scenario
+
+
+class Test(StrEnum):
+    DRIVE = "drive"
+    INTERPLAN = "interplan"
+    WOSAC = "wosac"
+
+
+_NOT_FOR = {
+    Test.DRIVE: ("count", "edition", "export", "overwrite"),
+    Test.INTERPLAN: ("starts", "seconds", "edition", "start", "agents", "tracks", "window"),
+    Test.WOSAC: ("starts", "seconds", "count", "start", "export", "overwrite"),
+}
+
+
+def compare(
+    context: typer.Context,
+    policies: Annotated[
+        list[str], typer.Argument(help="Policy files, run folders, baselines or 'bundled'. The first is the reference.")
+    ],
+    files: Annotated[
+        list[str] | None, typer.Option("--on", help="A scene, scenario or folder. Can be repeated.")
+    ] = None,
+    test: Annotated[Test, typer.Option(case_sensitive=False)] = Test.DRIVE,
+    starts: options.Starts = 32,
+    seconds: options.Seconds = 20.0,
+    count: interplan.CaseCount = 80,
+    export: interplan.Export = None,
+    overwrite: interplan.Overwrite = False,
+    edition: wosac.Edition = 2024,
+    seed: options.Seed = None,
+    start: options.StartOption = None,
+    agents: options.Agents = None,
+    tracks: options.Tracks = None,
+    window: options.Window = None,
+    crop: options.Crop = None,
+    device: options.DeviceOption = options.Device.AUTO,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run policies on identical starts and give paired differences from the first."""
+    from shred_learn.actor import load_actor
+    from shred_learn.evaluation import compare as paired
+    from shred_learn.evaluation.interplan.cases import SECONDS
+    from shred_sim.scenario.model import Scenario
+
+    if len(policies) < 2 or (test == Test.WOSAC and not files):
+        raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
+    options.name_unused(context, _NOT_FOR[test], f"with --test {test}")
+    options.start_backend(device, threads)
+    actors, batch = [load_actor(name) for name in policies], Batch()
+    if test == Test.INTERPLAN:
+        cases = interplan.planning_cases(files, batch, count, seed, crop, export, overwrite)
+        with options.progress_bar("Cases", len(actors) * len(cases)) as advance:
+            by_scene = [[paired.planning_samples(cases, actor, advance) for actor in actors]]
+    else:
+        listed = batches.listed(files, batch, tracks, window, crop)
+        scenarios = [options.adjusted(scenario, seed, start, None, agents) for scenario in listed]
+        measure = partial(paired.realism_samples, edition=edition)
+        if test == Test.DRIVE:
+            actors, measure = (
+                paired.on_equal_terms(actors),
+                partial(paired.driving_samples, starts=starts, seconds=seconds),
+            )
+        with batches.progress(batch, "Scenes", len(scenarios)):
+            by_scene = list(batch.each(scenarios, lambda s: [measure(s, actor) for actor in actors], Scenario.describe))
+    length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]
+    first, *others = paired.compare(actors, by_scene, partial(_replay, test, policies, length_s, export))
+    if as_json:
+        options.print_json({"test": test, "policies": [first, *others], "skipped": batch.skipped})
+    for other in () if as_json else others:
+        _show(test, first, other)
+    batches.finish(batch.skipped)
+
+
+def _replay(test: Test, policies: list[str], seconds: float, export: Path | None, number: int, unit: "Scenario") -> str:
+    from shred_studio.commands import replay_command
+
+    if test == Test.INTERPLAN and export is None:
+        return ""  # a case has no file until it is exported
+    starts = ["--starts-like", policies[0]] if test == Test.DRIVE else []
+    rollouts = wosac.ROLLOUTS if test == Test.WOSAC else 1
+    return replay_command(unit, seconds, policies[number], rollouts=rollouts, options=starts)
+
+
+def _show(test: Test, first: "Contender", other: "Contender") -> None:
+    rows = [
+        (name, cell(first.figures[name], ".3f"), cell(other.figures[name], ".3f"), cell(difference, "+.3f"))
+        for name, difference in other.differences.items()
+        if difference
+    ]
+    show(f"{test}: {other.policy} against {first.policy}", ["", first.policy, other.policy, "paired difference"], rows)
+    show("Where it falls furthest behind", [""], ([unit] for unit in other.worst))
+    show_replays(other.replays)

@@ -1,0 +1,40 @@
+"""Command lines that we print for users to run."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.sources import open_scenario
+
+
+def command_line(arguments: Sequence[object]) -> str:
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(["shred-studio", *map(str, arguments)])
+
+
+def replay_command(
+    scenario: Scenario, seconds: float, policy: str | None, *, rollouts: int = 1, options: Sequence[object] = ()
+) -> str:
+    """Plays the scenario's first rollouts into a video. It must differ from its file by options alone."""
+    source = str(scenario.file or scenario.map.source)
+    stored, ref = open_scenario(source), scenario.map
+    differing = {
+        "--scene": [ref.index] * (ref.index != stored.map.index),
+        "--tracks": ref.tracks * (ref.tracks != stored.map.tracks),
+        "--window": _listed(ref.window_s, stored.map.window_s),
+        "--crop": _listed(ref.crop, stored.map.crop),
+        "--start": [scenario.start] * (scenario.start != stored.start),
+        "--goals": [scenario.goals] * (scenario.goals != stored.goals),
+        "--agents": _listed(scenario.traffic, stored.traffic),
+        "--policy": [policy] * (policy is not None),
+    }
+    words = [word for option, values in differing.items() for value in values for word in (option, value)]
+    words += ["--traffic-only"] * bool(stored.members and not scenario.members)
+    words += ["--seed", scenario.seed, "--rollouts", rollouts, "--seconds", f"{seconds:g}", *options]
+    return command_line(["rollout", source, *words, "-o", f"replay-{scenario.seed}.mp4"])
+
+
+def _listed(numbers: Sequence[float] | None, stored: Sequence[float] | None) -> list[str]:
+    return [] if numbers is None or numbers == stored else [",".join(map(str, numbers))]
