@@ -17,6 +17,12 @@ from shred_sim.scene.model import AgentType, Lane, LaneKind, RoadMap, Scene
 
 CRUISE = {AgentType.VEHICLE: 7, AgentType.PEDESTRIAN: 12, AgentType.CYCLIST: 17}  # the action that changes nothing
 NOWHERE = SceneRef("builtin:crossroads")
+# Two cars on the crossroads, for three seconds.
+TRACKS = "track_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad,length,width\n" + "".join(
+    f"{track},{100 * k},car,{x + speed * k / 10},{y},{speed},0,{heading},4.5,1.9\n"
+    for track, x, y, speed, heading in ((1, -80, -1.65, 6, 0), (2, 80, 1.65, -5, 3.1416))
+    for k in range(31)
+)
 
 
 def line(start, end, z=0.0):
@@ -34,6 +40,14 @@ def straight_road(**extras):
     )
     edges = line((-200, -7), (200, -7)), line((200, 3.5), (-200, 3.5))
     return Scene("straight", RoadMap(lanes, edges, **extras))
+
+
+def overpass():
+    """The straight road, and a northbound bridge 7 m above it at x = 0."""
+    ground = straight_road().map
+    bridge = Lane("bridge", LaneKind.STREET, line((0, -100), (0, 100), 7.0), 10.0)
+    rails = line((2, -100), (2, 100), 7.0), line((-2, 100), (-2, -100), 7.0)
+    return Scene("overpass", replace(ground, lanes=(*ground.lanes, bridge), road_edges=ground.road_edges + rails))
 
 
 def mirrored(scene):
@@ -99,7 +113,7 @@ class Bench:
         return float(self.sim.feedback[int(self.value(Agent.ROW, k)), Feedback.REWARD])
 
 
-def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0))):
+def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0)), types=()):
     """A Scenario of cars going east on `straight_road`, framed as a TFRecord."""
     record = message("Scenario")
     record.scenario_id, record.current_time_index, record.sdc_track_index = name, 10, 0
@@ -116,7 +130,7 @@ def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0))):
         for x, y, z in edge:
             feature.polyline.add(x=x, y=y, z=z)
     for k, (x, y, speed) in enumerate(cars):
-        track = record.tracks.add(id=7 + k, object_type=1)
+        track = record.tracks.add(id=7 + k, object_type=types[k] if types else 1)
         for t in range(91):
             track.states.add(
                 center_x=x + speed * t / 10,

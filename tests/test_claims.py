@@ -31,4 +31,4 @@ def test_a_runs_minutes_are_counted_on_the_given_clock_and_go_on_after_a_resume(
     for minutes, seconds in ((3, 180), (6, 360)):
         budget = msgspec.structs.replace(config, sources=("builtin:t-junction",), minutes=minutes)
         clock = itertools.count(1000, 60).__next__
-        assert train(budget, tmp_path, resume=True, device=backend.name, threads=1, clock=clock)["seconds"] == seconds
+        assert train(budget, tmp_path, resume=True, device=backend.name, threads=1, clock=clock).seconds == seconds

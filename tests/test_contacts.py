@@ -1,12 +1,10 @@
 """Collisions and off-road against Shapely."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
 
-from builders import Bench, agent, line, straight_road
+from builders import Bench, agent, line, overpass, straight_road
 from shred_sim.engine.layout import Event
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import box_corners, rings_of, with_height
@@ -62,11 +60,7 @@ def test_a_pedestrian_on_the_pavement_is_not_off_road():
 
 
 def test_a_bridge_and_the_road_under_it_do_not_meet():
-    ground = straight_road().map
-    bridge = Lane("bridge", LaneKind.STREET, line((0, -100), (0, 100), 7.0), 10.0)
-    rails = line((2, -100), (2, 100), 7.0), line((-2, 100), (-2, -100), 7.0)
-    scene = Scene("overpass", replace(ground, lanes=(*ground.lanes, bridge), road_edges=ground.road_edges + rails))
-    bench = Bench(scene, agent(-30, -1.75, 0, 10), agent(0, -31.75, 90, 10))
+    bench = Bench(overpass(), agent(-30, -1.75, 0, 10), agent(0, -31.75, 90, 10))
     bench.step(times=60)
     r = bench.rollouts
     assert np.linalg.norm(r.position[0, 0, 30, :2] - r.position[0, 1, 30, :2]) < 0.1

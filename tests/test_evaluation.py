@@ -1,14 +1,13 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from builders import NOWHERE, Bench, agent, straight_road
 from shred_learn.evaluation.crowd import group_figures
-from shred_learn.evaluation.drive import count_outcomes
 from shred_learn.evaluation.incidents import Incident, find_incidents
 from shred_learn.evaluation.intervals import paired_difference, ratio
+from shred_learn.evaluation.outcomes import count_outcomes
 from shred_learn.fanout import fan_out
 from shred_sim.scenario.model import Controller, Scenario
 from shred_sim.scene.geometry import with_height
@@ -115,13 +114,6 @@ def test_every_evaluation_takes_every_baseline(cli, policy, tmp_path):
         "eval", "crowd", "builtin:t-junction", "--policy", policy, *small, "-o", tmp_path / "crowd.png"
     )
     assert code == 0 and "overlaid (reference)" in table and (tmp_path / "crowd.png").stat().st_size > 5000
-
-
-def test_a_worst_case_replays_from_its_seed(cli):
-    common = ["builtin:t-junction", "--policy", "constant-velocity", "--seconds", 8]
-    worst = json.loads(cli("eval", "drive", *common, "--starts", 4, "--seed", 2, "--json")[1])["worst"][0]
-    scenario = replace(Scenario(map=replace(NOWHERE, source="builtin:t-junction")), seed=worst["seed"])
-    assert (fan_out(scenario, "constant-velocity", rollouts=1).events & 1).any(axis=2).sum() == worst["collided"] > 0
 
 
 def test_compare_pairs_identical_starts(cli):

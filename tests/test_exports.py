@@ -18,7 +18,6 @@ from PIL import Image
 
 from builders import waymo_record
 from conftest import ROOT
-from shred_sim.scenario import reader
 from shred_sim.scene.formats import read_scene
 from shred_studio import samples
 
@@ -95,17 +94,13 @@ def test_a_converted_scenario_plays_the_same_after_a_move(cli, shared, arguments
     np.testing.assert_array_equal(np.load(tmp_path / "a.npz")["x"], np.load(tmp_path / "b.npz")["x"])
 
 
-def test_the_schema_accepts_the_examples_and_has_the_readers_keys(cli):
+def test_the_schema_accepts_the_examples_and_every_key(cli):
     schema = json.loads(cli("schema")[1])
     for path in (ROOT / "scenarios").glob("*.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"map": "a", "ranges": {"vehicle": {"throttle": 9}}}, schema)
-    keys = schema["properties"]
-    assert set(keys) == set(reader.SCENARIO_KEYS) and set(keys["agents"]["items"]["properties"]) == set(
-        reader.AGENT_KEYS
-    )
-    assert set(keys["regions"]["items"]["properties"]) == set(reader.REGION_KEYS)
+    jsonschema.validate(yaml.safe_load((ROOT / "tests/released/v1/every-key.yaml").read_text()), schema)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from shred_learn.training.advantages import moment_sums, prioritise, standardise
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.team import Team
 from shred_learn.training.trainer import Trainer
+from shred_sim.engine.layout import Feedback
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.scenario.sources import open_scenario
@@ -92,6 +93,15 @@ def test_a_new_episode_starts_with_a_blank_memory():
     trainer = small_trainer("episode_steps=32")
     trainer.train_once(0.1)
     assert not trainer.collector.collect(1.0).first_memory.any()
+
+
+def test_episodes_that_a_change_of_world_cuts_short_are_counted():
+    trainer, begun = small_trainer("lifetime_steps=32", "episode_steps=8"), 0
+    for _ in range(3):  # every world changes after every segment
+        begun += int(trainer.collector.sim.feedback[:, Feedback.LIVE].sum())
+        trainer.train_once(0.1)
+    line = trainer.tally.read(trainer.team)
+    assert sum(line[kind]["episodes"] for kind in ("vehicle", "pedestrian", "cyclist")) == begun > 700
 
 
 def test_self_play_from_random_weights_learns_to_stay_on_the_road():

@@ -1,6 +1,7 @@
 import json
 import re
 import runpy
+import shlex
 
 import numpy as np
 import pytest
@@ -74,12 +75,9 @@ def test_learned_traffic_reacts_to_the_planner():
 def test_the_stress_example_saves_a_crash_that_the_command_line_replays(cli, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(ROOT / "examples")
     runpy.run_path("stress_planner.py")["main"](12, str(tmp_path / "worst.yaml"))
-    assert "95% interval" in capsys.readouterr().out
-    planner = ["--policy", "stress_planner:follow_route"]
-    assert (
-        cli("rollout", tmp_path / "worst.yaml", *planner, "--rollouts", 1, "--seconds", 15, "-o", tmp_path / "r.npz")[0]
-        == 0
-    )
+    output = capsys.readouterr().out
+    assert "95% interval" in output
+    assert cli(*shlex.split(output.splitlines()[-1])[1:-1], tmp_path / "r.npz")[0] == 0
     replay = np.load(tmp_path / "r.npz")
     assert replay["controller"][0] == "external" and (replay["events"][0, 0] & 1).any()
     assert "--policy module:callable" in cli("rollout", tmp_path / "worst.yaml", "-o", tmp_path / "r.npz")[2]

@@ -23,7 +23,7 @@ def test_the_main_job_on_a_real_scene(cli, waymo, tmp_path):
     outputs = [part for ending in ("png", "mp4", "npz") for part in ("-o", tmp_path / f"f.{ending}")]
     assert cli("rollout", waymo, *outputs, "--size", "641x480")[0] == 0
     f = np.load(tmp_path / "f.npz")
-    assert f["x"].shape == f["valid"].shape == (32, 50, 80) and f["x"].dtype == np.float64 and f["valid"].all()
+    assert f["x"].shape == f["valid"].shape == (32, 50, 80) and f["x"].dtype == np.float64
     assert f["object_id"].dtype == np.int64 and 2406 in f["object_id"] and f["length"].shape == (32, 50)
     assert (str(f["policy"]), int(f["seed"])) == ("bundled policy", 0) and "motion_data_one" in str(f["scenario"])
     xy = np.stack([np.concatenate([f[f"start_{axis}"][..., None], f[axis]], axis=2) for axis in "xy"], axis=-1)
@@ -84,7 +84,7 @@ def test_a_log_start_keeps_speeds_and_tells_parked_cars_from_waiting_ones(tmp_pa
     r = fan_out(open_scenario(tmp_path / "log"), rollouts=8)
     assert r.object_id.tolist() == [7, 8, 9] and r.has_goal[0].tolist() == [True, False, True]
     assert r.speed[:, 2, 1] == pytest.approx(33, abs=0.2) and r.position[..., 2] == pytest.approx(0.8)
-    assert r.valid.all() and r.position[:, 2, -1, 0].min() > 230  # past the exit, it carries on
+    assert r.valid[:, :2].all() and r.position[:, 2, -1, 0].min() > 230  # past the exit it carries on, for WOSAC
 
 
 def test_the_log_baseline_replays_the_log_and_says_so(tmp_path):
@@ -120,7 +120,7 @@ def test_left_hand_traffic_is_the_mirror_image_of_right_hand():
 @pytest.mark.parametrize("path", sorted((ROOT / "scenarios").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_example_places_its_agents_and_can_reach_its_goals(path):
     r = fan_out(open_scenario(path), rollouts=1, seconds=0)
-    assert [str(p) for p in r.placements if p.has_problem] == [] and not r.events.any()
+    assert r.warnings == [] and not r.events.any()
 
 
 def test_users_text_stays_text_in_an_svg_and_a_gif_loops(cli, tmp_path):

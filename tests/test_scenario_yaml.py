@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 from conftest import ROOT
 from shred_sim.errors import InputError
@@ -13,7 +14,7 @@ from shred_studio.editor import edits
 
 CLEAN = """\
 # Top comment
-version: 1
+version: 2
 name: School crossing
 map: builtin:crossroads       # or any scene file
 start: spawn
@@ -77,12 +78,12 @@ def test_utf16_reads_and_saves_with_its_comments():
         ("[-6, 9], [-6, 12]", "[-6, 12], [-6, 9]", "line 10: .*crosses itself"),
         ("start: spawn", "start: spawn\nstart: log", "line 6: .*duplicate key"),
         ("start: spawn", "start: spawn\nStart: log", "line 6: .*twice"),
-        ("version: 1", "version: 2\nweather: rain", "newer"),
+        ("version: 2", "version: 3\nweather: rain", "newer"),
         ("map: builtin:crossroads", "", "needs a 'map'"),
         ("{point: [-10, -11]}", "{region: school gat}", "did you mean 'school gate'"),
         ("turning car", "school gate", "two regions or agents"),
         ("    type: pedestrian", "\ttype: pedestrian", "line 8: .*tab"),
-        ("start: spawn", "seed: &a 1\nscene: *a", "aliases"),
+        ("start: spawn", "seed: &a [*a]", "names no finished value"),
         ("start: spawn", "seed: " + "[" * 500 + "]" * 500, "nested deeper"),
         ("School crossing", "2027-13-45", "cannot read a value"),
     ],
@@ -120,3 +121,38 @@ def test_save_as_keeps_finding_the_map(tmp_path):
     save_scenario(scenario, tmp_path / "deep/er/copy.yaml", original)
     assert read_scenario(tmp_path / "deep/er/copy.yaml").map.source == str(tmp_path / "maps/town one.json")
     assert "map: ../../maps/town one.json" in (tmp_path / "deep/er/copy.yaml").read_text()
+
+
+ANCHORS = """\
+version: 2
+map: builtin:crossroads
+agents:
+  - &first {name: a, position: [-40, -1.6], ranges: &slow {speed_limit_mps: 5}}  # slow
+  - {name: b, position: [-60, -1.6], ranges: *slow}
+  - {<<: *first, name: c, position: [-80, -1.6]}
+"""
+
+
+def test_aliases_merges_and_what_pyyaml_writes_for_a_shared_dict_are_read():
+    slow = {"speed_limit_mps": 5}
+    agents = [{"name": n, "position": [x, -1.6], "ranges": slow} for n, x in zip("abc", (-40, -60, -80), strict=True)]
+    dumped = yaml.safe_dump({"map": "builtin:crossroads", "agents": agents})
+    assert "*id001" in dumped and parse(dumped) == parse(ANCHORS)
+    assert [agent.ranges for agent in parse(ANCHORS).agents] == [{"speed_limit_mps": Range(5, 5)}] * 3
+
+
+@pytest.mark.parametrize("name", "abc")
+@pytest.mark.parametrize("values", [Range(7, 7), None])
+def test_an_edit_to_an_aliased_value_changes_that_one_alone(name, values):
+    scenario = parse(ANCHORS)
+    edited = edits.set_range(scenario, edits.find(scenario, name), "speed_limit_mps", values)
+    text = dump_scenario(edited, Path(), ANCHORS.encode()).decode()
+    assert parse(text) == edited and "# slow" in text
+
+
+def test_what_aliases_expand_to_is_limited():
+    wide = "a0: &a0 [1, 1]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(9))
+    deep = "a0: &a0 [1]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}]\n" for k in range(20))
+    for text, cause in ((wide, "limit of 60000 values"), (deep, "nested deeper")):
+        with pytest.raises(InputError, match=cause):
+            parse(text)

@@ -1,17 +1,19 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from builders import waymo_record
-from conftest import python
+from conftest import ROOT, python
 from shred_learn.fanout import fan_out
 from shred_learn.policy.card import policy_path, read_card
 from shred_learn.policy.checkpoint import load_policy
@@ -64,6 +66,54 @@ def test_a_run_writes_its_files_and_is_never_overwritten_unasked(cli, tmp_path):
         assert code == 1 and cause in error and (run / "policy.safetensors").read_bytes() == before
     assert cli("train", *ALONE, "-o", run, "--steps", 5000, "--overwrite")[0] == 0
     assert (run / "policy.safetensors").exists() and len(list(run.glob("events.*"))) == 1
+
+
+def test_a_resume_that_cannot_do_as_it_is_told_says_so(cli, tmp_path):
+    start = ["train", *ALONE, "-o", tmp_path, "--resume", "--init", "bundled"]
+    assert "Training on" in cli(*start, "--steps", 3000)[2]
+    code, output, _ = cli(*start, "--steps", 3000)
+    assert code == 0 and "Nothing to do" in output
+    other = ROOT / "tests/released/v1/run-laptop"
+    for extra, cause in (
+        (["--minutes", 0.001], "count the whole run"),
+        (["--steps", 9000, "--init", other], "started with init = bundled"),
+    ):
+        code, output, error = cli(*start, *extra)
+        assert code == 1 and cause in error and "Finished" not in output
+
+
+def test_a_checkpoint_always_goes_on_in_the_same_way(cli, tmp_path):
+    assert cli("train", *ALONE, "-o", tmp_path / "a", "--steps", 1000)[0] == 0
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    for name in "ab":
+        assert (
+            cli("train", "-o", tmp_path / name, "--resume", "--steps", 6000, "--threads", 1, "--device", "cpu")[0] == 0
+        )
+    first, second = (load_policy(tmp_path / name / "policy.safetensors")[0].state_dict() for name in "ab")
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_a_full_disk_is_named_and_the_last_checkpoint_stays(cli, tmp_path):
+    resource = pytest.importorskip("resource")
+    assert cli("train", *ALONE, "-o", tmp_path, "--steps", 1000)[0] == 0
+    before = {name: (tmp_path / name).read_bytes() for name in ("policy.safetensors", "resume.pt")}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        code, _, error = cli("train", *ALONE, "-o", tmp_path, "--resume", "--steps", 5000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert code == 1 and error.endswith("resume.pt: cannot be written: File too large\n")
+    assert before == {name: (tmp_path / name).read_bytes() for name in before} and not list(tmp_path.glob(".*.part*"))
+    assert cli("train", *ALONE, "-o", tmp_path, "--resume", "--steps", 5000)[0] == 0
+    assert_resumed_in_order(tmp_path, 5000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_loaded_policy_leaves_its_file_unmapped(tmp_path):
+    path = shutil.copy(policy_path(None), tmp_path / "preview.safetensors")
+    policy, _ = load_policy(path)
+    assert policy.ego[0].weight.any() and str(path) not in Path("/proc/self/maps").read_text()
 
 
 def test_the_paper_preset_trains_for_two_updates_and_rolls_out(cli, tmp_path):

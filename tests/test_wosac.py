@@ -10,6 +10,7 @@ from shred_learn.evaluation.realism import stored_trials
 from shred_learn.evaluation.wosac import motion, submission
 from shred_learn.evaluation.wosac.roads import EdgeDistance
 from shred_learn.evaluation.wosac.score import features, score_scene
+from shred_sim.batch import Batch
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import with_height
@@ -22,7 +23,7 @@ SETS += [("637f20cafde22ff8", "noisy_cv_c"), ("637f20cafde22ff8", "test_submissi
 
 def golden_trial(shared, scene_id, name):
     scenario = open_scenario(shared(f"data/womd/{SCENES[scene_id]}.tfrecord"))
-    return next(stored_trials([scenario], shared(f"golden/{scene_id}/{name}.npz")))[1:]
+    return next(stored_trials([scenario], shared(f"golden/{scene_id}/{name}.npz"), Batch()))[1:]
 
 
 @pytest.mark.parametrize(("scene_id", "name"), SETS)
