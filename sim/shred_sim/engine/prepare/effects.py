@@ -10,7 +10,7 @@ from shred_sim.engine.observation import observed_parameters
 from shred_sim.engine.settings import SimSettings
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, GoalKind, Member, Region, Scenario
-from shred_sim.scenario.parameters import PARAMETERS, SPEED_CAP_MPS, Range, Ranges, layered
+from shred_sim.scenario.parameters import PARAMETERS, SPEED_CAP_MPS, Ranges, layered
 from shred_sim.scene.model import AgentType
 
 FOLLOW_ROUTES = (Controller.POLICY, Controller.IDM, Controller.EXTERNAL)
@@ -30,7 +30,7 @@ class Part:
     member: Member
     controller: Controller
     fixed: Ranges  # what outranks its type's ranges, such as a logged size
-    ranges: dict[str, Range]  # all of them, resolved
+    ranges: Ranges  # all of them, resolved
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _why_idle(name: str, scenario: Scenario, part: Part, given: Circumstances) -
     if member.type not in parameter.types:
         return f"it is for {' and '.join(f'{kind.label}s' for kind in parameter.types)} only"
     if parameter.group == "size":
-        return _why_size_is_idle(name, part.ranges["truck_share"])
+        return _why_size_is_idle(name, part.ranges)
     if name == "start_speed_mps":
         if controller in (Controller.STILL, Controller.LOG):
             return f"its controller, {controller}, decides its speed"
@@ -122,7 +122,10 @@ def _why_idle(name: str, scenario: Scenario, part: Part, given: Circumstances) -
     return _why_out_of_reach(part, given) if name == "speed_limit_mps" else ""
 
 
-def _why_size_is_idle(name: str, truck_share: Range) -> str:
+def _why_size_is_idle(name: str, ranges: Ranges) -> str:
+    truck_share = ranges["truck_share"]
+    if name == "truck_share" and all(ranges[f"truck_{side}"] == ranges[side] for side in ("length_m", "width_m")):
+        return "the truck size is the same as its usual one"
     if name in ("truck_length_m", "truck_width_m") and truck_share.high == 0:
         return "truck_share is 0"
     return "truck_share is 1" if name in ("length_m", "width_m") and truck_share.low == 1 else ""
