@@ -17,8 +17,9 @@ from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import RANGES, TYPES
 from shred_sim.scenario.model import Agent, Region, Scenario
+from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import with_scene_keys
-from shred_sim.scenario.sources import as_scenario, open_scenario
+from shred_sim.scenario.sources import as_scenario, is_yaml, open_scenario
 from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import Scene
@@ -49,6 +50,8 @@ def load(
 
 def save(scenario: Scenario, path: str | Path) -> None:
     """As YAML. Saving over a scenario keeps its comments."""
+    if not is_yaml(_path(path)) and _path(path).is_file() and not _holds_scenario(_path(path)):
+        raise InputError(f"{path}: is another kind of file, which saving would replace; end the name with .yaml")
     save_scenario(as_scenario(scenario), _path(path))
 
 
@@ -105,12 +108,12 @@ def draw(
     theme: str = "dark",
 ) -> Image.Image:
     """The picture. With a path, also writes any format that `shred-studio rollout` does."""
-    scenario, rollouts = as_scenario(scenario), None if rollouts is None else _rollouts(rollouts)
+    scenario = as_scenario(scenario)
     width, height = Value(size, "size", line=0).pair(Value.integer, "(width, height)")
     check_size(width, height)
     theme = Value(theme, line=0).choice({name: name for name in THEMES}, "theme")
     scene = read_scene(scenario.map)
-    painter = Painter(scene)
+    painter, rollouts = Painter(scene), None if rollouts is None else _rollouts(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme)
     if path is not None:
         write(painter, picture, _path(path))
@@ -125,7 +128,8 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
     from shred_learn.evaluation.wosac.editions import EDITIONS
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
-    scene, rollouts = read_scene(as_scenario(scenario).map), _rollouts(rollouts)
+    scene = read_scene(as_scenario(scenario).map)
+    rollouts = _rollouts(rollouts, scene)
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}
     log = scene.log
@@ -151,13 +155,23 @@ def _checked(scenario: Scenario, owner: object, key: str | None = None) -> Scena
     return scenario
 
 
+def _holds_scenario(path: Path) -> bool:
+    try:
+        read_scenario(path)
+    except InputError:
+        return False
+    return True
+
+
 def _path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike) or "\0" in str(given):
         raise InputError(f"expected a path, got {given!r:.60}")
     return Path(given).expanduser()
 
 
-def _rollouts(given: object) -> Rollouts:
+def _rollouts(given: object, scene: Scene) -> Rollouts:
     if not isinstance(given, Rollouts):
         raise InputError(f"expected the rollouts that fan_out returns, got {given!r:.60}")
+    if given.scene_id != scene.id:
+        raise InputError(f"the rollouts were played on scene '{given.scene_id}', but the scenario's is '{scene.id}'")
     return given

@@ -1,8 +1,10 @@
 """Command lines that we print for users to run."""
 
+import os
 import shlex
 import subprocess
 import sys
+import zlib
 from collections.abc import Sequence
 
 from shred_sim.scenario.model import Scenario
@@ -33,7 +35,8 @@ def replay_command(
     words = [word for option, values in differing.items() for value in values for word in (option, value)]
     words += ["--traffic-only"] * bool(stored.members and not scenario.members)
     words += ["--seed", scenario.seed, "--rollouts", rollouts, "--seconds", f"{seconds:g}", *options]
-    return command_line(["rollout", source, *words, "-o", f"replay-{scenario.seed}.mp4"])
+    mark = zlib.crc32(os.fsencode(command_line([source, *words])))  # so that no two commands write one file
+    return command_line(["rollout", source, *words, "-o", f"replay-{scenario.seed}-{mark:08x}.mp4"])
 
 
 def _listed(numbers: Sequence[float] | None, stored: Sequence[float] | None) -> list[str]:

@@ -5,11 +5,15 @@ import json
 import pytest
 from PIL import Image
 
+import shred_studio as shred
 from builders import waymo_record
 from conftest import python
+from shred_learn.actor import load_actor
+from shred_learn.evaluation.drive import drive_test
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError
+from shred_sim.scenario.sources import files_in, scenarios_in
 from shred_sim.scene.formats import SceneRef, read_scene
 
 BAD = {"a.json": "truncated", "b.yaml": "unknown key 'mop'", "d.tfrecord (scene 1)": "truncated in record 1"}
@@ -123,3 +127,37 @@ def test_a_converted_scene_counts_once_and_kinds_of_start_stay_apart(cli, tmp_pa
     assert list(once["scenes"]) == [str(tmp_path / "made/w.yaml")] and (once["start"], once["placed"]) == ("log", 4)
     both = json.loads(cli("eval", "drive", tmp_path, *quick)[1])
     assert both["start"] == "mixed" and set(both["by_start"]) == {"log start, map goals", "spawn start, map goals"}
+
+
+def test_a_planners_own_error_ends_the_batch_instead_of_sparing_it_the_hard_scenes(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "fragile.py").write_text("def drive(seen):\n    return 0.0, 0 / int(seen['speed'][0] < 5)\n")
+    for speed in (1, 9):
+        agent = f"{{position: [-60, -1.65], speed_mps: {speed}}}"
+        (tmp_path / f"{speed}.yaml").write_text(f"map: builtin:crossroads\nagents: [{agent}]\n")
+    with pytest.raises(ZeroDivisionError):
+        drive_test(scenarios_in([tmp_path]), load_actor("fragile:drive"), 1, 0.2, Batch(), lambda *_: "")
+
+
+def test_scenarios_saved_from_one_map_keep_their_outputs_apart(cli, tmp_path):
+    for name in ("a", "b"):
+        shred.save(shred.load("builtin:crossroads"), tmp_path / f"{name}.yaml")
+        assert cli("rollout", tmp_path / f"{name}.yaml", "--seconds", 0.1, "-o", tmp_path / "{name}.npz")[0] == 0
+    assert sorted(path.name for path in tmp_path.glob("*.npz")) == ["a.npz", "b.npz"]
+
+
+def test_a_folder_lists_neither_stale_copies_nor_a_runs_settings_but_any_real_scenario(tmp_path):
+    for name in ("t.yaml", "t_files/old.xodr", "t_files-2/map.osm", "config.yaml", "run/config.yaml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "run/metrics.jsonl").touch()
+    assert files_in(tmp_path) == [str(tmp_path / "config.yaml"), str(tmp_path / "t.yaml")]
+
+
+def test_the_tracks_of_a_scenario_that_cannot_be_read_are_not_replaced(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "t.csv").write_text("mine")
+    (tmp_path / "in/broken.yaml").write_text("mop: builtin:crossroads\ntracks: [../t.csv]\n")
+    (tmp_path / "in/t.yaml").write_text("map: builtin:crossroads\n")
+    assert "is an input" in cli("rollout", tmp_path / "in", "--seconds", 0.1, "-o", tmp_path / "{name}.csv")[2]
+    assert (tmp_path / "t.csv").read_text() == "mine"

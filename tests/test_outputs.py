@@ -64,7 +64,7 @@ def test_python_keeps_its_inputs_too(tmp_path):
     scenario = shred.load("builtin:crossroads", tracks=["t.csv"])
     futures = shred.fan_out(scenario, rollouts=1, seconds=0.5)
     for write in (lambda: shred.draw(scenario, futures, "t.csv"), lambda: shred.save(scenario, "t.csv")):
-        with pytest.raises(shred.InputError, match="is an input"):
+        with pytest.raises(shred.InputError, match=r"is an input|is another kind of file"):
             write()
     assert (tmp_path / "t.csv").read_text() == TRACKS
 

@@ -119,3 +119,28 @@ def test_a_region_takes_a_level_too(ground_m):
         regions=[Region(name="r", area=shapely.box(-30, -30, 30, 30), count=4, elevation_m=ground_m)], scene=overpass()
     )
     assert r.position[0, :, 0, 2] == pytest.approx([ground_m + 0.8] * 4)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval compare bundled idm --starts 2 --seconds 0.2 --on",
+        "eval wosac --rollouts 1",
+        "train --steps 100 --threads 1 --set worlds.count=1 -o run",
+    ],
+)
+def test_every_command_that_plays_a_scenario_names_its_overlaps(command, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "log.tfrecord").write_bytes(waymo_record(cars=[(-150 + 20 * k, -1.75, 5.0) for k in range(4)]))
+    agents = "[{name: a, position: [50, -1.75]}, {name: b, position: [51, -1.75]}]"
+    (tmp_path / "s.yaml").write_text(f"map: log.tfrecord\nagents: {agents}\n")
+    status, *printed = cli(*command.split(), "s.yaml")
+    assert status == 0 and "a: overlaps 'b' at the start" in "".join(printed)
+    assert ("2 agents that are not in the log" in "".join(printed)) == ("wosac" in command)
+
+
+@pytest.mark.parametrize(("speed", "is_fault"), [(0, False), (10, True)])
+def test_only_an_agent_that_stays_may_start_off_the_road(speed, is_fault):
+    in_a_field = agent(0, 30, 0, speed, goal="none", controller="constant-velocity")
+    r = fan_out(Scenario(map=NOWHERE, agents=(in_a_field,)), rollouts=1, seconds=0, scene=straight_road())
+    assert bool(r.bad_start[0, 0]) == is_fault

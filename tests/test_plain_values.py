@@ -139,3 +139,14 @@ def test_an_unseeded_episode_tells_the_seed_that_repeats_it():
     env = shred.DrivingEnv(TOWN)
     first, info = env.reset()
     assert env.reset(seed=info["seed"])[0]["position"].tolist() == first["position"].tolist()
+
+
+def test_rollouts_of_another_scene_and_saving_over_another_kind_of_file_are_refused(tmp_path):
+    roundabout, r = shred.load("builtin:roundabout"), shred.fan_out("builtin:crossroads", rollouts=1, seconds=0.1)
+    (tmp_path / "results.csv").write_text("a,b\n")
+    for wrong in (shred.score, shred.draw):
+        with pytest.raises(shred.InputError, match="played on scene"):
+            wrong(roundabout, r)
+    with pytest.raises(shred.InputError, match="another kind of file"):
+        shred.save(roundabout, tmp_path / "results.csv")
+    assert (tmp_path / "results.csv").read_text() == "a,b\n"

@@ -73,7 +73,7 @@ def test_the_driving_tests_worst_cases_replay(arguments, cli, tmp_path):
 def test_a_replay_line_runs_as_it_is_printed(cli, tmp_path):
     quick = ["--policy", "constant-velocity", "--starts", 1, "--seconds", 2.5, "--agents", "30,0,0"]
     (line,) = printed(cli("eval", "drive", "builtin:roundabout", *quick)[1])
-    assert cli(*shlex.split(line)[1:])[0] == 0 and (tmp_path / "replay-0.mp4").stat().st_size > 10_000
+    assert cli(*shlex.split(line)[1:])[0] == 0 and next(tmp_path.glob("replay-0-*.mp4")).stat().st_size > 10_000
 
 
 def test_comparisons_and_crowds_replay(cli, tmp_path):
@@ -159,3 +159,9 @@ def test_counting_stalls_needs_memory_in_proportion_to_the_agents():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert counts["vehicle", "stalled"][0] == 4000 and peak < 60e6  # one table of all pairs would take 256 MB
+
+
+def test_no_two_replay_lines_write_one_video(cli):
+    maps = "builtin:crossroads", "builtin:roundabout"
+    lines = printed(cli("eval", "drive", *maps, "--policy", "reckless:drive", "--starts", 1, "--seconds", 15)[1])
+    assert len({line.split()[-1] for line in lines}) == len(lines) == 2

@@ -23,7 +23,8 @@ SETS += [("637f20cafde22ff8", "noisy_cv_c"), ("637f20cafde22ff8", "test_submissi
 
 def golden_trial(shared, scene_id, name):
     scenario = open_scenario(shared(f"data/womd/{SCENES[scene_id]}.tfrecord"))
-    return next(stored_trials([scenario], shared(f"golden/{scene_id}/{name}.npz"), Batch()))[1:]
+    trial = next(stored_trials([scenario], shared(f"golden/{scene_id}/{name}.npz"), Batch()))
+    return trial.scene, trial.poses
 
 
 @pytest.mark.parametrize(("scene_id", "name"), SETS)

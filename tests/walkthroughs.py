@@ -62,7 +62,7 @@ def author_a_school_crossing(path):
         w.key("g")
         w.click((-45, -1.6))
         w.settle()
-        assert "cannot be reached" in w.text("note vehicle 1")
+        assert "cannot reach the goal" in w.text("note vehicle 1")
         w.key("v")
         w.drag((-45, -1.6), (-20, -20), (-1.6, -30))
         w.settle()

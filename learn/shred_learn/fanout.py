@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from shred_learn.actor import Actor, load_actor
+from shred_sim.batch import not_the_files_fault
 from shred_sim.engine import runtime
 from shred_sim.engine.atlas import Atlas
 from shred_sim.engine.external import External, Planner
@@ -74,7 +75,8 @@ class Play:
     def step(self) -> None:
         sim, actions = self.sim, None
         if self.actor.planner:
-            self._plan(self.actor.planner)
+            with not_the_files_fault():
+                self._plan(self.actor.planner)
         if self.network:
             sim.observe(self.observation)
             actions = self.network.act(self.observation, self._memory, sim.feedback[:, Feedback.DICE], sim.row_spans)[0]
@@ -102,7 +104,7 @@ class Play:
     def rollouts(self) -> Rollouts:
         scenario = self.scenario
         return self.recorder.rollouts(
-            self.scene.log,
+            self.scene,
             policy=self.actor.label,
             seed=scenario.seed,
             goals=Goals.LOG if self.actor.controller == Controller.LOG else scenario.goals,

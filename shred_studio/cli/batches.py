@@ -1,6 +1,6 @@
 """What commands over many files share: listing them, progress, and naming those that were skipped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,18 +32,26 @@ def listed(
 
 
 def inputs_of(scenarios: Sequence["Scenario"], batch: Batch, *policies: str | None) -> Inputs:
-    """A file that could not be read is an input too."""
+    """A file that could not be read is an input too, and so are those that it names."""
     from shred_learn.baselines import policy_files
+    from shred_sim.scenario.sources import files_mentioned
 
     paths = [path for scenario in scenarios for path in scenario.input_files()]
     paths += [path for policy in policies for path in policy_files(policy)]
-    return Inputs([*paths, *(Path(skipped.source) for skipped in batch.skipped)])
+    unread = [Path(skipped.source) for skipped in batch.skipped]
+    return Inputs([*paths, *unread, *(file for path in unread for file in files_mentioned(path))])
 
 
 @contextmanager
 def progress(batch: Batch, label: str, total: int) -> Iterator[None]:
     with options.progress_bar(label, total) as batch.advance:
         yield
+
+
+def warn(lines: Iterable[str]) -> None:
+    """Each different line once."""
+    for line in dict.fromkeys(lines):
+        notes.print(line)
 
 
 def finish(skipped: Sequence[Skipped]) -> None:

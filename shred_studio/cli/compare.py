@@ -81,10 +81,13 @@ def compare(
             )
         with batches.progress(batch, "Scenes", len(scenarios)):
             by_scene = list(batch.each(scenarios, lambda s: [measure(s, actor) for actor in actors], Scenario.describe))
+    warnings = [line for of_scene in by_scene for samples in of_scene for line in samples.warnings]
+    batches.warn(warnings)
     length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]
     first, *others = paired.compare(actors, by_scene, partial(_replay, test, policies, length_s, export))
     if as_json:
-        options.print_json({"test": test, "policies": [first, *others], "skipped": batch.skipped})
+        report = {"test": test, "policies": [first, *others], "warnings": list(dict.fromkeys(warnings))}
+        options.print_json(report | {"skipped": batch.skipped})
     for other in () if as_json else others:
         _show(test, first, other)
     batches.finish(batch.skipped)

@@ -50,6 +50,7 @@ def crowd(
     actor, levels = load_actor(policy), sorted(set(densities or DENSITIES))
     with batches.progress(batch, "Scenes", len(scenarios)):
         rows = crowd_test(scenarios, actor, levels, rollouts, seconds, batch, partial(replay_command, policy=policy))
+    batches.warn(line for row in rows for line in row.warnings)
     if as_json:
         options.print_json({"policy": actor.label, "densities": rows, "skipped": batch.skipped})
     else:

@@ -42,8 +42,7 @@ def drive(
     with batches.progress(batch, "Scenes", len(scenarios)):
         replay = partial(replay_command, policy=policy)
         report = drive_test(scenarios, load_actor(policy), starts, seconds, batch, replay)
-    for line in report.warnings:
-        options.notes.print(line)
+    batches.warn(report.warnings)
     if as_json:
         options.print_json(vars(report) | {"skipped": batch.skipped})
     else:

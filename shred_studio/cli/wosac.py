@@ -81,7 +81,7 @@ def wosac(
         torch.set_num_threads(threads or 1)
         label, trials = f"rollouts of {rollouts_file}", stored_trials(scenarios, rollouts_file, batch)
         with options.progress_bar("Scenes", len(scenarios)) as advance:
-            results = list(batch.each(trials, partial(_then, score, advance), lambda trial: trial[0].describe()))
+            results = list(batch.each(trials, partial(_then, score, advance), lambda trial: trial.scenario.describe()))
     else:
         from shred_learn.actor import load_actor
         from shred_learn.evaluation.wosac.submission import Entrant, writing
@@ -97,6 +97,7 @@ def wosac(
         )
         with writing(submission, entrant) if submission else nullcontext() as add:
             results = _played(scenarios, actor, rollouts, score, batch, add)
+    batches.warn(f"{result.file}: {line}" for result in results for line in result.warnings)
     report = realism(results, edition)
     report.notes.extend(["The challenge needs --account to accept the submission."] * bool(submission and not account))
     if as_json:
@@ -127,7 +128,7 @@ def _played(
         trial = played_trial(scenario, actor, rollouts)
         result = score(trial)
         if submit:
-            submit(entry_of(*trial[1:]))
+            submit(entry_of(trial.scene, trial.poses))
         return result
 
     with batches.progress(batch, "Scenes", len(scenarios)):

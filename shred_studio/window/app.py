@@ -170,9 +170,8 @@ class App:
     def _refresh_status(self) -> None:
         s = self.session
         self._status.refresh(s.view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
-        title = (
-            f"{s.document.path.name if s.document.path else s.scenario.name}{' *' * s.document.modified} - Shred Studio"
-        )
+        name = s.document.path.name if s.document.path else s.scenario.title
+        title = f"{name}{' *' * s.document.modified} - Shred Studio"
         if title != self._title:
             self._title = title
             dpg.set_viewport_title(title)

@@ -214,7 +214,7 @@ class Filing:
             return then()
         answers = {"Save": lambda: self.save(then), "Discard": then}
         self.dialogs.ask(
-            "Save the changes?", f"'{self._session.scenario.name}' has changes that are not saved.", answers
+            "Save the changes?", f"'{self._session.scenario.title}' has changes that are not saved.", answers
         )
 
 

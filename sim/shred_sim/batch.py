@@ -1,6 +1,7 @@
 """Work over many files, in which a bad one costs only its own result."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -8,6 +9,17 @@ from shred_sim.errors import InputError, describe
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_ENDS_BATCH = "ends_batch"
+
+
+@contextmanager
+def not_the_files_fault() -> Iterator[None]:
+    """An error in here ends any batch. Figures from only the scenes that a planner survives would flatter it."""
+    try:
+        yield
+    except Exception as error:
+        setattr(error, _ENDS_BATCH, True)
+        raise
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,8 @@ class Batch:
             try:
                 result = work(item)
             except Exception as error:  # whatever a file provokes, foreseen or not
+                if getattr(error, _ENDS_BATCH, False):
+                    raise
                 first_error = first_error or error
                 self.skip(name(item), describe(error))
             else:
@@ -40,7 +54,7 @@ class Batch:
                 yield result
             self.advance()
         if first_error and not worked:
-            unforeseen = not isinstance(first_error, InputError)  # such as a planner's own, which needs its traceback
+            unforeseen = not isinstance(first_error, InputError)  # which needs its traceback
             raise first_error if unforeseen or len(self.skipped) == 1 else self.total_failure()
 
     def skip(self, source: str, cause: str) -> None:

@@ -29,7 +29,7 @@ class Placement:
 
     def __str__(self) -> str:
         text = f"placed {self.placed} of {self.requested}" + (f": {self.cause}" if self.cause else "")
-        text += f"; the goal cannot be reached by {self.unreachable}" * bool(self.unreachable)
+        text += f"; {self.unreachable} cannot reach the goal" * bool(self.unreachable)
         return text + f"; the place or the traffic holds {self.slowed} below start_speed_mps" * bool(self.slowed)
 
     @property
@@ -75,6 +75,7 @@ class Rollouts:
     bad_start: np.ndarray  # (R, A), the collision and off-road flags that count from the start
     signal_clock: np.ndarray  # (R,)
     lights_guessed: bool  # some signal's state is not from the map or the log
+    scene_id: str
     policy: str
     seed: int
     start: str
@@ -100,6 +101,11 @@ class Rollouts:
     def warnings(self) -> list[str]:
         """Whatever did not go as the scenario asks, a line each."""
         return [f"{p.name}: {p}" for p in self.placements if p.has_problem] + [str(remark) for remark in self.remarks]
+
+    @property
+    def caveats(self) -> list[str]:
+        """The warnings, and what else a figure made from these rollouts should be read with."""
+        return self.warnings + ["some lights are guesses"] * self.lights_guessed
 
 
 def save_npz(rollouts: Rollouts, path: Path) -> None:

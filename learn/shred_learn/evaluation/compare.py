@@ -27,6 +27,7 @@ class Samples:
     figures: Counts
     loss: np.ndarray  # by unit; higher is worse
     makeshift: bool = False  # left out if there are others: a scene that does not allow the realism metric
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def on_equal_terms(actors: Sequence[Actor]) -> list[Actor]:
 def driving_samples(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Samples:
     driven = drive(scenario, actor, starts, seconds)
     units = [replace(driven.scenario, seed=seed) for seed in driven.seeds]
-    return Samples(units, driven.counts, driven.faults(("collision", "offroad")).sum(axis=1))
+    warnings = [f"{scenario.describe()}: {line}" for line in driven.caveats]
+    return Samples(units, driven.counts, driven.faults(("collision", "offroad")).sum(axis=1), warnings=warnings)
 
 
 def planning_samples(cases: Sequence[Case], actor: Actor, advance: Callable[[], None]) -> Samples:
@@ -92,9 +94,10 @@ def planning_samples(cases: Sequence[Case], actor: Actor, advance: Callable[[], 
 
 
 def realism_samples(scenario: Scenario, actor: Actor, edition: int) -> Samples:
-    played, scene, poses = played_trial(scenario, actor)
-    score = score_scene(scene, poses, edition, runtime.start().device)
+    trial = played_trial(scenario, actor)
+    score = score_scene(trial.scene, trial.poses, edition, runtime.start().device)
     values = {name: np.array([value]) for name, value in score.figures.items()}
     loss = -values["metametric"] if score.official else values["average_displacement_error"]
     figures = {("", name): (np.nan_to_num(value), np.isfinite(value)) for name, value in values.items()}
-    return Samples([played], figures, np.nan_to_num(loss), makeshift=not score.official)
+    warnings = [f"{scenario.describe()}: {line}" for line in trial.warnings]
+    return Samples([trial.scenario], figures, np.nan_to_num(loss), not score.official, warnings)

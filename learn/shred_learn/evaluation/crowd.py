@@ -36,6 +36,7 @@ class CrowdRow:
     figures: dict[str, dict[str, Estimate | None]]  # by crowd: played, overlaid and stationary
     least_grouped: tuple[str, int]  # the scene and seed of the rollout with the lowest in-group fraction
     replay: str  # the command that plays it
+    warnings: list[str]
 
 
 def group_figures(xy: np.ndarray) -> tuple[float, float, float]:
@@ -81,6 +82,7 @@ class _Crowd:
     placed_density: float
     pedestrians: int
     figures: dict[str, tuple[float, float, float]]
+    warnings: list[str]
 
 
 def crowd_test(
@@ -112,6 +114,7 @@ def _crowds(
         crowd = replace(crowd, traffic=(0, max(2, round(density * area)), 0))
         r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
         xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
+        warnings = [f"{scenario.describe()}: {remark}" for remark in r.remarks]
         slots = np.arange(len(r.type))
         for k, seed in enumerate(seeds):
             donor, own = (slots + k) % rollouts, xy[k, placed[k]]
@@ -121,7 +124,7 @@ def _crowds(
                 "stationary": np.repeat(own[:, :1], 12, axis=1),
             }
             figures = {name: group_figures(positions) for name, positions in people.items()}
-            found.append(_Crowd(replace(crowd, seed=seed), density, len(own) / area, len(own), figures))
+            found.append(_Crowd(replace(crowd, seed=seed), density, len(own) / area, len(own), figures, warnings))
     return found
 
 
@@ -138,4 +141,5 @@ def _row(crowds: list[_Crowd], seconds: float, replay: Replay) -> CrowdRow:
         figures,
         (least.describe(), least.seed),
         replay(least, seconds),
+        list(dict.fromkeys(line for crowd in crowds for line in crowd.warnings)),
     )

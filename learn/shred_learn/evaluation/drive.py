@@ -46,7 +46,7 @@ class Driven:
     start: str
     goals: str
     lights_guessed: bool
-    warnings: list[str]
+    caveats: list[str]
 
     def faults(self, names: Sequence[str] = _FAULTS) -> np.ndarray:
         """(starts, faults): of the ego, or without one of everybody."""
@@ -91,7 +91,7 @@ def drive(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Driv
         counts.append(count_outcomes(r, scene.map))
         placed.append(r.valid[:, :, 0].sum(axis=1))
         requested += play.recorder.requested()
-        warnings |= dict.fromkeys(r.warnings)
+        warnings |= dict.fromkeys(r.caveats)
     return Driven(
         scenario,
         seeds,
@@ -127,7 +127,7 @@ def drive_test(
         by_start={kind: summarise(joined(counts)) for kind, counts in kinds.items()},
         scenes={name: summarise(each.counts) for name, each in zip(names, driven, strict=True)},
         worst=_worst(driven, names, seconds, replay),
-        warnings=[f"{name}: {line}" for name, each in zip(names, driven, strict=True) for line in each.warnings],
+        warnings=[f"{name}: {line}" for name, each in zip(names, driven, strict=True) for line in each.caveats],
     )
 
 

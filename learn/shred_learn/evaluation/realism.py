@@ -24,7 +24,13 @@ from shred_sim.scene.model import Scene
 if TYPE_CHECKING:
     from shred_learn.actor import Actor
 
-Trial = tuple[Scenario, Scene, np.ndarray]  # with poses as `score_scene` takes them
+
+@dataclass(frozen=True)
+class Trial:
+    scenario: Scenario
+    scene: Scene
+    poses: np.ndarray  # as `score_scene` takes them
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class SceneResult:
     seed: int
     rollouts: int
     score: SceneScore | None  # None: the scene has no logged future
+    warnings: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -55,11 +62,14 @@ def logged_poses(scene: Scene, r: Rollouts) -> np.ndarray:
 def played_trial(scenario: Scenario, actor: "Actor", rollouts: int = ROLLOUTS) -> Trial:
     from shred_learn.fanout import fan_out  # stored rollouts are scored without Taichi
 
+    warnings = ["start: spawn has no effect: realism is scored from the log"] * (scenario.start == Start.SPAWN)
     scenario, scene = replace(scenario, start=Start.LOG), read_scene(scenario.map)
     played = fan_out(scenario, actor, rollouts=rollouts, scene=scene)
     if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
-    return scenario, scene, logged_poses(scene, played)
+    if added := int((played.track < 0).sum()):
+        warnings.append(f"{added} agents that are not in the log take part, but the scores do not see them")
+    return Trial(scenario, scene, logged_poses(scene, played), warnings + played.caveats)
 
 
 def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> Iterator[Trial]:
@@ -67,7 +77,7 @@ def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> It
 
     def paired(scenario: Scenario, ids: np.ndarray, poses: np.ndarray) -> Trial:
         scene = read_scene(scenario.map)
-        return scenario, scene, _in_log_order(scene, ids, poses, path)
+        return Trial(scenario, scene, _in_log_order(scene, ids, poses, path))
 
     if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
         if len(scenarios) != 1:
@@ -101,10 +111,10 @@ def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) 
 
 
 def score_trial(trial: Trial, edition: int, device: torch.device) -> SceneResult:
-    scenario, scene, poses = trial
+    scenario, scene, poses = trial.scenario, trial.scene, trial.poses
     scorable = scene.log is not None and scene.log.steps > scene.log.current_step + 1
     score = score_scene(scene, poses, edition, device) if scorable else None
-    return SceneResult(scenario.describe(), scene.id, scenario.seed, len(poses), score)
+    return SceneResult(scenario.describe(), scene.id, scenario.seed, len(poses), score, trial.warnings)
 
 
 def realism(results: Sequence[SceneResult], edition: int) -> RealismReport:

@@ -12,8 +12,11 @@ from shred_sim.batch import Batch
 from shred_sim.engine.prepare.casting import practice_stage
 from shred_sim.engine.prepare.chart import build_chart
 from shred_sim.engine.prepare.stage import Stage
+from shred_sim.engine.recorder import Recorder
+from shred_sim.engine.simulator import Episode, Simulator
 from shred_sim.errors import InputError, describe
 from shred_sim.processes import end_with_parent
+from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Controller, Scenario
 from shred_sim.scene.formats import read_scene
 
@@ -21,8 +24,8 @@ from shred_sim.scene.formats import read_scene
 @dataclass
 class Prepared:
     stages: list[Stage] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of the stages
     causes: dict[int, str] = field(default_factory=dict)  # by scene, for those that cannot be used
-    warnings: list[str] = field(default_factory=list)
 
 
 def prepare(scenarios: dict[int, Scenario], config: TrainConfig) -> Prepared:
@@ -34,7 +37,7 @@ def prepare(scenarios: dict[int, Scenario], config: TrainConfig) -> Prepared:
             prepared.causes[number] = describe(error)
         else:
             prepared.stages.append(stage)
-            prepared.warnings += [f"{scenario.describe()}: {remark}" for remark in stage.remarks]
+            prepared.names.append(scenario.describe())
     return prepared
 
 
@@ -45,6 +48,13 @@ def _stage(scenario: Scenario, config: TrainConfig) -> Stage:
     if not any(role.controller == Controller.POLICY for role in stage.cast):
         raise InputError("there is nothing to train: no agent in it is driven by the policy")
     return stage
+
+
+def _bad_starts(stage: Stage, config: TrainConfig) -> list[Remark]:
+    """Only what was placed by hand can overlap or stand off the road."""
+    if not any(role.hand_placed for role in stage.cast):
+        return []
+    return Recorder(Simulator([stage], [Episode(0, 0)], config.sim)).start_remarks
 
 
 class ScenePool:
@@ -94,7 +104,9 @@ class ScenePool:
     def _take(self, prepared: Prepared) -> list[Stage]:
         for number, cause in prepared.causes.items():
             self.batch.skip(self._scenarios.pop(number).describe(), cause)
-        self.warnings |= dict.fromkeys(prepared.warnings)
+        for name, stage in zip(prepared.names, prepared.stages, strict=True):
+            remarks = [*_bad_starts(stage, self._config), *stage.remarks]
+            self.warnings |= dict.fromkeys(f"{name}: {remark}" for remark in remarks)
         return prepared.stages
 
     def _draw(self) -> dict[int, Scenario]:

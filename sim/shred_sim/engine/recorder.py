@@ -12,7 +12,7 @@ from shred_sim.engine.starts import bad_starts, placements
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import GoalKind
 from shred_sim.scene.lights import any_guessed
-from shred_sim.scene.model import Log
+from shred_sim.scene.model import Log, Scene
 
 _KEPT = (
     Agent.X,
@@ -35,7 +35,7 @@ class Recorder:
         self._columns = torch.tensor([int(column) for column in _KEPT], device=sim.device)
         self._first = sim.state[:, : len(self._stage.cast)].cpu().numpy().astype(float)
         self._routes = self._authored_routes()
-        self.bad_start, self._start_remarks = bad_starts(self._stage, self._first)
+        self.bad_start, self.start_remarks = bad_starts(self._stage, self._first)
         self._frames: list[torch.Tensor] = []
         self.record()
 
@@ -46,13 +46,13 @@ class Recorder:
         """How many agents were asked for, over all worlds."""
         return int((self._first[..., Agent.OUTCOME] != Outcome.NOT_REQUESTED).sum())
 
-    def rollouts(self, log: Log | None, *, policy: str, seed: int, goals: str, scenario_yaml: str = "") -> Rollouts:
+    def rollouts(self, scene: Scene, *, policy: str, seed: int, goals: str, scenario_yaml: str = "") -> Rollouts:
         stage, first = self._stage, self._first
         frames = torch.stack(self._frames, dim=2).cpu().numpy()
         column = dict(zip(_KEPT, np.moveaxis(frames, -1, 0), strict=True))
         position, heading = source_poses(stage, frames[..., :4].astype(float), first[..., Agent.HEADING, None])
         placed = (first[..., Agent.ALIVE] > 0)[..., None]
-        source_id, object_id = _identities(stage, log)
+        source_id, object_id = _identities(stage, scene.log)
         to_stay = [role.member.goal.kind == GoalKind.NONE for role in stage.cast]
         # After a log start, those who have left the map go on, since the realism metric needs every step.
         events = column[Agent.EVENTS].astype(np.uint8)
@@ -80,13 +80,14 @@ class Recorder:
             bad_start=self.bad_start,
             lights_guessed=any_guessed(stage.chart.controls, len(self._frames) - 1),
             signal_clock=self._sim.worlds[:, World.CLOCK].cpu().numpy(),
+            scene_id=scene.id,
             policy=policy,
             seed=seed,
             start="log" if stage.from_log else "spawn",
             goals=goals,
             scenario_yaml=scenario_yaml,
             placements=placements(stage, first[0]),
-            remarks=(*self._start_remarks, *stage.remarks),
+            remarks=(*self.start_remarks, *stage.remarks),
             routes=self._routes,
         )
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from shred_sim.engine.layout import SLOT_RANGE, Agent, Event, Outcome, Slot
+from shred_sim.engine.layout import SLOT_RANGE, STANDING_MPS, Agent, Event, Outcome, Slot
 from shred_sim.engine.prepare.stage import Stage
 from shred_sim.rollouts import Placement, Remark
 from shred_sim.scenario.model import Controller, GoalKind
@@ -14,6 +14,7 @@ from shred_sim.scene.model import AgentType
 
 OFF_MAP_M = 100.0  # from every lane and footway; logs hold agents in car parks nearly as far off
 _PAST_THE_END_M = 2.0  # beyond the map's bounds, where road edges no longer say what is road
+_KEEP_STILL = (Controller.POLICY, Controller.IDM, Controller.STILL, Controller.CONSTANT_VELOCITY)  # if they start so
 _CAUSES = {
     Outcome.NO_PLACE: "there is no lane, footway or area to start from",
     Outcome.OVERLAP: "no room between the others",
@@ -90,7 +91,8 @@ def _astray(stage: Stage, states: np.ndarray) -> tuple[np.ndarray, list[Remark]]
     low, high = chart.road.bounds
     past_the_end = ((xy < low - _PAST_THE_END_M) | (xy > high + _PAST_THE_END_M)).any(axis=-1)
     off_map = from_map_m > OFF_MAP_M
-    parked = _still(stage) | np.array([role.member.goal.kind == GoalKind.NONE for role in stage.cast], bool)
+    to_stay = [role.member.goal.kind == GoalKind.NONE and role.controller in _KEEP_STILL for role in stage.cast]
+    parked = _still(stage) | (np.array(to_stay, bool) & (np.abs(states[..., Agent.SPEED]) < STANDING_MPS))
     off_road = (_having(states, Event.OFF_ROAD) | (past_the_end & present)) & wheeled & ~parked & ~off_map
     furthest: dict[str | None, float] = {}
     logged = np.array([role.track is not None and not role.hand_placed for role in stage.cast], bool)

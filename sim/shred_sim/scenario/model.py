@@ -3,6 +3,7 @@
 Each field is declared as a key of the YAML, and takes in Python whatever that key takes there.
 """
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,12 @@ from shred_sim.scenario.goals import GOAL, Goal, GoalKind
 from shred_sim.scenario.keys import Form, key, key_schemas, list_schema, mapping_schema, read_keys, settle, write_keys
 from shred_sim.scenario.parameters import Ranges
 from shred_sim.scenario.scene_keys import SCENE
-from shred_sim.scene.formats import SceneRef, files_of
+from shred_sim.scene.formats import BUILTIN, SceneRef, files_of
 from shred_sim.scene.model import AgentType
 
 DEFAULT_TRAFFIC = (20, 8, 4)  # spawned over the whole map when nothing else is
 UNTITLED = "Untitled"
+_FORMAT_ENDING = re.compile(r"(\.net)?\.(json|xml|osm|xodr|pkl|gpkg|shredmap|parquet|tfrecord)$", re.IGNORECASE)
 
 
 class Start(StrEnum):
@@ -163,8 +165,11 @@ class Scenario:
 
     @property
     def title(self) -> str:
-        """Its name, or for want of one its file's."""
-        return self.file.stem if self.file and self.name == UNTITLED else self.name
+        """Its name, or for want of one its file's or its scene's."""
+        if self.name != UNTITLED:
+            return self.name
+        scene_file = Path(self.map.source.removeprefix(BUILTIN)).name
+        return self.file.stem if self.file else _FORMAT_ENDING.sub("", scene_file) or UNTITLED
 
     @property
     def most_agents(self) -> int:

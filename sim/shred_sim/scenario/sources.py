@@ -9,17 +9,19 @@ from pathlib import Path
 
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import UNTITLED, Scenario
+from shred_sim.files import read_limited
+from shred_sim.scenario.document import MAX_FILE_MB
+from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import absolute, with_scene_keys
-from shred_sim.scene.formats import BUILTIN, SceneRef, check_exists, files_of, scenes_in
+from shred_sim.scene.formats import SceneRef, check_exists, scenes_in
 
 YAML_SUFFIXES = (".yaml", ".yml")
 COPIES_SUFFIX = "_files"  # of the folder in which `convert` keeps a scenario's scene
 _IN_FOLDERS = (*YAML_SUFFIXES, ".json", ".xml", ".osm", ".xodr", ".pkl", ".gpkg", ".shredmap")
-_NOT_SCENES = ("dataset_summary.pkl", "dataset_mapping.pkl", "config.yaml")
-_FORMAT_ENDING = re.compile(r"(\.net)?\.(json|xml|osm|xodr|pkl|gpkg|shredmap|parquet|tfrecord)$", re.IGNORECASE)
-_COPIES_FOLDER = re.compile(rf".*{COPIES_SUFFIX}(-\d+)?")
+_NOT_SCENES = ("dataset_summary.pkl", "dataset_mapping.pkl")
+_RUN_CONFIG, _RUN_FILES = "config.yaml", ("metrics.jsonl", "policy.safetensors")
+_COPIES_FOLDER = re.compile(rf"(.*){COPIES_SUFFIX}(-\d+)?")
 
 
 def is_yaml(source: str | Path) -> bool:
@@ -36,11 +38,7 @@ def open_scenario(source: str | Path, scene: int | None = None) -> Scenario:
         if len(files) > 1:
             raise InputError(f"{source}: the folder holds {len(files)} scene files; name one")
         return open_scenario(files[0], scene)
-    if is_yaml(source):
-        scenario = read_scenario(path)
-    else:
-        name = _FORMAT_ENDING.sub("", Path(str(source).removeprefix(BUILTIN)).name)
-        scenario = Scenario(map=SceneRef(absolute(source)), name=name or UNTITLED)
+    scenario = read_scenario(path) if is_yaml(source) else Scenario(map=SceneRef(absolute(source)))
     return replace(scenario, map=with_scene_keys(scenario.map, {"scene": scene}))
 
 
@@ -69,20 +67,30 @@ def files_in(source: str | Path) -> list[str]:
     """The source itself, or the scene and scenario files at any depth of a folder."""
     if not Path(source).is_dir():
         return [str(source)]
-    paths = sorted(p for p in Path(source).rglob("*") if p.is_file() and not p.name.startswith("."))
+    paths = sorted(p for p in Path(source).rglob("*") if not p.is_dir() and not p.name.startswith("."))
     paths = [p for p in paths if p.name.lower().endswith(_IN_FOLDERS) or ".tfrecord" in p.name.lower()]
     paths = [p for p in paths if p.name not in _NOT_SCENES]  # an Argoverse 2 scene is found by its map
-    copies = _copies(paths)
+    paths = [p for p in paths if not _is_copy(p) and not _is_run_config(p)]
     if not paths:
         raise InputError(f"{source}: the folder holds no scene or scenario files")
-    return [str(path) for path in paths if path not in copies]
+    return [str(path) for path in paths]
 
 
-def _copies(paths: list[Path]) -> set[Path]:
-    """The files that `convert` copied for one of the scenarios among them. They are part of it, not further scenes."""
-    suspects = [path for path in paths if _COPIES_FOLDER.fullmatch(path.parent.name)]
-    used: set[Path] = set()
-    for path in filter(is_yaml, paths) if suspects else ():
-        with suppress(InputError):  # it is reported when its turn comes
-            used |= {file.resolve() for file in files_of(read_scenario(path).map)}
-    return {path for path in suspects if path.resolve() in used}
+def _is_copy(path: Path) -> bool:
+    """Whether `convert` copied it for a scenario beside its folder. It is part of that, and no further scene."""
+    match = _COPIES_FOLDER.fullmatch(path.parent.name)
+    return match is not None and any(path.parent.with_name(match[1] + end).is_file() for end in YAML_SUFFIXES)
+
+
+def _is_run_config(path: Path) -> bool:
+    return path.name == _RUN_CONFIG and any(path.with_name(name).exists() for name in _RUN_FILES)
+
+
+def files_mentioned(path: Path) -> list[Path]:
+    """The files that a scenario which cannot be read seems to name."""
+    if not is_yaml(path) or not os.path.isfile(path):
+        return []
+    with suppress(InputError, OSError):
+        words = re.split(r"""[\[\],"'\r\n]|: |- """, read_limited(path, MAX_FILE_MB).decode(errors="replace"))
+        return [path.parent / word.strip() for word in words if os.path.isfile(path.parent / word.strip())]
+    return []

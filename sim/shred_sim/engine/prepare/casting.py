@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import shapely
 
-from shred_sim.engine.layout import Placing
+from shred_sim.engine.layout import Placing, Spot
 from shred_sim.engine.prepare import spots
 from shred_sim.engine.prepare.chart import Chart
 from shred_sim.engine.prepare.logged import add_tracks, logged_agents, logged_ego
@@ -26,6 +27,7 @@ from shred_sim.scenario.model import (
     without_planner,
 )
 from shred_sim.scenario.parameters import Range
+from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import ROAD_USERS, AgentType, Scene
 
 _NO_TRAFFIC = (0, 0, 0)
@@ -117,7 +119,7 @@ def _ego_name(scenario: Scenario, of_the_log: str | None, traffic: tuple[int, in
 
 
 def _remark_on_edits(builder: StageBuilder, why: str) -> None:
-    builder.remarks += [Remark(a.name, "track", f"track has no effect: {why}") for a in builder.scenario.track_edits]
+    builder.remarks += [Remark(a.name, "track", f"it has no effect: {why}") for a in builder.scenario.track_edits]
 
 
 def _remark_on_signal_time(builder: StageBuilder) -> None:
@@ -140,7 +142,10 @@ def _add_authored(builder: StageBuilder) -> None:
         builder.add(agent, spot, Placing.EXACT, fixed=NO_TRUCKS)
     for region in sorted(builder.scenario.regions, key=lambda region: region.controller != Controller.STILL):
         area, level_m = shapely.transform(region.area, chart.frame.into), chart.frame.height(region.elevation_m)
-        builder.add(region, spots.region_spots(chart, area, region.type, level_m), Placing.REGION, region.count)
+        places = spots.region_spots(chart, area, region.type, level_m)
+        if level_m is not None and len(places) and np.abs(places[:, Spot.Z] - level_m).min() > LEVEL_M:
+            builder.remarks.append(Remark(region.name, "elevation_m", "no road at elevation_m; it takes the nearest"))
+        builder.add(region, places, Placing.REGION, region.count)
 
 
 def _add_traffic(builder: StageBuilder, counts: tuple[int, int, int]) -> None:

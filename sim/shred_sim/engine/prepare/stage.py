@@ -170,7 +170,8 @@ class StageBuilder:
         member, controller, goal = part.member, part.controller, part.member.goal
         slot = np.zeros(SLOT_COLUMNS)
         slot[Slot.TYPE], slot[Slot.DRIVER], slot[Slot.SCRIPT] = member.type, DRIVERS[controller], len(self._scripts)
-        slot[Slot.OBSTACLE] = member.controller == Controller.STILL
+        is_placed_object = member.type == AgentType.OTHER and isinstance(member, Agent) and member.track is None
+        slot[Slot.OBSTACLE] = Controller.STILL in (member.controller, controller if is_placed_object else None)
         slot[Slot.UNDER_WAY] = (
             controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and goal.kind != GoalKind.NONE
         )
