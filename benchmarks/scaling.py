@@ -4,12 +4,11 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from shred_learn.speed import simulator_speed, spawned_simulator
 from shred_sim.engine import runtime
+from shred_sim.engine.environment import Environment
 from shred_sim.engine.settings import SimSettings
-from shred_sim.engine.simulator import Simulator
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import Lane, RoadMap, Scene
 
@@ -32,9 +31,8 @@ def tiled(scene: Scene, columns: int, rows: int) -> Scene:
     return Scene("tiled", RoadMap(tuple(lanes), edges, crosswalks=crosswalks))
 
 
-def megabytes(sim: Simulator) -> float:
-    tensors = [value for owner in (sim, sim.atlas) for value in vars(owner).values() if isinstance(value, torch.Tensor)]
-    return sum(tensor.nbytes for tensor in (*tensors, sim.new_observation())) / 2**20
+def megabytes(env: Environment) -> float:
+    return env.nbytes / 2**20
 
 
 def main() -> None:

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from shred_sim.engine.prepare.parts import idle_whatever_the_map
+from shred_sim.engine.compile.members import idle_whatever_the_map
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError, ScenarioWarning
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import RANGES, TYPES
-from shred_sim.scenario.model import Agent, Region, Scenario
+from shred_sim.scenario.model import Agent, Flow, Region, Scenario
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import with_scene_keys
 from shred_sim.scenario.sources import as_scenario, is_yaml, open_scenario
 from shred_sim.scenario.writer import save_scenario
-from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 from shred_studio.editor import edits
 from shred_studio.export.outputs import check_size, write
@@ -29,7 +29,7 @@ from shred_studio.render.picture import Painter, Picture, action_view
 from shred_studio.render.theme import THEMES
 
 if TYPE_CHECKING:
-    from shred_sim.engine.external import Planner
+    from shred_sim.engine.observations.planner import Planner
 
 
 def load(
@@ -44,7 +44,7 @@ def load(
     scenario = open_scenario(source, scene)
     no_tracks = isinstance(tracks, list | tuple) and not tracks
     ref = with_scene_keys(scenario.map, {"tracks": None if no_tracks else tracks, "window_s": window_s, "crop": crop})
-    read_scene(ref)  # so that a bad file is reported here
+    kept_scene(ref)  # so that a bad file is reported here
     return replace(scenario, map=ref)
 
 
@@ -69,8 +69,15 @@ def add_region(scenario: Scenario, **keys: Any) -> Scenario:
     return _checked(edits.put(scenario, region), region.name)
 
 
+def add_flow(scenario: Scenario, **keys: Any) -> Scenario:
+    """With the keys that a flow has in YAML; `from` may be spelled `from_`. One of the same name is replaced."""
+    scenario, keys = as_scenario(scenario), {name.removesuffix("_"): value for name, value in keys.items()}
+    flow = Flow.read(Value(keys, line=0), edits.free_number(scenario, "flow", len(scenario.flows) + 1))
+    return _checked(edits.put(scenario, flow), flow.name)
+
+
 def set_range(scenario: Scenario, owner: str, name: str, low: float, high: float | None = None) -> Scenario:
-    """`owner` is the name of a region or agent, or a type."""
+    """`owner` is the name of a region, agent or flow, or a type."""
     scenario = as_scenario(scenario)
     member = edits.find(scenario, owner)
     found = member or Value(owner, line=0).choice(TYPES, "region, agent or type")
@@ -91,7 +98,7 @@ def fan_out(
     scene: Scene | None = None,
 ) -> Rollouts:
     """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too."""
-    from shred_learn import fanout
+    from shred_learn.rollout import fanout
 
     how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
     futures = fanout.fan_out(as_scenario(scenario), policy, scene=scene, **how)  # type: ignore[arg-type]
@@ -112,7 +119,7 @@ def draw(
     width, height = Value(size, "size", line=0).pair(Value.integer, "(width, height)")
     check_size(width, height)
     theme = Value(theme, line=0).choice({name: name for name in THEMES}, "theme")
-    scene = read_scene(scenario.map)
+    scene = kept_scene(scenario.map)
     painter, rollouts = Painter(scene), None if rollouts is None else _rollouts(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme)
     if path is not None:
@@ -128,7 +135,7 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
     from shred_learn.evaluation.wosac.editions import EDITIONS
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
-    scene = read_scene(as_scenario(scenario).map)
+    scene = kept_scene(as_scenario(scenario).map)
     rollouts = _rollouts(rollouts, scene)
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}

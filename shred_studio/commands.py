@@ -33,10 +33,14 @@ def replay_command(
         "--policy": [policy] * (policy is not None),
     }
     words = [word for option, values in differing.items() for value in values for word in (option, value)]
-    words += ["--traffic-only"] * bool(stored.members and not scenario.members)
+    words += ["--traffic-only"] * (_is_authored(stored) and not _is_authored(scenario))
     words += ["--seed", scenario.seed, "--rollouts", rollouts, "--seconds", f"{seconds:g}", *options]
     mark = zlib.crc32(os.fsencode(command_line([source, *words])))  # so that no two commands write one file
     return command_line(["rollout", source, *words, "-o", f"replay-{scenario.seed}-{mark:08x}.mp4"])
+
+
+def _is_authored(scenario: Scenario) -> bool:
+    return bool(scenario.members) or scenario.keep_populated
 
 
 def _listed(numbers: Sequence[float] | None, stored: Sequence[float] | None) -> list[str]:

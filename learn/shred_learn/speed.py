@@ -3,30 +3,31 @@
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from msgspec import structs
 
-from shred_learn.actor import load_actor
-from shred_learn.fanout import episode, fan_out
+from shred_learn.policy.network import FORWARD_JERKS
+from shred_learn.rollout.fanout import episode, fan_out
+from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.training.config import TrainConfig
-from shred_learn.training.team import Team, assemble
+from shred_learn.training.process_group import ProcessGroup, assemble
 from shred_learn.training.trainer import Trainer
 from shred_sim.engine import runtime
-from shred_sim.engine.layout import Feedback
-from shred_sim.engine.prepare.casting import build_stage
-from shred_sim.engine.prepare.chart import build_chart
-from shred_sim.engine.settings import Practice, SimSettings
-from shred_sim.engine.simulator import Simulator
+from shred_sim.engine.compile.compiled_map import compile_map
+from shred_sim.engine.compile.population import compile_scenario
+from shred_sim.engine.environment import Environment
+from shred_sim.engine.observations.layout import pinned
+from shred_sim.engine.settings import SimSettings, TrainingRandomization
 from shred_sim.scenario.model import Scenario, Start
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.model import Scene
 
 SEGMENT_STEPS = 32
-_PLAIN = Practice(256, True, 0, 0, 0, 0, 0, 0)  # crashed and exited agents are respawned, and that is all
+_PLAIN = TrainingRandomization(256, True, 0, 0, 0, 0, 0, 0)  # crashed and exited agents are respawned, and that is all
 
 
 @dataclass(frozen=True)
@@ -54,33 +55,32 @@ def _now() -> float:
 
 def spawned_simulator(
     scenes: Sequence[Scene], settings: SimSettings, worlds: int, traffic: tuple[int, int, int] = (20, 8, 4)
-) -> Simulator:
+) -> Environment:
     scenario = Scenario(map=SceneRef(""), start=Start.SPAWN, traffic=traffic)
-    stages = [build_stage(scenario, scene, build_chart(scene), settings) for scene in scenes]
-    return Simulator(stages, [replace(episode(k), stage=k % len(stages)) for k in range(worlds)], settings, _PLAIN)
+    compiled = [compile_scenario(scenario, scene, compile_map(scene), settings) for scene in scenes]
+    return Environment(compiled, [episode(k, scenario=k % len(compiled)) for k in range(worlds)], settings, _PLAIN)
 
 
-def simulator_speed(sim: Simulator, seconds: float) -> SimulatorSpeed:
+def simulator_speed(env: Environment, seconds: float) -> SimulatorSpeed:
     """Steps, rewards, observations and respawns, under random actions that favour rolling forward."""
-    chances = torch.tensor(np.outer([0.03, 0.25, 0.32, 0.40], [0.3, 0.4, 0.3]).ravel())
+    chances = torch.tensor(FORWARD_JERKS)
     actions = torch.multinomial(
-        chances, SEGMENT_STEPS * len(sim.feedback), True, generator=torch.Generator().manual_seed(0)
+        chances, SEGMENT_STEPS * env.policy_rows, True, generator=torch.Generator().manual_seed(0)
     )
-    actions = actions.view(SEGMENT_STEPS, -1).to(sim.device, torch.int32)
-    if not sim.settings.homogeneous_dynamics:
-        actions[:, sim.row_spans[1]] += 8
-        actions[:, sim.row_spans[2]] = actions[:, sim.row_spans[2]] % 3 + 16 + 7 * (actions[:, sim.row_spans[2]] > 8)
-    observation = sim.new_observation()
+    actions = actions.view(SEGMENT_STEPS, -1).to(env.device, torch.int32)
+    if not env.settings.homogeneous_dynamics:
+        actions[:, env.row_spans[1]] += 8
+        actions[:, env.row_spans[2]] = actions[:, env.row_spans[2]] % 3 + 16 + 7 * (actions[:, env.row_spans[2]] > 8)
     rounds: list[tuple[float, float, float]] = []
-    live = torch.zeros(len(sim.feedback), device=sim.device)
+    live = torch.zeros(env.policy_rows, device=env.device)
     while sum(wall for _, wall, _ in rounds[2:]) < seconds:  # the first two warm up
         live.zero_()
         started, cpu = _now(), time.process_time()
         for step in actions:
-            live += sim.feedback[:, Feedback.LIVE]
-            sim.step(step)
-            sim.observe(observation)
-        sim.restart({})
+            live += env.output.valid
+            env.step(step)
+            env.observe()
+        env.reset({})
         rounds.append((float(live.sum()), _now() - started, time.process_time() - cpu))
     steps, wall, cpu = np.sum(rounds[2:], axis=0).tolist()
     return SimulatorSpeed(steps / wall, steps / cpu, steps / len(rounds[2:]) / SEGMENT_STEPS)
@@ -90,24 +90,26 @@ def training_speed(
     config: TrainConfig, scenarios: list[Scenario], device: str, threads: int | None, seconds: float
 ) -> TrainingSpeed:
     work = partial(_time_training, config, scenarios, seconds)
-    with assemble(device, threads, work) as team:
-        return work(team)
+    with assemble(device, threads, work) as group:
+        return work(group)
 
 
-def _time_training(config: TrainConfig, scenarios: list[Scenario], seconds: float, team: Team) -> TrainingSpeed:
+def _time_training(
+    config: TrainConfig, scenarios: list[Scenario], seconds: float, group: ProcessGroup
+) -> TrainingSpeed:
     """With the bundled policy's weights where they fit, so that the traffic is that of a run in progress."""
     trainer, bundled = (
-        Trainer(structs.replace(config, ppo=structs.replace(config.ppo, learning_rate=1e-5)), scenarios, team),
-        load_actor().network,
+        Trainer(structs.replace(config, ppo=structs.replace(config.ppo, learning_rate=1e-5)), scenarios, group),
+        open_policy().network,
     )
-    if bundled and (bundled.sim, bundled.settings) == (config.sim, config.network):
+    if bundled and (bundled.sim, bundled.settings) == (pinned(config.sim), config.network):
         trainer.policy.load_state_dict(bundled.state_dict())
     trainer.start_worlds()
     trainer.train_once(0.5)
     collector, first = trainer.collector, trainer.steps
     collector.timed_exactly, collector.simulation_s, collector.inference_s, trainer.learning_s = True, 0.0, 0.0, 0.0
     wall = bare = rounds = 0.0
-    while float(team.total(torch.tensor(wall, device=trainer.device))) < seconds * team.size:
+    while float(group.total(torch.tensor(wall, device=trainer.device))) < seconds * group.size:
         started = _now()
         trainer.train_once(0.5)
         wall, rounds = wall + _now() - started, rounds + 1
@@ -115,33 +117,33 @@ def _time_training(config: TrainConfig, scenarios: list[Scenario], seconds: floa
     trainer.close()
     parts = {"simulation": collector.simulation_s, "inference": collector.inference_s, "learning": trainer.learning_s}
     rate = (trainer.steps - first) / wall
-    bare_rate = team.size * rounds * config.ppo.segment_steps * len(collector.sim.feedback) / bare
+    bare_rate = group.size * rounds * config.ppo.segment_steps * collector.env.policy_rows / bare
     shares = {name: spent / wall for name, spent in parts.items()}
-    return TrainingSpeed(rate, team.size, trainer.bfloat16, shares, bare_rate, rate / bare_rate)
+    return TrainingSpeed(rate, group.size, trainer.bfloat16, shares, bare_rate, rate / bare_rate)
 
 
 def _bare_network_s(trainer: Trainer) -> float:
     """One update's passes through the network, on rows that are all live: no sampling, loss, optimiser or simulator."""
-    policy, sim, ppo = trainer.policy, trainer.collector.sim, trainer.config.ppo
-    observation, steps = sim.observe(sim.new_observation()), ppo.segment_steps
+    policy, env, ppo = trainer.policy, trainer.collector.env, trainer.config.ppo
+    observation, steps = env.observe(), ppo.segment_steps
     observation = observation.bfloat16() if trainer.bfloat16 else observation
-    counts = [int(np.ceil((span.stop - span.start) * ppo.replay_share / ppo.minibatches)) for span in sim.row_spans]
-    segments = observation[torch.arange(steps * sum(counts), device=sim.device) % len(observation)]
-    memory, mixed = (
-        policy.blank_memory(len(observation)),
-        torch.autocast(sim.device.type, torch.bfloat16, trainer.bfloat16),
+    counts = [int(np.ceil((span.stop - span.start) * ppo.replay_share / ppo.minibatches)) for span in env.row_spans]
+    segments = observation[torch.arange(steps * sum(counts), device=env.device) % len(observation)]
+    lstm_state, mixed = (
+        policy.blank_lstm_state(len(observation)),
+        torch.autocast(env.device.type, torch.bfloat16, trainer.bfloat16),
     )
     started = _now()
     with mixed, torch.no_grad():
         for _ in range(steps):
             features = policy.encode(observation)
-            for head, span in policy.by_type(sim.row_spans):
-                head.step(features[span], memory[:, span])
+            for head, span in policy.by_type(env.row_spans):
+                head.step(features[span], lstm_state[:, span])
     for _ in range(ppo.epochs * ppo.minibatches):
         with mixed:
             parts = policy.encode(segments).split([steps * count for count in counts])
             outputs = [
-                head(part.unflatten(0, (steps, -1)), memory[:, :n])
+                head(part.unflatten(0, (steps, -1)), lstm_state[:, :n])
                 for head, part, n in zip(policy.heads, parts, counts, strict=True)
                 if n
             ]

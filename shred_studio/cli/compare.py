@@ -56,35 +56,37 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Run policies on identical starts and give paired differences from the first."""
-    from shred_learn.actor import load_actor
     from shred_learn.evaluation import compare as paired
     from shred_learn.evaluation.interplan.cases import SECONDS
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.model import Scenario
 
     if len(policies) < 2 or (test == Test.WOSAC and not files):
         raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
     options.name_unused(context, _NOT_FOR[test], f"with --test {test}")
     options.start_backend(device, threads)
-    actors, batch = [load_actor(name) for name in policies], Batch()
+    handles, batch = [open_policy(name) for name in policies], Batch()
     if test == Test.INTERPLAN:
         cases = interplan.planning_cases(files, batch, count, seed, crop, export, overwrite)
-        with options.progress_bar("Cases", len(actors) * len(cases)) as advance:
-            by_scene = [[paired.planning_samples(cases, actor, advance) for actor in actors]]
+        with options.progress_bar("Cases", len(handles) * len(cases)) as advance:
+            by_scene = [[paired.planning_samples(cases, handle, advance) for handle in handles]]
     else:
         listed = batches.listed(files, batch, tracks, window, crop)
         scenarios = [options.adjusted(scenario, seed, start, None, agents) for scenario in listed]
         measure = partial(paired.realism_samples, edition=edition)
         if test == Test.DRIVE:
-            actors, measure = (
-                paired.on_equal_terms(actors),
+            handles, measure = (
+                paired.on_equal_terms(handles),
                 partial(paired.driving_samples, starts=starts, seconds=seconds),
             )
         with batches.progress(batch, "Scenes", len(scenarios)):
-            by_scene = list(batch.each(scenarios, lambda s: [measure(s, actor) for actor in actors], Scenario.describe))
+            by_scene = list(
+                batch.each(scenarios, lambda s: [measure(s, handle) for handle in handles], Scenario.describe)
+            )
     warnings = [line for of_scene in by_scene for samples in of_scene for line in samples.warnings]
     batches.warn(warnings)
     length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]
-    first, *others = paired.compare(actors, by_scene, partial(_replay, test, policies, length_s, export))
+    first, *others = paired.compare(handles, by_scene, partial(_replay, test, policies, length_s, export))
     if as_json:
         report = {"test": test, "policies": [first, *others], "warnings": list(dict.fromkeys(warnings))}
         options.print_json(report | {"skipped": batch.skipped})

@@ -34,8 +34,8 @@ def crowd(
     as_json: options.Json = False,
 ) -> None:
     """How pedestrians group as they get denser. No FILE: builtin:crossroads."""
-    from shred_learn.actor import load_actor
     from shred_learn.evaluation.crowd import DENSITIES, crowd_test
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
     from shred_studio.render.plots import crowd_plot
 
@@ -47,16 +47,16 @@ def crowd(
     if plot:
         batches.inputs_of(scenarios, batch, policy).check_output(plot)
     options.start_backend(device, threads)
-    actor, levels = load_actor(policy), sorted(set(densities or DENSITIES))
+    handle, levels = open_policy(policy), sorted(set(densities or DENSITIES))
     with batches.progress(batch, "Scenes", len(scenarios)):
-        rows = crowd_test(scenarios, actor, levels, rollouts, seconds, batch, partial(replay_command, policy=policy))
+        rows = crowd_test(scenarios, handle, levels, rollouts, seconds, batch, partial(replay_command, policy=policy))
     batches.warn(line for row in rows for line in row.warnings)
     if as_json:
-        options.print_json({"policy": actor.label, "densities": rows, "skipped": batch.skipped})
+        options.print_json({"policy": handle.label, "densities": rows, "skipped": batch.skipped})
     else:
-        _show(rows, actor.label)
+        _show(rows, handle.label)
     if plot:
-        crowd_plot(rows, actor.label, plot)
+        crowd_plot(rows, handle.label, plot)
     batches.finish(batch.skipped)
 
 

@@ -31,8 +31,8 @@ def drive(
     as_json: options.Json = False,
 ) -> None:
     """The driving test: collisions, goals, speeds and more by type. No FILE: the named built-in maps."""
-    from shred_learn.actor import load_actor
     from shred_learn.evaluation.drive import drive_test
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
     batch = Batch()
@@ -41,7 +41,7 @@ def drive(
     options.start_backend(device, threads)
     with batches.progress(batch, "Scenes", len(scenarios)):
         replay = partial(replay_command, policy=policy)
-        report = drive_test(scenarios, load_actor(policy), starts, seconds, batch, replay)
+        report = drive_test(scenarios, open_policy(policy), starts, seconds, batch, replay)
     batches.warn(report.warnings)
     if as_json:
         options.print_json(vars(report) | {"skipped": batch.skipped})

@@ -39,16 +39,16 @@ def interplan(
 
     Not comparable with the leaderboard.
     """
-    from shred_learn.actor import load_actor
     from shred_learn.evaluation.interplan.cases import SECONDS
     from shred_learn.evaluation.planning import planning_test
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
     batch = Batch()
     options.start_backend(device, threads)
-    actor, cases = load_actor(policy), planning_cases(files, batch, count, seed, crop, export, overwrite)
+    handle, cases = open_policy(policy), planning_cases(files, batch, count, seed, crop, export, overwrite)
     with options.progress_bar("Cases", len(cases)) as advance:
-        report = planning_test(cases, actor, repeats, advance)
+        report = planning_test(cases, handle, repeats, advance)
     exported = {case.name: case.scenario for case in cases if export}
     replays = [
         replay_command(exported[c.name], SECONDS, policy, rollouts=repeats, options=["--pick", c.worst_rollout])

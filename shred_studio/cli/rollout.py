@@ -15,7 +15,7 @@ from shred_studio.cli import batches, options
 from shred_studio.cli.options import notes
 
 if TYPE_CHECKING:
-    from shred_learn.actor import Actor
+    from shred_learn.rollout.policy_handle import PolicyHandle
     from shred_sim.rollouts import Rollouts
     from shred_sim.scenario.model import Scenario
     from shred_studio.render.picture import Painter, Picture
@@ -60,7 +60,7 @@ def rollout(
     agents: options.Agents = None,
     vary_start: Annotated[bool, typer.Option("--vary-start", help="Draw the start anew for each rollout too.")] = False,
     traffic_only: Annotated[
-        bool, typer.Option("--traffic-only", help="Leave out the scenario's regions and agents.")
+        bool, typer.Option("--traffic-only", help="Leave out the scenario's regions, agents and flows.")
     ] = False,
     starts_like: Annotated[
         str | None, typer.Option(metavar="POLICY", help="Draw the start that this policy would get, as compare does.")
@@ -79,7 +79,7 @@ def rollout(
     threads: options.Threads = None,
 ) -> None:
     """Play a scenario's futures and write them as arrays, pictures or videos."""
-    from shred_learn.actor import load_actor
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.sources import open_scenario, scenarios_in
     from shred_studio.export.outputs import check_output, write
 
@@ -88,7 +88,8 @@ def rollout(
         raise InputError(f"--pick must be under the number of rollouts, {rollouts}")
     batch, in_bulk = Batch(), scene is None and all("{name}" in str(path) for path in outputs)
     listed = scenarios_in([file], batch) if in_bulk else [open_scenario(file, scene)]
-    listed = [replace(scenario, regions=(), agents=()) if traffic_only else scenario for scenario in listed]
+    if traffic_only:
+        listed = [replace(scenario, regions=(), agents=(), flows=(), keep_populated=False) for scenario in listed]
     scenarios = [
         options.adjusted(options.narrowed(s, tracks, window, crop), seed, start, goals, agents) for s in listed
     ]
@@ -97,17 +98,19 @@ def rollout(
     for path in chain(*paths):
         check_output(path, inputs)
     options.start_backend(device, threads)
-    actor = load_actor(policy).starting_like(load_actor(starts_like)) if starts_like else load_actor(policy)
+    handle = open_policy(policy).starting_like(open_policy(starts_like)) if starts_like else open_policy(policy)
 
     def play(k: int) -> str:
         how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
-        painter, picture, result = _played(scenarios[k], actor, (width, height), len(scenarios) > 1, **how)
+        painter, picture, result = _played(scenarios[k], handle, (width, height), len(scenarios) > 1, **how)
         view, followed = picture.view, _find_agent(result, follow)
         view = view if followed is None else replace(view, scale=max(view.scale, height / 70))
         scale = max(0.8, width / 1400)
         picture = replace(picture, view=view, theme=theme, rollout=pick, follow=followed, text_scale=scale)
         written = [file for path in paths[k] for file in write(painter, picture, path)]
-        return f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
+        summary = f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
+        authored = {flow.name for flow in scenarios[k].flows}
+        return "\n".join([summary, *(f"  {flow.name}: {flow}" for flow in result.flows if flow.name in authored)])
 
     for line in batch.each(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
         options.out.print(line)
@@ -127,14 +130,14 @@ def _output_names(scenarios: list["Scenario"]) -> list[str]:
 
 
 def _played(
-    scenario: "Scenario", actor: "Actor", size: tuple[int, int], one_of_many: bool, **how: Any
+    scenario: "Scenario", handle: "PolicyHandle", size: tuple[int, int], one_of_many: bool, **how: Any
 ) -> tuple["Painter", "Picture", "Rollouts"]:
-    from shred_learn.fanout import fan_out
-    from shred_sim.scene.formats import read_scene
+    from shred_learn.rollout.fanout import fan_out
+    from shred_sim.scene.formats.kept import kept_scene
     from shred_studio.render.picture import Painter, Picture, action_view
 
-    scene = read_scene(scenario.map)
-    result = fan_out(scenario, actor, scene=scene, **how)
+    scene = kept_scene(scenario.map)
+    result = fan_out(scenario, handle, scene=scene, **how)
     for line in result.warnings:
         notes.print(f"{scenario.describe()}: {line}" if one_of_many else line)
     return Painter(scene), Picture(action_view(scene, result, *size), scenario, result), result
@@ -168,7 +171,7 @@ def figure(
     device: options.DeviceOption = options.Device.AUTO,
 ) -> None:
     """Several fan-outs side by side, as in the paper's first figure."""
-    from shred_learn.actor import load_actor
+    from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.export.outputs import check_size
     from shred_studio.export.panels import save_panels
 
@@ -180,10 +183,10 @@ def figure(
     columns = min(columns, len(scenarios))
     check_size(width * columns, height * -(-len(scenarios) // columns))
     options.start_backend(device, None)
-    actor = load_actor(policy)
+    handle = open_policy(policy)
 
     def panel(scenario: "Scenario") -> tuple["Painter", "Picture"]:
-        painter, picture, _ = _played(scenario, actor, (width, height), True, rollouts=rollouts, seconds=seconds)
+        painter, picture, _ = _played(scenario, handle, (width, height), True, rollouts=rollouts, seconds=seconds)
         return painter, replace(picture, theme=theme)
 
     panels = list(batch.each(scenarios, panel, lambda scenario: scenario.describe()))

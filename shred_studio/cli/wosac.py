@@ -14,9 +14,9 @@ from shred_studio.cli import batches, options
 from shred_studio.cli.tables import cell, show
 
 if TYPE_CHECKING:
-    from shred_learn.actor import Actor
     from shred_learn.evaluation.realism import RealismReport, SceneResult, Trial
     from shred_learn.evaluation.wosac.submission import Entry
+    from shred_learn.rollout.policy_handle import PolicyHandle
     from shred_sim.scenario.model import Scenario
 
     Scorer = Callable[[Trial], SceneResult]
@@ -83,20 +83,20 @@ def wosac(
         with options.progress_bar("Scenes", len(scenarios)) as advance:
             results = list(batch.each(trials, partial(_then, score, advance), lambda trial: trial.scenario.describe()))
     else:
-        from shred_learn.actor import load_actor
         from shred_learn.evaluation.wosac.submission import Entrant, writing
+        from shred_learn.rollout.policy_handle import open_policy
 
         if submission:
             batches.inputs_of(scenarios, batch, policy).check_output(submission)
         options.start_backend(device, threads)
-        actor = load_actor(policy)
-        label = f"{actor.label}, {'logged goals and signals' if leaks else 'map goals'}"
-        size = sum(p.numel() for p in actor.network.parameters()) if actor.network else 0
+        handle = open_policy(policy)
+        label = f"{handle.label}, {'logged goals and signals' if leaks else 'map goals'}"
+        size = sum(p.numel() for p in handle.network.parameters()) if handle.network else 0
         entrant = Entrant(
             account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True
         )
         with writing(submission, entrant) if submission else nullcontext() as add:
-            results = _played(scenarios, actor, rollouts, score, batch, add)
+            results = _played(scenarios, handle, rollouts, score, batch, add)
     batches.warn(f"{result.file}: {line}" for result in results for line in result.warnings)
     report = realism(results, edition)
     report.notes.extend(["The challenge needs --account to accept the submission."] * bool(submission and not account))
@@ -115,7 +115,7 @@ def _then(score: "Scorer", advance: Callable[[], None], trial: "Trial") -> "Scen
 
 def _played(
     scenarios: list["Scenario"],
-    actor: "Actor",
+    handle: "PolicyHandle",
     rollouts: int,
     score: "Scorer",
     batch: Batch,
@@ -125,7 +125,7 @@ def _played(
     from shred_learn.evaluation.wosac.submission import entry_of
 
     def play(scenario: "Scenario") -> "SceneResult":
-        trial = played_trial(scenario, actor, rollouts)
+        trial = played_trial(scenario, handle, rollouts)
         result = score(trial)
         if submit:
             submit(entry_of(trial.scene, trial.poses))

@@ -3,25 +3,18 @@
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from multiprocessing.connection import Connection
-from pathlib import Path
 
-import numpy as np
-
-from shred_learn.actor import load_actor
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.evaluation.realism import headline_figures
-from shred_learn.fanout import Play, episode, steps_in
+from shred_learn.rollout.fanout import episode, play, play_seeds, steps_in
+from shred_learn.rollout.policy_handle import PolicyHandle, open_policy
+from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.engine import runtime
-from shred_sim.engine.layout import Agent
-from shred_sim.engine.observation import readable
-from shred_sim.engine.simulator import Episode
+from shred_sim.engine.inspection import what_it_observes
 from shred_sim.errors import InputError, describe
-from shred_sim.scenario.model import without_planner
-from shred_sim.scene.formats import SceneRef, read_scene
-from shred_sim.scene.geometry import direction, leftward
-from shred_sim.scene.model import Scene
+from shred_sim.scenario.model import Scenario, without_planner
+from shred_sim.scene.formats.kept import kept_scene
 from shred_studio.editor.messages import (
     Done,
     Failed,
@@ -47,7 +40,7 @@ def serve(jobs: Connection, replies: Connection) -> None:
     backend = runtime.start()
     replies.send((0, Ready(backend.name.upper() + f" ({backend.note})" * backend.passed_over_gpu)))
 
-    def check(*_: object) -> None:
+    def check() -> None:
         if jobs.poll():
             raise _Superseded
 
@@ -72,60 +65,49 @@ def _latest(jobs: Connection) -> tuple[int, Job] | None:
     return request
 
 
-@lru_cache(maxsize=2)
-def _scene(ref: SceneRef, modified: int) -> Scene:
-    return read_scene(ref)
+def _prepared(job: Job) -> tuple[Scenario, PolicyHandle]:
+    handle = open_policy(job.policy)
+    return job.scenario if handle.planner else without_planner(job.scenario), handle
 
 
-def _play(job: Job, episodes: list[Episode]) -> Play:
-    scenario, path = job.scenario, Path(job.scenario.map.source)
-    scene = _scene(scenario.map, path.stat().st_mtime_ns if path.is_file() else 0)
-    actor = load_actor(job.policy)
-    return Play(scenario if actor.planner else without_planner(scenario), actor, episodes, scene)
+def _preview(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    yield Played(play(*_prepared(job), [episode(job.scenario.seed)], 0))
 
 
-def _preview(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
-    yield Played(_play(job, [episode(job.scenario.seed)]).rollouts())
-
-
-def _fan(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
+def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield from _preview(job, check)
     yield Status(f"Playing {job.rollouts} rollouts…")
-    play = _play(job, [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)])
-    rollouts = play.run(steps_in(job.seconds), check)
+    episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
+    rollouts = play(*_prepared(job), episodes, steps_in(job.seconds), before_step=check)
     yield Played(rollouts)
     check()
-    yield Judged(find_incidents(rollouts), headline_figures(play.scene, rollouts))
+    yield Judged(find_incidents(rollouts), headline_figures(kept_scene(job.scenario.map), rollouts))
 
 
-def _search(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
-    """Each seed's first rollout, so that a scenario saved with that seed reproduces a hit."""
-    for first in range(0, job.rollouts, _SEARCH_BATCH):
-        yield Status(f"Searching seeds: {first} of {job.rollouts}", first / job.rollouts)
-        seeds = range(first, min(first + _SEARCH_BATCH, job.rollouts))
-        rollouts = _play(job, [episode(seed) for seed in seeds]).run(steps_in(job.seconds), check)
-        gravest = {incident.rollout: incident for incident in reversed(find_incidents(rollouts, near_misses=False))}
+def _search(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    yield Status(f"Searching seeds: 0 of {job.rollouts}", 0.0)
+    for seeds, r in play_seeds(*_prepared(job), range(job.rollouts), steps_in(job.seconds), _SEARCH_BATCH, check):
+        gravest = {incident.rollout: incident for incident in reversed(find_incidents(r, near_misses=False))}
         for k, incident in sorted(gravest.items()):
+            names = tuple(r.source_id[agent] for agent in incident.agents)
             yield Hit(
-                seeds[k], replace(incident, rollout=0), incident_text(incident, rollouts), job.policy, job.seconds
+                seeds[k], replace(incident, rollout=0), incident_text(incident, r), job.policy, job.seconds, names
             )
+        yield Status(f"Searching seeds: {seeds[-1] + 1} of {job.rollouts}", (seeds[-1] + 1) / job.rollouts)
 
 
-def _inspect(job: Job, check: Callable[..., None]) -> Iterator[Reply]:
-    rollout, agent = job.focus
-    play = _play(job, [episode(job.scenario.seed, rollout, job.vary_start)])
-    row, frame = int(play.sim.state[0, agent, Agent.ROW]), play.stage.chart.frame
+def _inspect(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    (rollout, source_id), (scenario, handle), steps = job.focus, _prepared(job), steps_in(job.seconds)
+    runner = RolloutRunner([scenario], handle, [episode(scenario.seed, rollout, job.vary_start)], steps)
     sight = Sight(job.focus, [], [], [])
-    for _ in range(steps_in(job.seconds) if row >= 0 and play.network else 0):
+    for _ in range(steps if runner.loop.network else 0):
         check()
-        x, y, _, heading = play.sim.state[0, agent, :4].tolist()
-        play.step()
-        readings, *points = readable(play.observation[row].cpu().numpy(), play.actor.settings)
-        axes = np.stack([direction(heading), leftward(direction(heading))])
+        readings, route, neighbours = what_it_observes(runner.env, source_id)
         sight.readings.append(readings)
-        for series, local in zip((sight.routes, sight.neighbours), points, strict=True):
-            series.append(frame.out_of(local @ axes + (x, y)))
-    yield sight
+        sight.routes.append(route)
+        sight.neighbours.append(neighbours)
+        runner.step()
+    yield sight if any(sight.readings) else Sight(job.focus, [], [], [])
 
 
 _JOBS = {"preview": _preview, "fan": _fan, "search": _search, "inspect": _inspect}

@@ -48,16 +48,17 @@ def save_openscenario(r: Rollouts, k: int, scenario: Scenario, path: Path) -> li
     if roads_path:
         _add(network, "LogicFile", filepath=f"./{roads_path.name}")
     start = _add(board, "Init/Actions")
-    agents = np.flatnonzero(r.valid[k, :, 0]).tolist()
+    agents = np.flatnonzero(r.appears[k]).tolist()
     if not agents:
         raise InputError("no agent was placed, so there is no scenario to write")
     act = _add(_add(board, "Story", name="rollout"), "Act", name="rollout")
     for a in agents:
         name = f"agent_{r.object_id[a]}"
         _entity(_add(entities, "ScenarioObject", name=name), r, k, a)
-        _position(_add(_add(start, "Private", entityRef=name), "PrivateAction/TeleportAction"), r, k, a, 0)
-        if r.valid[k, a].sum() > 1:
-            _trajectory(act, name, r, k, a)
+        if r.valid[k, a, 0]:
+            _position(_add(_add(start, "Private", entityRef=name), "PrivateAction/TeleportAction"), r, k, a, 0)
+        if r.last_step[k, a] > 0:
+            _maneuver(act, name, r, k, a)
     _at_time(_add(act, "StartTrigger"), 0.0)
     _at_time(_add(board, "StopTrigger"), r.steps * DT_S)
     ET.indent(root, " ")
@@ -119,17 +120,32 @@ def _position(parent: ET.Element, r: Rollouts, k: int, a: int, step: int) -> Non
     )
 
 
-def _trajectory(act: ET.Element, name: str, r: Rollouts, k: int, a: int) -> None:
+def _maneuver(act: ET.Element, name: str, r: Rollouts, k: int, a: int) -> None:
+    """One from a flow is added when it enters, and anybody is deleted when they leave the map."""
     group = _add(act, "ManeuverGroup", name=f"{name}_group", maximumExecutionCount=1)
     _add(_add(group, "Actors", selectTriggeringEntities="false"), "EntityRef", entityRef=name)
-    event = _add(_add(group, "Maneuver", name=f"{name}_maneuver"), "Event", name=f"{name}_event", priority="override")
+    maneuver, first, last = _add(group, "Maneuver", name=f"{name}_maneuver"), r.first_step[k, a], r.last_step[k, a]
+    event = _add(maneuver, "Event", name=f"{name}_event", priority="override")
+    if first > 0:
+        entering = _add(_add(event, "Action", name=f"{name}_enters"), "GlobalAction/EntityAction", entityRef=name)
+        _position(_add(entering, "AddEntityAction"), r, k, a, first)
+    if last > first:
+        _trajectory(event, name, r, k, a)
+    _at_time(_add(event, "StartTrigger"), float(first * DT_S))
+    if last < r.steps:
+        event = _add(maneuver, "Event", name=f"{name}_exit", priority="override")
+        leaving = _add(_add(event, "Action", name=f"{name}_leaves"), "GlobalAction/EntityAction", entityRef=name)
+        _add(leaving, "DeleteEntityAction")
+        _at_time(_add(event, "StartTrigger"), float((last + 1) * DT_S))
+
+
+def _trajectory(event: ET.Element, name: str, r: Rollouts, k: int, a: int) -> None:
     follow = _add(_add(event, "Action", name=f"{name}_action"), "PrivateAction/RoutingAction/FollowTrajectoryAction")
     line = _add(_add(follow, "TrajectoryRef/Trajectory", name=f"{name}_trajectory", closed="false"), "Shape/Polyline")
     for step in np.flatnonzero(r.valid[k, a]).tolist():
         _position(_add(line, "Vertex", time=step * DT_S), r, k, a, step)
     _add(follow, "TimeReference/Timing", domainAbsoluteRelative="absolute", scale=1.0, offset=0.0)
     _add(follow, "TrajectoryFollowingMode", followingMode="position")
-    _at_time(_add(event, "StartTrigger"), 0.0)
 
 
 def _at_time(trigger: ET.Element, time_s: float) -> None:

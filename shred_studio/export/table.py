@@ -21,8 +21,11 @@ def save_csv(r: Rollouts, path: Path) -> None:
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(HEADER.split())
-        for k, a in np.argwhere(r.valid[:, :, 0]).tolist():
+        for k, a in np.argwhere(r.appears).tolist():
             who = [k, r.object_id[a], _text(r.source_id[a]), _text(r.group[a]), AgentType(r.type[a]).label]
             rest = [round(r.length[k, a], 3), round(r.width[k, a], 3), _text(r.policy), r.seed, r.goals]
-            series = np.column_stack([np.arange(r.steps + 1) * DT_S, r.position[k, a], r.heading[k, a], r.speed[k, a]])
-            writer.writerows([*who, *row, *rest] for row in series[r.valid[k, a]].round(4).tolist())
+            there = np.flatnonzero(r.valid[k, a])
+            series = np.column_stack(
+                [there * DT_S, r.position[k, a, there], r.heading[k, a, there], r.speed[k, a, there]]
+            )
+            writer.writerows([*who, *row, *rest] for row in series.round(4).tolist())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from shred_sim.engine.layout import Event
+from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.geometry import box_corners, leftward, polygons_of, rings_of, runs_of, unit
@@ -13,6 +13,7 @@ from shred_sim.scene.lights import Schedule, any_guessed, signal_schedules
 from shred_sim.scene.model import DT_S, AgentType, Scene, Signal
 from shred_studio.render import legend
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
+from shred_studio.render.entries import draw_entries
 from shred_studio.render.map_art import MapArt, disc
 from shred_studio.render.theme import ALERT, LIGHT_COLOURS, THEMES, Theme
 from shred_studio.render.view import View
@@ -98,6 +99,8 @@ class Painter:
             self._draw_log(canvas, p, theme)
         if p.scenario and "goals" not in p.hidden:
             _draw_goals(canvas, p, p.scenario, theme)
+        if p.scenario and "regions" not in p.hidden:
+            draw_entries(canvas, p.view, p.scenario.flows, theme, p.text_scale)
 
     def _shows_log(self, p: Picture) -> bool:
         return self.scene.log is not None and "log" not in p.hidden
@@ -169,26 +172,22 @@ def _centred(p: Picture, step: int) -> Picture:
     if p.follow is None or p.rollouts is None:
         return p
     followed = p.rollout or 0, p.follow
-    x, y = p.rollouts.position[followed][min(step, _last_step(p.rollouts)[followed]), :2]
+    x, y = p.rollouts.position[followed][
+        np.clip(step, p.rollouts.first_step[followed], p.rollouts.last_step[followed]), :2
+    ]
     return replace(p, view=replace(p.view, x=float(x), y=float(y)))
-
-
-def _last_step(r: Rollouts) -> np.ndarray:
-    """(R, A): at which each agent is still on the map."""
-    return np.asarray(np.maximum(r.valid.sum(axis=2) - 1, 0))
 
 
 def _shown(p: Picture, r: Rollouts, kind: AgentType) -> np.ndarray:
     """(R, A): which agents of a type the picture includes."""
-    shown = r.valid[:, :, 0] & (r.type == kind) & (kind.label not in p.hidden)
+    shown = r.appears & (r.type == kind) & (kind.label not in p.hidden)
     return np.asarray(shown if p.rollout is None else shown & (np.arange(len(shown)) == p.rollout)[:, None])
 
 
 def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: bool) -> None:
     times = np.unique(np.append(np.arange(0, r.steps, 3 if p.view.scale > 9 else 5), r.steps))
-    xy = p.view.to_pixels(
-        np.take_along_axis(r.position, np.minimum(times, _last_step(r)[..., None])[..., None], axis=2)
-    )
+    on_map = np.clip(times, r.first_step[..., None], r.last_step[..., None])
+    xy = p.view.to_pixels(np.take_along_axis(r.position, on_map[..., None], axis=2))
     low, high = xy.min(axis=2), xy.max(axis=2)
     worth = (
         (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
@@ -199,7 +198,13 @@ def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: boo
     opacity = 0.9 if few else 0.5 if p.agent is not None else float(np.clip(1.5 / np.sqrt(len(xy)), 0.08, 0.6))
     for kind in (AgentType.VEHICLE, AgentType.CYCLIST, AgentType.PEDESTRIAN):
         colour = theme.of(AgentType.OTHER if pinned else kind)
-        canvas.lines(xy[worth & _shown(p, r, kind)], colour, (1.8 if few else 1.3) * p.text_scale, opacity)
+        chosen = worth & _shown(p, r, kind)
+        ends = (
+            np.searchsorted(times, r.first_step[chosen], "right") - 1,
+            np.searchsorted(times, r.last_step[chosen]) + 1,
+        )
+        trails = [trail[first:end] for trail, first, end in zip(xy[chosen], *ends, strict=True)]
+        canvas.lines(trails, colour, (1.8 if few else 1.3) * p.text_scale, opacity)
 
 
 def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from shred_sim.scene.model import AgentType
 VERSION = 1
 MAX_FILE_MB = 2048  # unpacked
 POSE = ("x", "y", "z", "heading")
+_OF_FLOWS = ("name", "arrived", "entered", "longest_backlog")
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,43 @@ class Remark:
 
 
 @dataclass(frozen=True, eq=False)
+class FlowReport:
+    """How one flow, or one entry of a populated map, had fared by the end. Arrays are by rollout."""
+
+    name: str
+    per_hour: float
+    arrived: np.ndarray
+    entered: np.ndarray
+    longest_backlog: np.ndarray  # the most that waited at once
+    waited_s: np.ndarray  # summed over all who arrived
+    out_of_slots: bool  # some had to wait because so many of the flow were still on the map
+
+    @property
+    def backlog(self) -> np.ndarray:
+        return np.asarray(self.arrived - self.entered)
+
+    @property
+    def mean_wait_s(self) -> float:
+        return float(self.waited_s.sum() / max(self.arrived.sum(), 1))
+
+    def __str__(self) -> str:
+        arrived, entered, waiting = (f"{round(n.mean(), 1):g}" for n in (self.arrived, self.entered, self.backlog))
+        counts = f"{arrived} arrived, {entered} entered and {waiting} still wait" + " in the mean" * (
+            len(self.arrived) > 1
+        )
+        return f"{counts}; the mean wait is {self.mean_wait_s:.1f} s and the longest queue {self.longest_backlog.max()}"
+
+
+@dataclass(frozen=True, eq=False)
 class Rollouts:
-    """R rollouts of A agents in the source's frame. Time axes hold the start and then T steps of 0.1 s."""
+    """R rollouts of A agents in the source's frame. Time axes hold the start and then T steps of 0.1 s.
+
+    Those who are there at the start come first. Then each agent of a flow has a row, in every rollout that it enters.
+    """
 
     object_id: np.ndarray  # (A,)
     source_id: tuple[str, ...]
-    group: tuple[str, ...]  # the region or agent of the scenario that each comes from
+    group: tuple[str, ...]  # the region, agent or flow of the scenario that each comes from
     controller: tuple[str, ...]
     type: np.ndarray  # (A,)
     obstacle: np.ndarray  # (A,) authored to stand still
@@ -68,11 +101,12 @@ class Rollouts:
     heading: np.ndarray  # (R, A, 1 + T)
     speed: np.ndarray
     valid: np.ndarray  # present, and not past the map's end
-    events: np.ndarray  # flags of `layout.Event`
+    events: np.ndarray  # flags of `events.Event`
     light: np.ndarray  # what the next stop line on the agent's route shows
     edge_distance: np.ndarray  # of the centre; negative on the road
-    has_goal: np.ndarray  # (R, A), at the start
+    has_goal: np.ndarray  # (R, A), when it appears
     bad_start: np.ndarray  # (R, A), the collision and off-road flags that count from the start
+    requested: np.ndarray  # (R,) agents asked for at the start
     signal_clock: np.ndarray  # (R,)
     lights_guessed: bool  # some signal's state is not from the map or the log
     scene_id: str
@@ -82,6 +116,7 @@ class Rollouts:
     goals: str
     scenario_yaml: str = ""
     placements: tuple[Placement, ...] = ()
+    flows: tuple[FlowReport, ...] = ()
     remarks: tuple[Remark, ...] = ()
     routes: dict[int, np.ndarray] = field(
         default_factory=dict
@@ -90,6 +125,20 @@ class Rollouts:
     @property
     def steps(self) -> int:
         return int(self.valid.shape[2]) - 1
+
+    @cached_property
+    def appears(self) -> np.ndarray:
+        """(R, A): whether the agent is ever on the map."""
+        return np.asarray(self.valid.any(axis=2))
+
+    @cached_property
+    def first_step(self) -> np.ndarray:
+        """(R, A). It is valid from this step to `last_step`, without a break. Both are 0 for one that never is."""
+        return np.asarray(self.valid.argmax(axis=2))
+
+    @cached_property
+    def last_step(self) -> np.ndarray:
+        return np.asarray(self.first_step + np.maximum(np.count_nonzero(self.valid, axis=2) - 1, 0))
 
     @property
     def caption(self) -> str:
@@ -130,6 +179,8 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
         )
     }
     arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
+    if r.flows:
+        arrays |= {f"flow_{name}": np.array([getattr(flow, name) for flow in r.flows]).T for name in _OF_FLOWS}
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=0.1, scenario=r.scenario_yaml, **arrays)
 

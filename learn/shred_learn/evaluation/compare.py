@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shred_learn.actor import Actor
 from shred_learn.evaluation.drive import drive
 from shred_learn.evaluation.interplan.cases import FAMILIES, Case
 from shred_learn.evaluation.intervals import Estimate, paired_difference, ratio
@@ -13,6 +12,7 @@ from shred_learn.evaluation.outcomes import Counts, joined
 from shred_learn.evaluation.planning import planning_test
 from shred_learn.evaluation.realism import played_trial
 from shred_learn.evaluation.wosac.score import score_scene
+from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.engine import runtime
 from shred_sim.scenario.model import Scenario
 
@@ -40,19 +40,19 @@ class Contender:
 
 
 def compare(
-    actors: Sequence[Actor], by_scene: Sequence[Sequence[Samples]], replay: Callable[[int, Scenario], str]
+    handles: Sequence[PolicyHandle], by_scene: Sequence[Sequence[Samples]], replay: Callable[[int, Scenario], str]
 ) -> list[Contender]:
-    """`by_scene` holds every actor's samples for each scene. `replay` takes an actor's number and a unit."""
+    """`by_scene` holds every handle's samples for each scene. `replay` takes an handle's number and a unit."""
     by_scene = [samples for samples in by_scene if not samples[0].makeshift] or by_scene
     samples = [_pooled(parts) for parts in zip(*by_scene, strict=True)]
     first, contenders = samples[0], []
-    for number, (actor, own) in enumerate(zip(actors, samples, strict=True)):
+    for number, (handle, own) in enumerate(zip(handles, samples, strict=True)):
         shared = [key for key in own.figures if key in first.figures and own is not first]
         behind = own.loss - first.loss
         worst = [own.units[k] for k in np.argsort(-behind, kind="stable")[:_MOST_LISTED] if behind[k] > 0]
         contenders.append(
             Contender(
-                actor.label,
+                handle.label,
                 {_label(key): ratio(*pair) for key, pair in own.figures.items()},
                 {_label(key): paired_difference(first.figures[key], own.figures[key]) for key in shared},
                 [f"{unit.title if unit.agents else unit.describe()}, seed {unit.seed}" for unit in worst],
@@ -71,30 +71,30 @@ def _pooled(parts: Sequence[Samples]) -> Samples:
     return Samples(units, joined([part.figures for part in parts]), np.concatenate([part.loss for part in parts]))
 
 
-def on_equal_terms(actors: Sequence[Actor]) -> list[Actor]:
+def on_equal_terms(handles: Sequence[PolicyHandle]) -> list[PolicyHandle]:
     """All get the first one's starts, and if one is a planner, all single out the ego."""
-    any_ego = any(actor.ego for actor in actors)
-    marked = [replace(actor, ego=actor.ego or actor.controller) if any_ego else actor for actor in actors]
-    return [actor.starting_like(actors[0]) for actor in marked]
+    any_ego = any(handle.ego for handle in handles)
+    marked = [replace(handle, ego=handle.ego or handle.controller) if any_ego else handle for handle in handles]
+    return [handle.starting_like(handles[0]) for handle in marked]
 
 
-def driving_samples(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Samples:
-    driven = drive(scenario, actor, starts, seconds)
+def driving_samples(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float) -> Samples:
+    driven = drive(scenario, handle, starts, seconds)
     units = [replace(driven.scenario, seed=seed) for seed in driven.seeds]
     warnings = [f"{scenario.describe()}: {line}" for line in driven.caveats]
     return Samples(units, driven.counts, driven.faults(("collision", "offroad")).sum(axis=1), warnings=warnings)
 
 
-def planning_samples(cases: Sequence[Case], actor: Actor, advance: Callable[[], None]) -> Samples:
-    score_of = {result.name: result.score for result in planning_test(cases, actor, advance=advance).cases}
+def planning_samples(cases: Sequence[Case], handle: PolicyHandle, advance: Callable[[], None]) -> Samples:
+    score_of = {result.name: result.score for result in planning_test(cases, handle, advance=advance).cases}
     scores = np.array([score_of[case.name] for case in cases])
     among = {"score": np.ones(len(cases))} | {f: np.array([c.family == f for c in cases], float) for f in FAMILIES}
     figures = {("", name): (scores * mask, mask) for name, mask in among.items()}
     return Samples([case.scenario for case in cases], figures, -scores)
 
 
-def realism_samples(scenario: Scenario, actor: Actor, edition: int) -> Samples:
-    trial = played_trial(scenario, actor)
+def realism_samples(scenario: Scenario, handle: PolicyHandle, edition: int) -> Samples:
+    trial = played_trial(scenario, handle)
     score = score_scene(trial.scene, trial.poses, edition, runtime.start().device)
     values = {name: np.array([value]) for name, value in score.figures.items()}
     loss = -values["metametric"] if score.official else values["average_displacement_error"]

@@ -8,16 +8,17 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from shred_learn.actor import Actor
 from shred_learn.evaluation.drive import Replay, start_seeds
 from shred_learn.evaluation.intervals import Estimate, mean
-from shred_learn.fanout import Play, episode, steps_in
+from shred_learn.rollout.fanout import episode, play, steps_in
+from shred_learn.rollout.policy_handle import PolicyHandle
+from shred_learn.rollout.preparing import kept_map
 from shred_sim.batch import Batch
-from shred_sim.engine.prepare import graph
-from shred_sim.engine.prepare.chart import Chart, build_chart
+from shred_sim.engine.compile import graph
+from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import MAX_AGENTS, Goals, Scenario, Start
-from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import DT_S
 
@@ -67,10 +68,12 @@ def group_figures(xy: np.ndarray) -> tuple[float, float, float]:
     return fraction, aligned, size
 
 
-def footway_area_m2(chart: Chart) -> float:
-    start, _, metres = graph.steps(chart.nodes)
+def footway_area_m2(compiled_map: CompiledMap) -> float:
+    start, _, metres = graph.steps(compiled_map.nodes)
     once = np.unique(start, return_index=True)[1]
-    return float(metres[once][chart.walking[start[once]]].sum()) / 2 * FOOTWAY_WIDTH_M  # each link runs both ways
+    return (
+        float(metres[once][compiled_map.walking[start[once]]].sum()) / 2 * FOOTWAY_WIDTH_M
+    )  # each link runs both ways
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class _Crowd:
 
 def crowd_test(
     scenarios: Sequence[Scenario],
-    actor: Actor,
+    handle: PolicyHandle,
     densities: Sequence[float],
     rollouts: int,
     seconds: float,
@@ -95,24 +98,24 @@ def crowd_test(
     replay: Replay,
 ) -> list[CrowdRow]:
     """Pedestrians alone, spawned over the whole map. An overlaid crowd takes an equal part from each rollout."""
-    by_scene = batch.each(scenarios, lambda s: _crowds(s, actor, densities, rollouts, seconds), Scenario.describe)
+    by_scene = batch.each(scenarios, lambda s: _crowds(s, handle, densities, rollouts, seconds), Scenario.describe)
     crowds = [crowd for of_scene in by_scene for crowd in of_scene]
     return [_row([crowd for crowd in crowds if crowd.density == density], seconds, replay) for density in densities]
 
 
 def _crowds(
-    scenario: Scenario, actor: Actor, densities: Sequence[float], rollouts: int, seconds: float
+    scenario: Scenario, handle: PolicyHandle, densities: Sequence[float], rollouts: int, seconds: float
 ) -> list[_Crowd]:
-    scene = read_scene(scenario.map)
-    area = footway_area_m2(build_chart(scene))
+    scene = kept_scene(scenario.map)
+    area = footway_area_m2(kept_map(scene))
     if not area or max(densities) * area > MAX_AGENTS:
         cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
         raise InputError(f"{scenario.map}: the map {cause}")
     seeds, found = start_seeds(scenario, rollouts), []
     for density in densities:
-        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, regions=(), agents=())
-        crowd = replace(crowd, traffic=(0, max(2, round(density * area)), 0))
-        r = Play(crowd, actor, [episode(seed) for seed in seeds], scene).run(steps_in(seconds))
+        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, regions=(), agents=(), flows=())
+        crowd = replace(crowd, keep_populated=False, traffic=(0, max(2, round(density * area)), 0))
+        r = play(crowd, handle, [episode(seed) for seed in seeds], steps_in(seconds), scene)
         xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
         warnings = [f"{scenario.describe()}: {remark}" for remark in r.remarks]
         slots = np.arange(len(r.type))

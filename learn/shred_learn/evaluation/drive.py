@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shred_learn.actor import Actor
 from shred_learn.evaluation.outcomes import Counts, Figures, count_outcomes, joined, summarise
-from shred_learn.fanout import Play, episode, steps_in
+from shred_learn.rollout.fanout import play_seeds, steps_in
+from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
 from shred_sim.scenario.document import MAX_NUMBER
 from shred_sim.scenario.model import Goals, Scenario, Start
-from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats.kept import kept_scene
 
 SEEDS_PER_TEST = 10_000
-_AGENT_STEPS_AT_ONCE = 4_000_000  # about 0.5 GB
 _MOST_LISTED = 10
 _FAULTS = ("collision", "offroad", "red_light")
 
@@ -77,20 +76,18 @@ def start_seeds(scenario: Scenario, count: int) -> list[int]:
     return [scenario.seed, *((scenario.seed * SEEDS_PER_TEST + k) % MAX_NUMBER for k in range(1, count))]
 
 
-def drive(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Driven:
+def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float) -> Driven:
     """Each start is the first rollout of its seed. A scene with no scenario is spawned, unless it is told otherwise."""
-    if scenario.file is None and not (scenario.start or scenario.members or scenario.goals == Goals.LOG):
+    if scenario.file is None and not (
+        scenario.start or scenario.members or scenario.keep_populated or scenario.goals == Goals.LOG
+    ):
         scenario = replace(scenario, start=Start.SPAWN)
-    seeds, scene, steps = start_seeds(scenario, starts), read_scene(scenario.map), steps_in(seconds)
-    most_agents = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
-    at_once = max(1, _AGENT_STEPS_AT_ONCE // (max(most_agents, 1) * max(steps, 80)))
+    seeds, road = start_seeds(scenario, starts), kept_scene(scenario.map).map
     counts, placed, requested, warnings = [], [], 0, dict[str, None]()
-    for first in range(0, starts, at_once):
-        play = Play(scenario, actor, [episode(seed) for seed in seeds[first : first + at_once]], scene)
-        r = play.run(steps)
-        counts.append(count_outcomes(r, scene.map))
+    for _, r in play_seeds(scenario, handle, seeds, steps_in(seconds)):
+        counts.append(count_outcomes(r, road))
         placed.append(r.valid[:, :, 0].sum(axis=1))
-        requested += play.recorder.requested()
+        requested += int(r.requested.sum())
         warnings |= dict.fromkeys(r.caveats)
     return Driven(
         scenario,
@@ -106,15 +103,15 @@ def drive(scenario: Scenario, actor: Actor, starts: int, seconds: float) -> Driv
 
 
 def drive_test(
-    scenarios: Sequence[Scenario], actor: Actor, starts: int, seconds: float, batch: Batch, replay: Replay
+    scenarios: Sequence[Scenario], handle: PolicyHandle, starts: int, seconds: float, batch: Batch, replay: Replay
 ) -> DriveReport:
-    driven = list(batch.each(scenarios, lambda scenario: drive(scenario, actor, starts, seconds), Scenario.describe))
+    driven = list(batch.each(scenarios, lambda scenario: drive(scenario, handle, starts, seconds), Scenario.describe))
     kinds: dict[str, list[Counts]] = {}
     for each in driven:
         kinds.setdefault(f"{each.start} start, {each.goals} goals", []).append(each.counts)
     names, placed = _distinct([each.scenario.describe() for each in driven]), np.concatenate([d.placed for d in driven])
     return DriveReport(
-        policy=actor.label,
+        policy=handle.label,
         start=_common([each.start for each in driven]),
         goals=_common([each.goals for each in driven]),
         seconds=seconds,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from shred_sim.engine.layout import Event
+from shred_sim.events import Event
 from shred_sim.records import Record
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.edges import LEVEL_M

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from shred_learn.evaluation.incidents import began
 from shred_learn.evaluation.intervals import Estimate, ratio
-from shred_sim.engine.layout import Event
+from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Light, RoadMap
@@ -50,10 +50,13 @@ def summarise(counts: Counts) -> Figures:
 
 def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     """For all agents and for each type; where there is an ego, also for it and for the traffic without it."""
-    judged = r.valid[:, :, 0] & (((r.type != AgentType.OTHER) & ~r.obstacle) | r.ego)
+    judged = r.appears & (((r.type != AgentType.OTHER) & ~r.obstacle) | r.ego)
     xy = r.position[..., :2]
-    travelled = np.linalg.norm(np.diff(xy, axis=2), axis=-1) * r.valid[:, :, 1:]
-    furthest = (np.linalg.norm(xy - xy[:, :, :1], axis=-1) * r.valid).max(axis=2)
+    stepped, first_xy = r.valid[:, :, 1:] & r.valid[:, :, :-1], _first_xy(r)
+    travelled, furthest = np.zeros(stepped.shape, np.float32), np.zeros(judged.shape)
+    for k in range(len(xy)):  # a rollout at a time, since flows make long ones large
+        travelled[k] = np.linalg.norm(np.diff(xy[k], axis=1), axis=-1) * stepped[k]
+        furthest[k] = (np.linalg.norm(xy[k] - first_xy[k, :, None], axis=-1) * r.valid[k]).max(axis=1)
     happened = {name: began(r, event).any(axis=2) for name, event in _EVENTS.items()} | {"never_moved": furthest < 5.0}
     counts: Counts = {}
 
@@ -66,7 +69,7 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
         for name, flags in happened.items():
             if group != "pedestrian" or name not in ("offroad", "red_light", "exit"):
                 add(group, name, flags, among)
-        add(group, "mean_speed_mps", travelled.sum(axis=2), among, r.valid[:, :, 1:].sum(axis=2) * DT_S)
+        add(group, "mean_speed_mps", travelled.sum(axis=2, dtype=float), among, stepped.sum(axis=2) * DT_S)
     walkers, vehicles = groups["pedestrian"], groups["vehicle"]
     on_road = (r.edge_distance < 0) & r.valid
     on_crosswalk, near_crosswalk = _crosswalk_use(r, road)
@@ -81,15 +84,19 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     return counts
 
 
+def _first_xy(r: Rollouts) -> np.ndarray:
+    return np.take_along_axis(r.position, r.first_step[..., None, None], axis=2)[:, :, 0, :2]
+
+
 def _crosswalk_use(r: Rollouts, road: RoadMap) -> tuple[np.ndarray, np.ndarray]:
     rings = [shapely.Polygon(ring[:, :2]) for ring in road.crosswalks if len(ring) > 2]
     area = shapely.union_all(shapely.make_valid(np.array(rings, object)))
     shapely.prepare(area)
     walkers = r.type == AgentType.PEDESTRIAN
     inside, near = np.zeros(r.valid.shape, bool), np.zeros(r.valid.shape[:2], bool)
-    xy = r.position[:, walkers]
-    inside[:, walkers] = shapely.intersects_xy(area, xy[..., 0], xy[..., 1])
-    near[:, walkers] = shapely.dwithin(area, shapely.points(xy[:, :, 0, :2]), CROSSWALK_NEAR_M)
+    walking = r.valid & walkers[:, None]
+    inside[walking] = shapely.intersects_xy(area, r.position[walking][:, :2])
+    near[:, walkers] = shapely.dwithin(area, shapely.points(_first_xy(r)[:, walkers]), CROSSWALK_NEAR_M)
     return inside, near
 
 

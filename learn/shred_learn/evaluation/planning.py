@@ -1,21 +1,25 @@
 """Plays interPlan-style cases and sums up their scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from shred_learn.actor import Actor
 from shred_learn.evaluation.interplan.cases import FAMILIES, SECONDS, Case, generate
 from shred_learn.evaluation.interplan.corridors import Corridor, find_corridors
 from shred_learn.evaluation.interplan.score import Drive, Score, score_drive
 from shred_learn.evaluation.intervals import Estimate, mean
-from shred_learn.fanout import Play, episode, steps_in
+from shred_learn.rollout.fanout import episode, steps_in
+from shred_learn.rollout.policy_handle import PolicyHandle
+from shred_learn.rollout.preparing import kept_map
+from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.batch import Batch
-from shred_sim.engine.prepare.chart import build_chart
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.edges import RoadEdges
-from shred_sim.scene.formats import SceneRef, read_scene
+from shred_sim.scene.formats import SceneRef
+from shred_sim.scene.formats.kept import kept_scene
+
+_WORLDS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class PlanningReport:
 
 def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0, batch: Batch | None = None) -> list[Case]:
     def roads_of(ref: SceneRef) -> list[tuple[SceneRef, Corridor]]:
-        return [(ref, corridor) for corridor in find_corridors(build_chart(read_scene(ref)))]
+        return [(ref, corridor) for corridor in find_corridors(kept_map(kept_scene(ref)))]
 
     by_map = batch.each(maps, roads_of) if batch else map(roads_of, maps)
     return generate([road for roads in by_map for road in roads], size, seed)
@@ -67,15 +71,12 @@ def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
 
 
 def planning_test(
-    cases: Sequence[Case], actor: Actor, repeats: int = 1, advance: Callable[[], None] = lambda: None
+    cases: Sequence[Case], handle: PolicyHandle, repeats: int = 1, advance: Callable[[], None] = lambda: None
 ) -> PlanningReport:
     results, solved = [], 0
     for ref in dict.fromkeys(case.scenario.map for case in cases):
-        scene = read_scene(ref)
-        edges = RoadEdges(scene.map.road_edges)
-        for case in (case for case in cases if case.scenario.map == ref):
-            seed = case.scenario.seed
-            r = Play(case.scenario, actor, [episode(seed, k) for k in range(repeats)], scene).run(steps_in(SECONDS))
+        edges = RoadEdges(kept_scene(ref).map.road_edges)
+        for case, r in _played([case for case in cases if case.scenario.map == ref], handle, repeats):
             scores = [
                 score_drive(case, drive_of(case, r, k), edges, r.position[k, 0, :, 2].mean()) for k in range(repeats)
             ]
@@ -86,7 +87,18 @@ def planning_test(
     by_family = {family: [r.score for r in results if r.family == family] for family in FAMILIES}
     families = {family: mean(totals) for family, totals in by_family.items() if totals}
     every = [result.score for result in results]
-    return PlanningReport("interPlan-style", actor.label, float(np.mean(every)), mean(every), families, solved, results)
+    return PlanningReport(
+        "interPlan-style", handle.label, float(np.mean(every)), mean(every), families, solved, results
+    )
+
+
+def _played(cases: Sequence[Case], handle: PolicyHandle, repeats: int) -> Iterator[tuple[Case, Rollouts]]:
+    """Many cases to a batch."""
+    at_once = max(1, _WORLDS_AT_ONCE // repeats)
+    for first in range(0, len(cases), at_once):
+        scenarios = [case.scenario for case in cases[first : first + at_once]]
+        episodes = [episode(s.seed, k, scenario=number) for number, s in enumerate(scenarios) for k in range(repeats)]
+        yield from zip(cases[first:], RolloutRunner(scenarios, handle, episodes, steps_in(SECONDS)).run(), strict=False)
 
 
 def _result(case: Case, scores: list[Score]) -> CaseResult:

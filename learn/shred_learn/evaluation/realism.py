@@ -22,7 +22,7 @@ from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import Scene
 
 if TYPE_CHECKING:
-    from shred_learn.actor import Actor
+    from shred_learn.rollout.policy_handle import PolicyHandle
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ def logged_poses(scene: Scene, r: Rollouts) -> np.ndarray:
     return np.concatenate([r.position, r.heading[..., None]], axis=-1)[:, r.track >= 0, 1:]
 
 
-def played_trial(scenario: Scenario, actor: "Actor", rollouts: int = ROLLOUTS) -> Trial:
-    from shred_learn.fanout import fan_out  # stored rollouts are scored without Taichi
+def played_trial(scenario: Scenario, handle: "PolicyHandle", rollouts: int = ROLLOUTS) -> Trial:
+    from shred_learn.rollout.fanout import fan_out  # stored rollouts are scored without Taichi
 
     warnings = ["start: spawn has no effect: realism is scored from the log"] * (scenario.start == Start.SPAWN)
     scenario, scene = replace(scenario, start=Start.LOG), read_scene(scenario.map)
-    played = fan_out(scenario, actor, rollouts=rollouts, scene=scene)
+    played = fan_out(scenario, handle, rollouts=rollouts, scene=scene)
     if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
     if added := int((played.track < 0).sum()):

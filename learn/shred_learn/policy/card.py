@@ -7,6 +7,7 @@ import msgspec
 from safetensors import SafetensorError, safe_open
 
 from shred_learn.policy.migration import from_version_1
+from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.files import asset
@@ -60,6 +61,12 @@ def read_card(path: Path) -> PolicyCard:
         if version > VERSION:
             raise InputError(f"{path}: policy version {version} is newer than this Shred Studio reads; upgrade it")
         card = msgspec.json.decode(text, type=PolicyCard)
-        return msgspec.structs.replace(card, sim=from_version_1(card.sim), version=VERSION) if version == 1 else card
+        if version == 1:
+            card = msgspec.structs.replace(card, sim=from_version_1(card.sim), version=VERSION)
+        try:
+            layout_of(card.sim)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return card
     except (SafetensorError, msgspec.MsgspecError) as error:
         raise InputError(f"{path}: not a whole policy file ({error})") from None

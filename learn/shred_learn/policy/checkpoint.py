@@ -8,14 +8,14 @@ from safetensors.torch import load, save
 
 from shred_learn.policy.card import METADATA_KEY, PolicyCard, read_card
 from shred_learn.policy.network import Policy
-from shred_sim.engine.observation import with_pinned_scaling
+from shred_sim.engine.observations.layout import pinned
 from shred_sim.errors import InputError
 from shred_sim.files import write_whole
 
 
 def save_policy(path: Path, policy: Policy, card: PolicyCard) -> None:
     tensors = {name: tensor.detach().cpu().clone() for name, tensor in policy.state_dict().items()}
-    card = msgspec.structs.replace(card, sim=with_pinned_scaling(card.sim))
+    card = msgspec.structs.replace(card, sim=pinned(card.sim))
     write_whole(path, save(tensors, {METADATA_KEY: msgspec.json.encode(card).decode()}))
 
 

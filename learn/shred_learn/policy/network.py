@@ -9,26 +9,29 @@ from torch import Tensor, nn
 
 from shred_learn.policy.card import NetworkSettings
 from shred_learn.policy.popart import PopArt
-from shred_sim.engine.actions import VEHICLE_GRID, ActionGrid, action_grids
-from shred_sim.engine.observation import observation_shape
+from shred_sim.engine.agent_types import TRAITS, ActionGrid
+from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
+from shred_sim.scene.model import ROAD_USERS, AgentType
 
 Spans = Sequence[slice]  # the rows of vehicles, pedestrians and cyclists
+FORWARD_JERKS = np.outer([0.03, 0.25, 0.32, 0.40], [0.3, 0.4, 0.3]).ravel()  # chances of a vehicle's actions
+_FORWARD_PUSHES = np.array([0.08, 0.22, 0.3, 0.25, 0.15])
 
 
 class Policy(nn.Module):
     def __init__(self, sim: SimSettings, settings: NetworkSettings) -> None:
         super().__init__()
-        self.sim, self.settings, self.shape = sim, settings, observation_shape(sim)
-        self.ego = _layers(self.shape.ego, settings.ego)
+        self.sim, self.settings, self.layout = sim, settings, layout_of(sim)
+        self.ego = _layers(self.layout.ego.numbers, settings.ego)
         # Without biases an all-zero slot encodes to zeros, which the maximum ignores: padding needs no mask.
-        self.sets = nn.ModuleList(_layers(numbers, settings.items, bias=False) for _, numbers in self.shape.sets)
+        self.sets = nn.ModuleList(_layers(block.numbers, settings.items, bias=False) for block in self.layout.sets)
         joined = settings.ego[-1] + len(self.sets) * settings.items[-1]
         self.shared = _layers(joined, settings.shared)
         width = (joined, *settings.shared)[-1]
-        self.heads = nn.ModuleList(TypeHead(width, grid, settings) for grid in action_grids(sim))
+        self.heads = nn.ModuleList(TypeHead(width, sim.action_grid(kind), settings) for kind in ROAD_USERS)
 
-    def blank_memory(self, rows: int) -> Tensor:
+    def blank_lstm_state(self, rows: int) -> Tensor:
         """(2, rows, width): the LSTMs' hidden and cell states."""
         return torch.zeros(2, rows, self.settings.memory, device=next(self.parameters()).device)
 
@@ -36,11 +39,11 @@ class Policy(nn.Module):
         """(rows, numbers) to (rows, features)."""
         if torch.is_autocast_enabled(observation.device.type):
             observation = observation.bfloat16()  # once, while it is contiguous
-        ego, *sets = observation.split([self.shape.ego, *(n * numbers for n, numbers in self.shape.sets)], dim=1)
+        ego, *sets = observation.split([block.items * block.numbers for block in self.layout.blocks.values()], dim=1)
         parts = [self.ego(ego)]
-        for encoder, flat, (count, numbers) in zip(self.sets, sets, self.shape.sets, strict=True):
-            items = flat.unflatten(1, (count, numbers)).transpose(0, 1).reshape(-1, numbers)
-            parts.append(_pool(encoder(items).unflatten(0, (count, -1))))
+        for encoder, flat, block in zip(self.sets, sets, self.layout.sets, strict=True):
+            items = flat.unflatten(1, (block.items, block.numbers)).transpose(0, 1).reshape(-1, block.numbers)
+            parts.append(_pool(encoder(items).unflatten(0, (block.items, -1))))
         return self.shared(torch.cat(parts, dim=1))
 
     def by_type(self, spans: Spans) -> Iterator[tuple["TypeHead", slice]]:
@@ -50,18 +53,20 @@ class Policy(nn.Module):
                 yield head, span
 
     @torch.no_grad()
-    def act(self, observation: Tensor, memory: Tensor, dice: Tensor, spans: Spans) -> tuple[Tensor, Tensor, Tensor]:
-        """Draw an action for each row with its uniform number. Updates `memory`; also gives log-chances and values."""
+    def act(
+        self, observation: Tensor, lstm_state: Tensor, uniform_sample: Tensor, spans: Spans
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """An action for each row, its log-probability, and the value. Updates `lstm_state`."""
         features, rows = self.encode(observation), len(observation)
         actions = torch.zeros(rows, dtype=torch.int32, device=observation.device)
-        log_chances, values = torch.zeros(2, rows, device=observation.device)
+        log_probs, values = torch.zeros(2, rows, device=observation.device)
         for head, span in self.by_type(spans):
-            logits, value = head.step(features[span], memory[:, span])
-            chances = logits.softmax(dim=0)
-            chosen = (chances.cumsum(dim=0)[:-1] < dice[span]).sum(dim=0)
-            actions[span], log_chances[span] = chosen, chances.gather(0, chosen[None])[0].clamp_min(1e-20).log()
+            logits, value = head.step(features[span], lstm_state[:, span])
+            probabilities = logits.softmax(dim=0)
+            chosen = (probabilities.cumsum(dim=0)[:-1] < uniform_sample[span]).sum(dim=0)
+            actions[span], log_probs[span] = chosen, probabilities.gather(0, chosen[None])[0].clamp_min(1e-20).log()
             values[span] = head.value.real(value)
-        return actions, log_chances, values
+        return actions, log_probs, values
 
 
 class TypeHead(nn.Module):
@@ -76,22 +81,24 @@ class TypeHead(nn.Module):
         self.actor, self.value = nn.Linear(outputs, grid.size), PopArt(outputs)
         with torch.no_grad():
             self.actor.weight *= 0.02
-            self.actor.bias.copy_(torch.from_numpy(np.log(_first_chances(grid))))
+            self.actor.bias.copy_(torch.from_numpy(np.log(_first_probabilities(grid))))
 
-    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """One step for (rows, features): logits (actions, rows) and normalised values. Updates `memory`."""
+    def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
+        """One step for (rows, features): logits (actions, rows) and normalised values. Updates `lstm_state`."""
         inputs, lstm = self.trunk(features), self.lstm
         weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
         with self._lstm_precision(inputs):
-            hidden, cell = torch.lstm_cell(inputs[:, : lstm.input_size].float(), (memory[0], memory[1]), *weights)
-        memory[0], memory[1] = hidden, cell
+            hidden, cell = torch.lstm_cell(
+                inputs[:, : lstm.input_size].float(), (lstm_state[0], lstm_state[1]), *weights
+            )
+        lstm_state[0], lstm_state[1] = hidden, cell
         return self._read_out(inputs, hidden)
 
-    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
         """Segments of (steps, rows, features) from their first states: logits (actions, steps, rows) and values."""
         inputs = self.trunk(features)
         with self._lstm_precision(inputs):
-            first = memory[:1].contiguous(), memory[1:].contiguous()
+            first = lstm_state[:1].contiguous(), lstm_state[1:].contiguous()
             hidden = self.lstm(inputs[..., : self.lstm.input_size].float(), first)[0]
         logits, values = self._read_out(inputs.flatten(0, 1), hidden.flatten(0, 1))
         return logits.unflatten(1, features.shape[:2]), values.view(features.shape[:2])
@@ -135,10 +142,11 @@ class _Maximum(torch.autograd.Function):
 _pool = _Maximum.apply
 
 
-def _first_chances(grid: ActionGrid) -> np.ndarray:
+def _first_probabilities(grid: ActionGrid) -> np.ndarray:
     """An untrained policy should roll forward and wander gently: a uniform one brakes to a halt or spins."""
-    if grid == VEHICLE_GRID:
-        return np.outer([0.03, 0.25, 0.32, 0.40], [0.3, 0.4, 0.3]).ravel()
-    turning = 1 / (1 + 8 * np.abs(grid.lateral) / max(grid.lateral))
-    chances = np.outer([0.08, 0.22, 0.3, 0.25, 0.15], turning / turning.sum()).ravel()
-    return np.append(chances, 0.003) if grid.stop else chances
+    if grid == TRAITS[AgentType.VEHICLE].actions:
+        return FORWARD_JERKS
+    pushing = _FORWARD_PUSHES if len(grid.longitudinal) == len(_FORWARD_PUSHES) else np.ones(len(grid.longitudinal))
+    turning = 1 / (1 + 8 * np.abs(grid.lateral) / max(*np.abs(grid.lateral), 1e-9))
+    probabilities = np.outer(pushing, turning / turning.sum()).ravel()
+    return np.append(probabilities, 0.003) if grid.stop else probabilities

@@ -5,10 +5,10 @@ from torch import Tensor
 
 
 def vtrace(
-    reward: Tensor, value: Tensor, ended: Tensor, live: Tensor, ratio: Tensor, gamma: float, lam: float
+    reward: Tensor, value: Tensor, terminated: Tensor, valid: Tensor, ratio: Tensor, gamma: float, lam: float
 ) -> Tensor:
     """Advantages (T, N) from values (T + 1, N). Both clips are 1; with all ratios 1 this is plain GAE."""
-    weight, onward = ratio.clamp_max(1.0) * live, gamma * (1.0 - ended)
+    weight, onward = ratio.clamp_max(1.0) * valid, gamma * (1.0 - terminated)
     advantage = weight * (reward + onward * value[1:] - value[:-1])
     carry = lam * onward * weight
     for t in range(len(reward) - 2, -1, -1):
@@ -16,10 +16,10 @@ def vtrace(
     return advantage
 
 
-def moment_sums(values: Tensor, live: Tensor) -> Tensor:
+def moment_sums(values: Tensor, valid: Tensor) -> Tensor:
     """The count, sum and sum of squares of the live entries, in a form that adds up over ranks."""
-    kept = values * live
-    return torch.stack([live.sum(), kept.sum(), (kept * kept).sum()])
+    kept = values * valid
+    return torch.stack([valid.sum(), kept.sum(), (kept * kept).sum()])
 
 
 def standardise(values: Tensor, sums: Tensor) -> Tensor:

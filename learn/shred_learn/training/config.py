@@ -7,7 +7,7 @@ import msgspec
 import yaml
 
 from shred_learn.policy.card import NetworkSettings, policy_path, read_card
-from shred_sim.engine.settings import Practice, Share, SimSettings
+from shred_sim.engine.settings import Share, SimSettings, TrainingRandomization
 from shred_sim.errors import InputError, unknown
 from shred_sim.files import asset
 
@@ -61,7 +61,7 @@ class TrainConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     save_every_s: Positive = 20.0
     sim: SimSettings = SimSettings()
-    practice: Practice = Practice()
+    practice: TrainingRandomization = TrainingRandomization()
     worlds: WorldSettings = WorldSettings()
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = PpoSettings()

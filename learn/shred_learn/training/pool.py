@@ -9,22 +9,22 @@ import numpy as np
 
 from shred_learn.training.config import TrainConfig
 from shred_sim.batch import Batch
-from shred_sim.engine.prepare.casting import practice_stage
-from shred_sim.engine.prepare.chart import build_chart
-from shred_sim.engine.prepare.stage import Stage
-from shred_sim.engine.recorder import Recorder
-from shred_sim.engine.simulator import Episode, Simulator
+from shred_sim.engine.compile.compiled_map import compile_map
+from shred_sim.engine.compile.compiled_scenario import CompiledScenario
+from shred_sim.engine.compile.population import compile_for_training
+from shred_sim.engine.environment import Environment, Episode
+from shred_sim.engine.starts import start_remarks
 from shred_sim.errors import InputError, describe
 from shred_sim.processes import end_with_parent
 from shred_sim.rollouts import Remark
-from shred_sim.scenario.model import Controller, Scenario
+from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats import read_scene
 
 
 @dataclass
 class Prepared:
-    stages: list[Stage] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)  # of the stages
+    usable: list[CompiledScenario] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of those
     causes: dict[int, str] = field(default_factory=dict)  # by scene, for those that cannot be used
 
 
@@ -32,29 +32,29 @@ def prepare(scenarios: dict[int, Scenario], config: TrainConfig) -> Prepared:
     prepared = Prepared()
     for number, scenario in scenarios.items():
         try:
-            stage = _stage(scenario, config)
+            compiled = _compile(scenario, config)
         except Exception as error:  # whatever a file provokes must not end a run
             prepared.causes[number] = describe(error)
         else:
-            prepared.stages.append(stage)
+            prepared.usable.append(compiled)
             prepared.names.append(scenario.describe())
     return prepared
 
 
-def _stage(scenario: Scenario, config: TrainConfig) -> Stage:
+def _compile(scenario: Scenario, config: TrainConfig) -> CompiledScenario:
     scene = read_scene(scenario.map)
-    chart = build_chart(scene, logged_lights=config.practice.logged_starts)
-    stage = practice_stage(scenario, scene, chart, config.sim, config.practice, config.worlds.traffic)
-    if not any(role.controller == Controller.POLICY for role in stage.cast):
+    compiled_map = compile_map(scene, logged_lights=config.practice.logged_starts)
+    compiled = compile_for_training(scenario, scene, compiled_map, config.sim, config.practice, config.worlds.traffic)
+    if not compiled.policy_slots:
         raise InputError("there is nothing to train: no agent in it is driven by the policy")
-    return stage
+    return compiled
 
 
-def _bad_starts(stage: Stage, config: TrainConfig) -> list[Remark]:
+def _bad_starts(compiled: CompiledScenario, config: TrainConfig) -> list[Remark]:
     """Only what was placed by hand can overlap or stand off the road."""
-    if not any(role.hand_placed for role in stage.cast):
+    if not any(spec.hand_placed for spec in compiled.specs):
         return []
-    return Recorder(Simulator([stage], [Episode(0, 0)], config.sim)).start_remarks
+    return start_remarks(compiled, Environment([compiled], [Episode(0, 0)], config.sim).agents.read(0))
 
 
 class ScenePool:
@@ -67,31 +67,31 @@ class ScenePool:
         self._loader: ProcessPoolExecutor | None = None
         self._coming: Future[Prepared] | None = None
 
-    def first(self, own: range) -> list[Stage]:
+    def first(self, own: range) -> list[CompiledScenario]:
         """Keeps to the scenes of those numbers, unless none of them can be used."""
         others = {k: self._scenarios.pop(k) for k in list(self._scenarios) if k not in own}
-        stages: list[Stage] = []
-        while not stages:
+        usable: list[CompiledScenario] = []
+        while not usable:
             if not self._scenarios:
                 self._scenarios, others = others, {}
             if not self._scenarios:
                 raise self.batch.total_failure()
-            stages = self._take(prepare(self._draw(), self._config))
-        if len(self._scenarios) > len(stages):
+            usable = self._take(prepare(self._draw(), self._config))
+        if len(self._scenarios) > len(usable):
             self._order_next()
-        return stages
+        return usable
 
-    def next_if_ready(self) -> list[Stage]:
+    def next_if_ready(self) -> list[CompiledScenario]:
         """Empty while the present pool is to be kept."""
         if self._coming is None or not self._coming.done():
             return []
         try:
-            stages = self._take(self._coming.result())
+            usable = self._take(self._coming.result())
         except BrokenExecutor:
             self.batch.skip("a pool of scenes", "the process that was reading it was killed, perhaps for memory")
-            self._loader, stages = None, []
+            self._loader, usable = None, []
         self._order_next()
-        return stages
+        return usable
 
     def close(self) -> None:
         if self._loader:
@@ -101,13 +101,13 @@ class ScenePool:
         self._loader = self._loader or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), end_with_parent)
         self._coming = self._loader.submit(prepare, self._draw(), self._config)
 
-    def _take(self, prepared: Prepared) -> list[Stage]:
+    def _take(self, prepared: Prepared) -> list[CompiledScenario]:
         for number, cause in prepared.causes.items():
             self.batch.skip(self._scenarios.pop(number).describe(), cause)
-        for name, stage in zip(prepared.names, prepared.stages, strict=True):
-            remarks = [*_bad_starts(stage, self._config), *stage.remarks]
+        for name, compiled in zip(prepared.names, prepared.usable, strict=True):
+            remarks = [*_bad_starts(compiled, self._config), *compiled.remarks]
             self.warnings |= dict.fromkeys(f"{name}: {remark}" for remark in remarks)
-        return prepared.stages
+        return prepared.usable
 
     def _draw(self) -> dict[int, Scenario]:
         """The next pool's worth of a shuffled pass over all scenes."""

@@ -11,16 +11,16 @@ from shred_learn.policy.network import Policy, TypeHead
 from shred_learn.training.advantages import moment_sums, prioritise, standardise, vtrace
 from shred_learn.training.collector import Batch
 from shred_learn.training.config import PpoSettings
-from shred_learn.training.team import Team
+from shred_learn.training.process_group import ProcessGroup
 
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 class Learner:
     def __init__(
-        self, policy: Policy, settings: PpoSettings, team: Team, mixed: AbstractContextManager[object]
+        self, policy: Policy, settings: PpoSettings, group: ProcessGroup, mixed: AbstractContextManager[object]
     ) -> None:
-        self.policy, self.settings, self.team, self._mixed = policy, settings, team, mixed
+        self.policy, self.settings, self.group, self._mixed = policy, settings, group, mixed
         self.optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate, eps=1e-6, fused=True)
 
     def update(self, batch: Batch, progress: float) -> Tensor:
@@ -42,15 +42,15 @@ class Learner:
     def _targets(self, batch: Batch, ratio: Tensor) -> tuple[Tensor, Tensor]:
         """Advantages standardised by type, and returns. Moves each type's PopArt statistics."""
         s = self.settings
-        advantage = vtrace(batch.reward, batch.value, batch.ended, batch.live, ratio, s.gamma, s.gae_lambda)
+        advantage = vtrace(batch.reward, batch.value, batch.terminated, batch.valid, ratio, s.gamma, s.gae_lambda)
         returns = advantage + batch.value[:-1]
-        sums = [[moment_sums(x[:, span], batch.live[:, span]) for x in (advantage, returns)] for span in batch.spans]
-        totals = self.team.total(torch.stack([torch.stack(pair) for pair in sums]))
+        sums = [[moment_sums(x[:, span], batch.valid[:, span]) for x in (advantage, returns)] for span in batch.spans]
+        totals = self.group.total(torch.stack([torch.stack(pair) for pair in sums]))
         for head, span, (of_advantage, of_returns) in zip(self.policy.heads, batch.spans, totals, strict=True):
             assert isinstance(head, TypeHead)
             advantage[:, span] = standardise(advantage[:, span], of_advantage)
             head.value.update(of_returns, s.popart_decay)
-        return advantage * batch.live, returns
+        return advantage * batch.valid, returns
 
     def _draw(self, advantage: Tensor, span: slice, beta: float) -> tuple[Tensor, Tensor]:
         """Rows and weights for each minibatch. A type's share of a minibatch is its share of the rows."""
@@ -73,16 +73,16 @@ class Learner:
     ) -> Tensor:
         s, rows = self.settings, torch.cat(by_type)
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_type), initial=0))]
-        log_chance, entropy, value, value_error = self._evaluate(batch, rows, spans, returns[:, rows])
-        live, gain = batch.live[:, rows], advantage[:, rows]
-        log_ratio = (log_chance - batch.log_chance[:, rows]) * live
+        log_prob, entropy, value, value_error = self._evaluate(batch, rows, spans, returns[:, rows])
+        valid, advantage = batch.valid[:, rows], advantage[:, rows]
+        log_ratio = (log_prob - batch.log_prob[:, rows]) * valid
         new_ratio = log_ratio.clamp_max(5.0).exp()
-        policy_loss = -torch.minimum(new_ratio * gain, new_ratio.clamp(1 - s.clip, 1 + s.clip) * gain)
-        share = live * weights / (live.numel() * self.team.size)
+        policy_loss = -torch.minimum(new_ratio * advantage, new_ratio.clamp(1 - s.clip, 1 + s.clip) * advantage)
+        share = valid * weights / (valid.numel() * self.group.size)
         loss = ((policy_loss + s.value_weight * value_error - entropy_weight * entropy) * share).sum()
         self.optimiser.zero_grad()
         loss.backward()
-        self.team.sum_gradients(self.policy.parameters())
+        self.group.sum_gradients(self.policy.parameters())
         torch.nn.utils.clip_grad_norm_(self.policy.parameters(), s.max_grad_norm, foreach=True)
         self.optimiser.step()
         with torch.no_grad():
@@ -92,7 +92,7 @@ class Learner:
             return (figures * share).sum(dim=(1, 2)) / share.sum().clamp_min(1e-9)
 
     def _evaluate(self, batch: Batch, rows: Tensor, spans: list[slice], returns: Tensor) -> list[Tensor]:
-        """Under the present weights, each (T, rows): log-chance, entropy, real value and its squared normalised
+        """Under the present weights, each (T, rows): log-probability, entropy, real value and its squared normalised
         error.
         """
         steps, total = batch.reward.shape
@@ -103,11 +103,9 @@ class Learner:
         with self._mixed:
             features = self.policy.encode(batch.observation.flatten(0, 1).index_select(0, torch.cat(places)))
             for (head, span), own in zip(heads, features.split([len(p) for p in places]), strict=True):
-                logits, value = head(own.unflatten(0, (steps, -1)), batch.first_memory[:, rows[span]])
-                log_chances = logits.log_softmax(dim=0)
-                taken = log_chances.gather(0, batch.action[None, :, rows[span]])[0]
+                logits, value = head(own.unflatten(0, (steps, -1)), batch.first_lstm_state[:, rows[span]])
+                log_probs = logits.log_softmax(dim=0)
+                taken = log_probs.gather(0, batch.action[None, :, rows[span]])[0]
                 error = (value - head.value.normalised(returns[:, span])) ** 2
-                parts.append(
-                    (taken, -(log_chances.exp() * log_chances).sum(dim=0), head.value.real(value.detach()), error)
-                )
+                parts.append((taken, -(log_probs.exp() * log_probs).sum(dim=0), head.value.real(value.detach()), error))
         return [torch.cat(column, dim=1) for column in zip(*parts, strict=True)]

@@ -18,8 +18,8 @@ from shred_learn.policy.card import PolicyCard, policy_path, read_card
 from shred_learn.policy.checkpoint import load_weights, save_policy
 from shred_learn.training.board import Board
 from shred_learn.training.config import TrainConfig
+from shred_learn.training.process_group import ProcessGroup, assemble
 from shred_learn.training.run_folder import RunFolder
-from shred_learn.training.team import Team, assemble
 from shred_learn.training.trainer import Trainer
 from shred_sim.batch import Batch, Skipped
 from shred_sim.engine import runtime
@@ -74,8 +74,8 @@ def train(
     for file in (folder.policy, folder.config, folder.metrics, folder.state):
         protected.check_output(file)
     work = partial(_train_rank, config, scenarios, batch.skipped, folder, resume, overwrite)
-    with assemble(device, threads, work) as team:
-        return work(team, lambda: clock() - began, listener if team.leads else None)
+    with assemble(device, threads, work) as group:
+        return work(group, lambda: clock() - began, listener if group.leads else None)
 
 
 def _train_rank(
@@ -85,21 +85,21 @@ def _train_rank(
     folder: RunFolder,
     resume: bool,
     overwrite: bool,
-    team: Team,
+    group: ProcessGroup,
     elapsed: Callable[[], float] = time.perf_counter,
     listener: Listener | None = None,
 ) -> Result | None:
     with ExitStack() as stack:
-        team.attempt(lambda: _claim(folder, stack, resume, overwrite) if team.leads else None)
-        run = _Run(Trainer(config, scenarios, team), folder, elapsed, listener or Listener(), unlisted)
-        team.attempt(lambda: run.load(resume))
+        group.attempt(lambda: _claim(folder, stack, resume, overwrite) if group.leads else None)
+        run = _Run(Trainer(config, scenarios, group), folder, elapsed, listener or Listener(), unlisted)
+        group.attempt(lambda: run.load(resume))
         trained = run.progress() < 1.0
         if trained:
             stack.callback(run.trainer.close)
-            team.attempt(run.trainer.start_worlds)
-            team.attempt(lambda: run.open(resume) if team.leads else None)
+            group.attempt(run.trainer.start_worlds)
+            group.attempt(lambda: run.open(resume) if group.leads else None)
             run.loop(stack.enter_context(_stop_signals()))
-        return Result(run.trainer.steps, run.seconds, run.progress(), trained, run.skipped) if team.leads else None
+        return Result(run.trainer.steps, run.seconds, run.progress(), trained, run.skipped) if group.leads else None
 
 
 def _claim(folder: RunFolder, stack: ExitStack, resume: bool, overwrite: bool) -> None:
@@ -139,7 +139,7 @@ class _Run:
         listener: Listener,
         skipped: list[Skipped],
     ) -> None:
-        self.trainer, self.folder, self.config, self.team = trainer, folder, trainer.config, trainer.team
+        self.trainer, self.folder, self.config, self.group = trainer, folder, trainer.config, trainer.group
         self.seconds, self._elapsed = 0.0, elapsed
         self._inherited = (0, 0.0)  # the steps and seconds behind the initial weights
         self._board: Board | None = None
@@ -181,9 +181,9 @@ class _Run:
         logged = trainer.steps, earlier_s + self._elapsed()
         while not done:
             trainer.train_once(self.progress())
-            stop = asked.is_set() or (self.team.leads and self.folder.stop_request.exists())
-            mine = [(earlier_s + self._elapsed()) * self.team.leads, stop]
-            self.seconds, stops = self.team.total(
+            stop = asked.is_set() or (self.group.leads and self.folder.stop_request.exists())
+            mine = [(earlier_s + self._elapsed()) * self.group.leads, stop]
+            self.seconds, stops = self.group.total(
                 torch.tensor(mine, dtype=torch.float64, device=trainer.device)
             ).tolist()
             done = stops > 0 or self.progress() >= 1.0
@@ -210,7 +210,7 @@ class _Run:
             "progress": progress,
             "steps_per_s": round(rate),
             "seconds_left": round(max(0.0, min(left)), 1),
-        } | self.trainer.tally.read(self.team)
+        } | self.trainer.metrics.read(self.group)
 
     def _log(self, line: Line) -> None:
         if self._board is not None:
@@ -220,14 +220,14 @@ class _Run:
 
     def _tell_of_scenes(self) -> None:
         pool = self.trainer.pool
-        self.skipped = self.team.gathered(self.skipped + pool.batch.skipped)
-        for text in (*(f"Skipping {entry}" for entry in self.skipped), *self.team.gathered(list(pool.warnings))):
+        self.skipped = self.group.gathered(self.skipped + pool.batch.skipped)
+        for text in (*(f"Skipping {entry}" for entry in self.skipped), *self.group.gathered(list(pool.warnings))):
             if text not in self._told:
                 self._told.add(text)
                 self._listener.note(text)
 
     def _save(self) -> None:
-        if self.team.leads:
+        if self.group.leads:
             state = io.BytesIO()  # given a path, torch reports a full disk without its cause
             torch.save(self.trainer.state() | {"seconds": self.seconds, "inherited": self._inherited}, state)
             write_whole(self.folder.state, state.getvalue())
@@ -239,7 +239,7 @@ class _Run:
         backend, trainer = runtime.start(), self.trainer
         where = torch.cuda.get_device_name() if backend.name == "cuda" else "the CPU"
         why = f" ({backend.note})" if backend.note else ""
-        steps = self.team.size * len(trainer.collector.sim.feedback) * self.config.ppo.segment_steps
-        ranks = f"{self.team.size} process{'es' * (self.team.size > 1)}"
+        steps = self.group.size * trainer.collector.env.policy_rows * self.config.ppo.segment_steps
+        ranks = f"{self.group.size} process{'es' * (self.group.size > 1)}"
         precision = "bfloat16" if trainer.bfloat16 else "float32"
         return f"Training on {where}{why}: {ranks}, {precision}, up to {steps:,} steps an update"

@@ -10,6 +10,7 @@ from msgspec import structs
 from shred_learn.policy.card import RUN_POLICY
 from shred_learn.policy.migration import from_version_1
 from shred_learn.training.config import TrainConfig, from_tree, to_tree
+from shred_sim.engine.observations.layout import pinned
 from shred_sim.errors import InputError
 from shred_sim.files import write_whole, writing
 
@@ -42,7 +43,7 @@ class RunFolder:
             raise InputError(f"{self.config}: {' '.join(str(error).split())}") from None
 
     def write_config(self, config: TrainConfig) -> None:
-        tree = {"version": VERSION} | to_tree(config)
+        tree = {"version": VERSION} | to_tree(structs.replace(config, sim=pinned(config.sim)))
         write_whole(self.config, yaml.safe_dump(tree, sort_keys=False, default_flow_style=None).encode())
 
     def read_metrics(self) -> list[dict[str, Any]]:

@@ -10,17 +10,18 @@ import torch
 from shred_learn.policy.network import Policy
 from shred_learn.training.collector import Collector
 from shred_learn.training.config import TrainConfig
-from shred_learn.training.metrics import Tally
+from shred_learn.training.metrics import Metrics
 from shred_learn.training.pool import ScenePool
 from shred_learn.training.ppo import Learner
+from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.sizing import rows_per_rank
-from shred_learn.training.team import Team
 from shred_sim.engine import runtime
-from shred_sim.engine.prepare.stage import Stage
+from shred_sim.engine.compile.compiled_scenario import CompiledScenario
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 
 _LEAST_SCENES_A_RANK = 16  # with fewer, every rank needs them all for variety
+_UPDATES_TO_FLOW_IN = 100  # a world of flows alone starts empty
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
@@ -33,50 +34,50 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, scenarios: Sequence[Scenario], team: Team) -> None:
-        self.config, self.team, self.device = config, team, runtime.start().device
+    def __init__(self, config: TrainConfig, scenarios: Sequence[Scenario], group: ProcessGroup) -> None:
+        self.config, self.group, self.device = config, group, runtime.start().device
         torch.manual_seed(config.seed)  # every rank starts with the same weights
         self.policy = Policy(config.sim, config.network).to(self.device)
-        torch.manual_seed(config.seed * 4096 + team.rank + 1)
+        torch.manual_seed(config.seed * 4096 + group.rank + 1)
         self.bfloat16 = uses_bfloat16(config.precision, self.device)
         self._mixed = torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
-        self.learner = Learner(self.policy, config.ppo, team, self._mixed)
-        self.tally = Tally(self.device, config.practice.episode_steps)
+        self.learner = Learner(self.policy, config.ppo, group, self._mixed)
+        self.metrics = Metrics(self.device, config.practice.episode_steps)
         self.steps = self.updates = 0
         self.learning_s = 0.0
         self._scenarios = scenarios
 
     def start_worlds(self) -> None:
         """Call after any `restore`. The worlds are not saved: a resumed run draws new ones."""
-        self._rng = np.random.default_rng([self.config.seed, self.team.rank, self.updates])
+        self._rng = np.random.default_rng([self.config.seed, self.group.rank, self.updates])
         self.pool, count = ScenePool(self._scenarios, self.config, self._rng), len(self._scenarios)
-        shared_out = count >= _LEAST_SCENES_A_RANK * self.team.size
-        self._use(self.pool.first(range(self.team.rank, count, self.team.size) if shared_out else range(count)))
+        shared_out = count >= _LEAST_SCENES_A_RANK * self.group.size
+        self._use(self.pool.first(range(self.group.rank, count, self.group.size) if shared_out else range(count)))
 
     def train_once(self, progress: float) -> None:
         ppo = self.config.ppo
         ramp = min(1.0, progress / ppo.penalty_ramp) if ppo.penalty_ramp else 1.0
         with self._mixed:
             batch = self.collector.collect(ppo.first_penalty_scale + (1 - ppo.first_penalty_scale) * ramp)
-        self.tally.add_segment(self.collector.sim, batch)
+        self.metrics.add_segment(self.collector.env, batch)
         started = time.perf_counter()
         diagnostics = self.learner.update(batch, progress)
-        steps, faults = self.team.total(
-            torch.stack([batch.live.sum(), (~diagnostics.isfinite()).sum()]).double()
+        steps, faults = self.group.total(
+            torch.stack([batch.valid.sum(), (~diagnostics.isfinite()).sum()]).double()
         ).tolist()
         self.learning_s += time.perf_counter() - started
         if faults:
             raise InputError("training diverged: a loss is not finite. Lower ppo.learning_rate")
-        if not steps and not self.updates:
+        if not steps and not self.steps and self.updates >= _UPDATES_TO_FLOW_IN * self.collector.env.has_flows:
             raise InputError("there is nothing to train: no agent could be placed on these maps")
         self.steps, self.updates = self.steps + int(steps), self.updates + 1
         self.collector.renew()
-        self.tally.add_update(self.collector.sim, diagnostics)
+        self.metrics.add_update(self.collector.env, diagnostics)
         played = (self.updates - self._pool_since) * ppo.segment_steps
-        if played >= 4 * self.config.worlds.lifetime_steps and (stages := self.pool.next_if_ready()):
-            self.tally.add_cut_short(self.collector.sim)
+        if played >= 4 * self.config.worlds.lifetime_steps and (compiled := self.pool.next_if_ready()):
+            self.metrics.add_cut_short(self.collector.env)
             del batch, self.collector
-            self._use(stages)
+            self._use(compiled)
 
     def close(self) -> None:
         if hasattr(self, "pool"):
@@ -94,14 +95,14 @@ class Trainer:
         self.policy.load_state_dict(state["policy"])
         self.learner.optimiser.load_state_dict(state["optimiser"])
         self.steps, self.updates = state["steps"], state["updates"]
-        torch.manual_seed(int(np.random.default_rng([self.config.seed, self.team.rank, self.updates]).integers(2**62)))
+        torch.manual_seed(int(np.random.default_rng([self.config.seed, self.group.rank, self.updates]).integers(2**62)))
 
-    def _use(self, stages: list[Stage]) -> None:
-        rows = max(1, *(sum(role.controller == "policy" for role in stage.cast) for stage in stages))
+    def _use(self, compiled: list[CompiledScenario]) -> None:
+        rows = max(1, *(scenario.policy_slots for scenario in compiled))
         worlds = self.config.worlds.count or max(
-            1, rows_per_rank(self.config, self.device.type, self.team.size) // rows
+            1, rows_per_rank(self.config, self.device.type, self.group.size) // rows
         )
         self.collector = Collector(
-            stages, worlds, self.config, self.policy, self._rng, torch.bfloat16 if self.bfloat16 else torch.float32
+            compiled, worlds, self.config, self.policy, self._rng, torch.bfloat16 if self.bfloat16 else torch.float32
         )
         self._pool_since = self.updates

@@ -1,139 +1,189 @@
-"""Turns a simulator's states into `Rollouts`, in the source's frame."""
+"""Keeps what happens in an environment, as compactly as it can, and turns that into `Rollouts`."""
 
-from collections import Counter
+import itertools
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 
-from shred_sim.engine.layout import ROUTE_POINTS, Agent, Aim, Event, Outcome, Route, Slot, World
-from shred_sim.engine.prepare.stage import Stage
-from shred_sim.engine.simulator import Simulator
+from shred_sim.engine.compile.compiled_scenario import AgentSpec, CompiledScenario
+from shred_sim.engine.device_tables import as_records
+from shred_sim.engine.environment import Environment
+from shred_sim.engine.flow_reports import flow_remarks, flow_reports
+from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.starts import bad_starts, placements
+from shred_sim.engine.state import ROUTE_POINTS, Outcome
+from shred_sim.events import EVENTS_DTYPE, Event
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import GoalKind
+from shred_sim.scenario.model import Controller, GoalKind
 from shred_sim.scene.lights import any_guessed
-from shred_sim.scene.model import Log, Scene
+from shred_sim.scene.model import Scene
 
-_KEPT = (
-    Agent.X,
-    Agent.Y,
-    Agent.Z,
-    Agent.HEADING,
-    Agent.SPEED,
-    Agent.ALIVE,
-    Agent.EVENTS,
-    Agent.LIGHT,
-    Agent.EDGE_DISTANCE,
-)
+_STEPS_AT_ONCE = 128  # are kept on the device, with their empty slots
+_OF_ALL = {name: f"kinematics.{name}" for name in ("xy", "z", "heading", "speed")} | {
+    "present": "life.present",
+    "events": "life.events",
+    "light": "navigation.light",
+    "edge_distance": "conduct.edge_distance",
+}
+_OF_FLOWS = {"entry": "life.entry", "number": "life.number", "size": "body.size"}
+_SERIES = {"heading": float, "speed": np.float32, "edge_distance": np.float32, "events": EVENTS_DTYPE, "light": np.int8}
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Some steps of one scenario's worlds."""
+
+    steps: slice
+    of_start: np.ndarray  # (steps, rollouts, agents): those who were there at the start
+    of_flows: np.ndarray  # (n,): the others, only while they are there,
+    step: np.ndarray  # (n,) and when and where that is
+    rollout: np.ndarray
 
 
 class Recorder:
-    """For a simulator of one stage. Make it at the start, and call `record` after each step."""
+    """Make it when the worlds start, and call `record` after each step."""
 
-    def __init__(self, sim: Simulator) -> None:
-        self._sim, self._stage = sim, sim.stages[0]
-        self._columns = torch.tensor([int(column) for column in _KEPT], device=sim.device)
-        self._first = sim.state[:, : len(self._stage.cast)].cpu().numpy().astype(float)
-        self._routes = self._authored_routes()
-        self.bad_start, self.start_remarks = bad_starts(self._stage, self._first)
+    def __init__(self, env: Environment) -> None:
+        self._env, self._picker = env, env.agents.picker(_OF_ALL | (_OF_FLOWS if env.has_flows else {}))
+        played = np.array([episode.scenario for episode in env.episodes])
+        self._worlds = [np.flatnonzero(played == k) for k in range(len(env.scenarios))]
+        first = env.agents.read()
+        self._first = [first[worlds, : len(s.specs)] for worlds, s in zip(self._worlds, env.scenarios, strict=True)]
+        self._routes = [self._authored_routes(k) for k in range(len(env.scenarios))]
         self._frames: list[torch.Tensor] = []
+        self._stretches: list[list[_Stretch]] = [[] for _ in env.scenarios]
+        self._stored = 0
         self.record()
 
     def record(self) -> None:
-        self._frames.append(self._sim.state[:, : len(self._stage.cast)].index_select(2, self._columns))
+        self._frames.append(self._picker.pick())
+        if len(self._frames) == _STEPS_AT_ONCE:
+            self._store()
 
-    def requested(self) -> int:
-        """How many agents were asked for, over all worlds."""
-        return int((self._first[..., Agent.OUTCOME] != Outcome.NOT_REQUESTED).sum())
-
-    def rollouts(self, scene: Scene, *, policy: str, seed: int, goals: str, scenario_yaml: str = "") -> Rollouts:
-        stage, first = self._stage, self._first
-        frames = torch.stack(self._frames, dim=2).cpu().numpy()
-        column = dict(zip(_KEPT, np.moveaxis(frames, -1, 0), strict=True))
-        position, heading = source_poses(stage, frames[..., :4].astype(float), first[..., Agent.HEADING, None])
-        placed = (first[..., Agent.ALIVE] > 0)[..., None]
-        source_id, object_id = _identities(stage, scene.log)
-        to_stay = [role.member.goal.kind == GoalKind.NONE for role in stage.cast]
-        # After a log start, those who have left the map go on, since the realism metric needs every step.
-        events = column[Agent.EVENTS].astype(np.uint8)
-        gone = np.logical_or.accumulate((events & Event.EXIT) > 0, axis=2)
-        events[:, :, 1:] *= ~gone[:, :, :-1]
+    def rollouts(
+        self, number: int, scene: Scene, *, policy: str, seed: int, goals: str, scenario_yaml: str = ""
+    ) -> Rollouts:
+        """Of the worlds that play the environment's scenario of that number."""
+        self._store()
+        scenario, worlds, first = self._env.scenarios[number], self._worlds[number], self._first[number]
+        flows = flow_reports(scenario, self._env.queues.read(worlds))
+        most_entered = [int(flow.entered.max()) for flow in flows]
+        entrants = [
+            e.agent(n + 1) for e, most in zip(scenario.entry_specs, most_entered, strict=True) for n in range(most)
+        ]
+        specs, first_rows = scenario.specs + entrants, len(scenario.specs) + np.cumsum([0, *most_entered])
+        arrays = _arrays(scenario, specs, first, self._stretches[number], first_rows)
+        bad_start, start_remarks = bad_starts(scenario, first)
+        to_stay = np.array([spec.member.goal.kind == GoalKind.NONE for spec in scenario.specs], bool)
+        has_goal = (first["life"]["present"] > 0) & (first["goal"]["mode"] != GoalMode.NONE) & ~to_stay
+        routed = np.array([spec.controller in (Controller.POLICY, Controller.IDM) for spec in entrants], bool)
+        unreachable = [
+            spec.group for k, spec in enumerate(entrants) if _ever(arrays, k - len(entrants), Event.UNREACHABLE)
+        ]
         return Rollouts(
-            object_id=object_id,
-            source_id=source_id,
-            group=tuple(role.group for role in stage.cast),
-            controller=tuple(role.controller.value for role in stage.cast),
-            type=np.array([role.type for role in stage.cast], np.int64),
-            obstacle=stage.slots[:, Slot.OBSTACLE] > 0,
-            ego=np.array([role.ego for role in stage.cast], bool),
-            track=np.array([-1 if role.track is None else role.track for role in stage.cast], int),
-            length=first[..., Agent.LENGTH],
-            width=first[..., Agent.WIDTH],
-            position=position * placed[..., None],
-            heading=heading * placed,
-            speed=column[Agent.SPEED].copy(),
-            valid=(column[Agent.ALIVE] > 0) & ~gone,
-            events=events,
-            light=column[Agent.LIGHT].astype(np.int8),
-            edge_distance=column[Agent.EDGE_DISTANCE].copy(),
-            has_goal=(first[..., Agent.AIM] != Aim.NONE) & ~np.array(to_stay, bool),
-            bad_start=self.bad_start,
-            lights_guessed=any_guessed(stage.chart.controls, len(self._frames) - 1),
-            signal_clock=self._sim.worlds[:, World.CLOCK].cpu().numpy(),
+            **arrays,
+            object_id=_object_ids(specs),
+            source_id=tuple(spec.source_id for spec in specs),
+            group=tuple(spec.group for spec in specs),
+            controller=tuple(spec.controller.value for spec in specs),
+            type=np.array([spec.type for spec in specs], np.int64),
+            obstacle=np.pad(scenario.slots["obstacle"][: len(scenario.specs)] > 0, (0, len(entrants))),
+            ego=np.array([spec.ego for spec in specs], bool),
+            track=np.array([-1 if spec.track is None else spec.track for spec in specs], int),
+            has_goal=np.hstack([has_goal, routed & arrays["valid"][:, len(scenario.specs) :].any(axis=2)]),
+            bad_start=np.pad(bad_start, ((0, 0), (0, len(entrants)))),
+            requested=(first["life"]["outcome"] != Outcome.NOT_REQUESTED).sum(axis=1),
+            lights_guessed=any_guessed(scenario.map.controls, self._stored - 1),
+            signal_clock=self._env.worlds.read(worlds)["clock"],
             scene_id=scene.id,
             policy=policy,
             seed=seed,
-            start="log" if stage.from_log else "spawn",
+            start="log" if scenario.from_log else "spawn",
             goals=goals,
             scenario_yaml=scenario_yaml,
-            placements=placements(stage, first[0]),
-            remarks=(*self.start_remarks, *stage.remarks),
-            routes=self._routes,
+            placements=placements(scenario, first[0]),
+            flows=flows,
+            remarks=(*start_remarks, *scenario.remarks, *flow_remarks(scenario, flows, set(unreachable))),
+            routes=self._routes[number],
         )
 
-    def _authored_routes(self) -> dict[int, np.ndarray]:
-        """As far as each route has been made: to its goal, or about 110 m."""
+    def _store(self) -> None:
+        if not self._frames:
+            return
+        frames = as_records(torch.stack(self._frames), self._picker.dtype)
+        steps = slice(self._stored, self._stored + len(frames))
+        for scenario, worlds, stretches in zip(self._env.scenarios, self._worlds, self._stretches, strict=True):
+            own, count = frames if len(worlds) == frames.shape[1] else frames[:, worlds], len(scenario.specs)
+            of_start, in_flow_slots = own[:, :, :count], own[:, :, count:]
+            there = (in_flow_slots["present"] | in_flow_slots["events"]) != 0  # its last step has only its exit
+            step, rollout, _ = np.nonzero(there)
+            when = (step + steps.start).astype(np.int32), rollout.astype(np.int32)
+            stretches.append(_Stretch(steps, of_start.copy() if there.size else of_start, in_flow_slots[there], *when))
+        self._frames, self._stored = [], steps.stop
+
+    def _authored_routes(self, number: int) -> dict[int, np.ndarray]:
+        """In the scenario's first world, as far as each has been made: to its goal, or about 110 m."""
         routes = {}
-        for slot in np.flatnonzero(
-            (self._first[0, :, Agent.AIM] == Aim.AUTHORED) & (self._first[0, :, Agent.ALIVE] > 0)
-        ):
-            state = self._first[0, slot]
-            points = self._sim.routes[slot, : min(int(state[Agent.HEAD]) + 1, ROUTE_POINTS)].cpu().numpy()
-            points = points[points[:, Route.S] <= state[Agent.LAST_TARGET_S] + 1.0]
-            routes[int(slot)] = self._stage.chart.frame.out_of(points[:, :2].astype(float))
+        for first, world in zip(self._first[number][:1], self._worlds[number], strict=False):
+            for slot in np.flatnonzero((first["goal"]["mode"] == GoalMode.AUTHORED) & (first["life"]["present"] > 0)):
+                route = first["route"][slot]
+                points = self._env.routes.read((world, slot))[: min(route["head"] + 1, ROUTE_POINTS)]
+                points = points[points["at_s"] <= route["last_target_s"] + 1.0]
+                routes[int(slot)] = self._env.scenarios[number].map.frame.out_of(points["xy"].astype(float))
         return routes
 
 
-def source_poses(stage: Stage, poses: np.ndarray, first_heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Box centres and headings from the simulator's (..., agents, steps, 4).
+def _arrays(
+    scenario: CompiledScenario,
+    specs: list[AgentSpec],
+    first: np.ndarray,
+    stretches: list[_Stretch],
+    first_rows: np.ndarray,
+) -> dict[str, Any]:
+    """In the source's frame. They are filled a stretch at a time, so that nothing of their size is held twice."""
+    frame, count = scenario.map.frame, len(scenario.specs)
+    shape = (len(first), len(specs), stretches[-1].steps.stop)
+    arrays: dict[str, Any] = {name: np.zeros(shape, dtype) for name, dtype in _SERIES.items()}
+    arrays |= {"position": np.zeros((*shape, 3)), "valid": np.zeros(shape, bool)}
+    lift_m, size = np.array([spec.lift_m for spec in specs]), np.zeros((*shape[:2], 2))
+    size[:, :count] = first["body"]["size"]
 
-    A logged heading goes on from its value.
-    """
-    frame = stage.chart.frame
-    position = frame.out_of(poses[..., :3])
-    position[..., 2] += np.array([role.lift_m for role in stage.cast]).reshape(-1, 1)
-    logged = np.array([role.logged.heading if role.logged else np.nan for role in stage.cast]).reshape(-1, 1)
-    return position, np.where(
-        np.isnan(logged), frame.side * poses[..., 3], logged + frame.side * (poses[..., 3] - first_heading)
-    )
+    def put(where: Any, records: np.ndarray, lift: np.ndarray, heading_offset: np.ndarray | float) -> None:
+        for name in _SERIES.keys() - {"heading"}:
+            arrays[name][where] = records[name]
+        arrays["valid"][where] = records["present"]
+        arrays["heading"][where] = frame.side * records["heading"].astype(float) + heading_offset
+        for axis, values in enumerate((records["xy"][..., 0], frame.side * records["xy"][..., 1], records["z"] + lift)):
+            arrays["position"][(*where, axis)] = values + frame.origin[axis]
+
+    for stretch in stretches:
+        of_start, of_flows = stretch.of_start.transpose(1, 2, 0), stretch.of_flows
+        where = slice(None), slice(count), stretch.steps
+        put(where, of_start, lift_m[:count, None], scenario.slots["heading_offset"][:count, None])
+        if len(of_flows):
+            rows = first_rows[of_flows["entry"]] + of_flows["number"] - 1
+            put((stretch.rollout, rows, stretch.step), of_flows, lift_m[rows], 0.0)
+            size[stretch.rollout, rows] = of_flows["size"]
+    for name in ("position", "heading"):
+        arrays[name][:, :count][first["life"]["present"] == 0] = 0.0
+    # After a log start, those who have left the map go on, since the realism metric needs every step.
+    gone = np.logical_or.accumulate((arrays["events"][:, :count] & Event.EXIT) > 0, axis=2)
+    arrays["events"][:, :count, 1:] *= ~gone[:, :, :-1]
+    arrays["valid"][:, :count] &= ~gone
+    return arrays | {"length": size[..., 0], "width": size[..., 1]}
 
 
-def _identities(stage: Stage, log: Log | None) -> tuple[tuple[str, ...], np.ndarray]:
-    """Each agent's id in the source, and a number: that id where it is an integer, else one that the log does
-    not use.
-    """
-    ranks: Counter[str] = Counter()
-    names = []
-    for role in stage.cast:
-        ranks[role.group] += 1
-        names.append(
-            log.source_id[role.track] if log and role.track is not None else f"{role.group} #{ranks[role.group]}"
-        )
-    logged = [role.track is not None and _is_integer(name) for role, name in zip(stage.cast, names, strict=True)]
-    spare = iter(range(1 + max((int(n) for n, ok in zip(names, logged, strict=True) if ok), default=-1), 2**63))
-    return tuple(names), np.array(
-        [int(n) if ok else next(spare) for n, ok in zip(names, logged, strict=True)], np.int64
-    )
+def _ever(arrays: dict[str, Any], agent: int, event: Event) -> bool:
+    return bool(np.bitwise_or.reduce(arrays["events"][:, agent], axis=None) & event)
+
+
+def _object_ids(specs: list[AgentSpec]) -> np.ndarray:
+    """A number for each: its track's id where that is an integer, else one that the log does not use."""
+    logged = [int(spec.source_id) if spec.logged and _is_integer(spec.source_id) else None for spec in specs]
+    spare = itertools.count(1 + max((number for number in logged if number is not None), default=-1))
+    return np.array([next(spare) if number is None else number for number in logged], np.int64)
 
 
 def _is_integer(name: str) -> bool:

@@ -105,7 +105,12 @@ def _loads(library: str) -> bool:
 
 def _init(arch: object, debug: bool, **options: int) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
-        # Without make_cpu_multithreading_loop=False, a loop over 512 worlds or fewer runs on one thread.
         ti.init(
-            arch, enable_fallback=False, log_level="error", debug=debug, make_cpu_multithreading_loop=False, **options
+            arch,
+            enable_fallback=False,
+            log_level="error",
+            debug=debug,
+            make_cpu_multithreading_loop=False,  # with it, a loop over 512 worlds or fewer runs on one thread
+            cfg_optimization=False,  # it takes two thirds of the time to compile, and LLVM does its work anyway
+            **options,
         )

@@ -3,47 +3,56 @@
 import numpy as np
 import torch
 
-from shred_sim.engine.layout import Agent, Feedback
-from shred_sim.engine.prepare.casting import practice_stage
-from shred_sim.engine.prepare.chart import build_chart
-from shred_sim.engine.settings import Practice, SimSettings
-from shred_sim.engine.simulator import Episode, Simulator
-from shred_sim.scenario import model
+from shred_sim.engine.compile.compiled_map import compile_map
+from shred_sim.engine.compile.population import compile_for_training
+from shred_sim.engine.environment import Environment, Episode
+from shred_sim.engine.settings import SimSettings, TrainingRandomization
+from shred_sim.scenario.model import Agent, Controller, Flow, Goal, Scenario
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.model import AgentType
 
 Trace = dict[str, np.ndarray]
 TOLERANCE, LEAST_AGREEMENT = 2e-3, 0.97  # rounding can tip a spawn or a choice of neighbour, so a few rows may differ
+_WORLDS, _STEPS, _TRAFFIC = 8, 20, (16, 8, 4)
+_GENTLE_ACTIONS = (6, 12)
+
+
+def _scenarios(ref: SceneRef) -> list[Scenario]:
+    guided = Agent(name="guided", position=(-30, -1.65), speed_mps=5, goal=Goal.at(-1.65, -30, stop=True))
+    walker = Agent(name="walker", type=AgentType.PEDESTRIAN, position=(-12, 7), goal=Goal.at(-12, -7))
+    scripted = Agent(name="scripted", position=(40, 1.65), speed_mps=5, controller=Controller.IDM)
+    flow = Flow(name="flow", origin=(-100, -1.65), per_hour=3600)
+    return [Scenario(map=ref), Scenario(map=ref, agents=(guided, walker, scripted), flows=(flow,), traffic=(8, 4, 2))]
 
 
 def trace() -> Trace:
     """States, rewards and observations, one row an agent, on the running back end."""
-    ref = SceneRef("builtin:crossroads")
+    ref, training = SceneRef("builtin:crossroads"), TrainingRandomization()
     scene = read_scene(ref)
-    found: Trace = {}
-    chart = build_chart(scene)
-    guided = model.Agent(name="guided", position=(-30, -1.65), speed_mps=5, goal=model.Goal.at(-1.65, -30, stop=True))
-    walker = model.Agent(name="walker", type=AgentType.PEDESTRIAN, position=(-12, 7), goal=model.Goal.at(-12, -7))
-    scripted = model.Agent(name="scripted", position=(40, 1.65), speed_mps=5, controller=model.Controller.IDM)
-    scenarios = model.Scenario(map=ref), model.Scenario(map=ref, agents=(guided, walker, scripted), traffic=(8, 4, 2))
+    compiled_map, found = compile_map(scene), Trace()
     for settings in (SimSettings(observation="laptop"), SimSettings(observation="paper")):
-        stages = [practice_stage(scenario, scene, chart, settings, Practice(), (16, 8, 4)) for scenario in scenarios]
-        sim = Simulator(stages, [Episode(k, k, k % 2) for k in range(8)], settings, Practice())
+        compiled = [compile_for_training(s, scene, compiled_map, settings, training, _TRAFFIC) for s in _scenarios(ref)]
+        env = Environment(compiled, [Episode(k, k, k % 2) for k in range(_WORLDS)], settings, training)
         generator, rewards = torch.Generator().manual_seed(0), []
-        for _ in range(20):
-            sim.step(torch.randint(6, 12, (len(sim.feedback),), generator=generator).to(sim.device, torch.int32))
-            rewards.append(_of_present(sim, sim.feedback[:, Feedback.REWARD, None]))
-        results = {"states": sim.agents[:, : Agent.WIDTH + 1].clone(), "rewards": torch.cat(rewards, dim=1)}
-        results["observations"] = _of_present(sim, sim.observe(sim.new_observation()))
-        sim.restart({})
-        results["respawns"] = sim.agents[:, Agent.ALIVE : Agent.ALIVE + 1]
+        for _ in range(_STEPS):
+            env.step(torch.randint(*_GENTLE_ACTIONS, (env.policy_rows,), generator=generator))
+            rewards.append(_of_present(env, env.output.reward[:, None]))
+        own, life = env.agents.columns.kinematics, env.agents.columns.life
+        results = {
+            "states": torch.stack([*own.xy.unbind(-1), own.heading, own.speed, life.events], dim=-1).flatten(0, 1),
+            "rewards": torch.cat(rewards, dim=1),
+            "observations": _of_present(env, env.observe()),
+        }
+        env.reset({})
+        results["respawns"] = life.present.reshape(-1, 1)
         found |= {f"{settings.observation} {name}": values.cpu().numpy() for name, values in results.items()}
     return found
 
 
-def _of_present(sim: Simulator, rows: torch.Tensor) -> torch.Tensor:
+def _of_present(env: Environment, rows: torch.Tensor) -> torch.Tensor:
     """Kernels leave the rows of absent agents unwritten, and on Vulkan those then hold anything."""
-    present = sim.agents[(sim.agents[:, Agent.PLACE] >= 0) & (sim.agents[:, Agent.ROW] >= 0), Agent.ROW].long()
+    life = env.agents.columns.life
+    present = life.row[(life.grid_place >= 0) & (life.row >= 0)].long()
     return torch.zeros_like(rows).index_copy(0, present, rows[present])
 
 

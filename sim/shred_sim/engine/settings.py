@@ -1,10 +1,11 @@
-"""How the simulator behaves. A checkpoint stores these, so that a policy is always run as it was trained."""
+"""How the simulator behaves. A policy file stores these with no default left open, so it always runs as trained."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, cast
 
 import msgspec
 
+from shred_sim.engine.agent_types import TRAITS, ActionGrid
 from shred_sim.scenario.parameters import PARAMETERS, Range, Ranges, parameter, resolve
 from shred_sim.scene.model import AgentType
 
@@ -24,6 +25,8 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     scripted_pedestrians: bool = False  # the policy drives vehicles alone
     ranges: RangeTable = {}  # where they differ from the declared defaults
     observed_ranges: RangeTable = {}  # what the paper observation maps to [-1, 1], if not the ranges above
+    features: dict[str, tuple[str, ...]] = {}  # by part of the observation, in order; by default all that are declared
+    actions: dict[str, ActionGrid] = {}  # by type, where they differ from the declared ones
 
     def __post_init__(self) -> None:
         for ranges in self.ranges.values():
@@ -40,6 +43,10 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 ranges["offroad_weight"] = Range(0, 0)
         return ranges
 
+    def action_grid(self, kind: AgentType) -> ActionGrid:
+        moves_as = AgentType.VEHICLE if self.homogeneous_dynamics else kind
+        return self.actions.get(moves_as.label, TRAITS[moves_as].actions)
+
     def observed(self, kind: AgentType) -> dict[str, Range]:
         return self.resolved(kind) | _ranges_of(self.observed_ranges, kind)
 
@@ -55,7 +62,7 @@ def range_table(ranges: Mapping[AgentType, Ranges]) -> RangeTable:
     }
 
 
-class Practice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class TrainingRandomization(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What differs in training worlds. Rollouts have none of it."""
 
     episode_steps: Annotated[int, msgspec.Meta(ge=8)] = 256

@@ -37,13 +37,23 @@ class _Key:
     about: str
     always: bool
     late: bool
+    spelled: str
 
 
 def key(
-    form: Form | Spread, default: Any = MISSING, about: str = "", *, always: bool = False, late: bool = False
+    form: Form | Spread,
+    default: Any = MISSING,
+    about: str = "",
+    *,
+    always: bool = False,
+    late: bool = False,
+    spelled: str = "",
 ) -> Any:
-    """A dataclass field. It is written where it is not the default, or `always`; `late` ones after the others."""
-    metadata = {"key": _Key(form, about, always, late)}
+    """A dataclass field. It is written where it is not the default, or `always`; `late` ones after the others.
+
+    `spelled` is the key's name in a document, if Python does not allow that for a field.
+    """
+    metadata = {"key": _Key(form, about, always, late, spelled)}
     if default == {}:
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
@@ -78,7 +88,7 @@ def key_schemas(owner: Any) -> dict[str, Schema]:
         if isinstance(declared.form, Spread):
             schemas |= declared.form.schemas
         else:
-            schemas[name] = about(declared.about, declared.form.schema)
+            schemas[declared.spelled or name] = about(declared.about, declared.form.schema)
     return schemas
 
 
@@ -89,8 +99,8 @@ def read_keys(owner: type, value: Value, also: tuple[str, ...] = ()) -> dict[str
     for name, declared, _ in _declared(owner):
         if isinstance(declared.form, Spread):
             arguments[name] = declared.form.gather(value, entries)
-        elif name in entries:
-            arguments[name] = declared.form.read(entries[name])
+        elif (entry := entries.get(declared.spelled or name)) is not None:
+            arguments[name] = declared.form.read(entry)
     return arguments
 
 
@@ -101,7 +111,7 @@ def write_keys(record: Any) -> Tree:
         if isinstance(declared.form, Spread):
             tree |= declared.form.write(value)
         elif declared.always or value != default:
-            tree[name] = declared.form.write(value)
+            tree[declared.spelled or name] = declared.form.write(value)
     return tree
 
 

@@ -1,4 +1,4 @@
-"""What an author describes: regions, agents, goals and ranges. Frozen, so that edits can be kept as history.
+"""What an author describes: regions, agents, flows, goals and ranges. Frozen, so that edits can be kept as history.
 
 Each field is declared as a key of the YAML, and takes in Python whatever that key takes there.
 """
@@ -27,6 +27,7 @@ from shred_sim.scene.model import AgentType
 
 DEFAULT_TRAFFIC = (20, 8, 4)  # spawned over the whole map when nothing else is
 UNTITLED = "Untitled"
+MAX_PER_HOUR = 36_000  # one arrival a step
 _FORMAT_ENDING = re.compile(r"(\.net)?\.(json|xml|osm|xodr|pkl|gpkg|shredmap|parquet|tfrecord)$", re.IGNORECASE)
 
 
@@ -49,9 +50,12 @@ class Controller(StrEnum):
     CONSTANT_VELOCITY = "constant-velocity"
 
 
+FLOW_CONTROLLERS = (Controller.POLICY, Controller.IDM, Controller.CONSTANT_VELOCITY)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Member:
-    """What regions and single agents share."""
+    """What regions, single agents and flows share."""
 
     name: str = key(forms.TEXT)
     type: AgentType = key(forms.TYPE, AgentType.VEHICLE, always=True)
@@ -114,6 +118,27 @@ class Agent(Member):
             raise InputError("speed_mps must lie between 0 and 60")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flow(Member):
+    """Agents of one type that arrive at random, at a mean rate, and enter one by one when there is a safe gap."""
+
+    origin: Point = key(forms.POINT, None, "Vehicles and cyclists enter on the nearest lane.", spelled="from")
+    per_hour: float = key(forms.NUMBER, None, "The mean rate of arrivals.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.origin is None or self.per_hour is None:
+            raise InputError("a flow needs 'from', the point where it enters, and 'per_hour'")
+        if not 0 <= self.per_hour <= MAX_PER_HOUR:
+            raise InputError(f"per_hour must lie between 0 and {MAX_PER_HOUR:,}")
+        if self.type == AgentType.OTHER:
+            raise InputError("a flow brings vehicles, pedestrians or cyclists, not obstacles")
+        if self.controller not in FLOW_CONTROLLERS:
+            raise InputError(f"a flow's controller is one of {', '.join(FLOW_CONTROLLERS)}")
+        if self.goal.kind == GoalKind.NONE:
+            raise InputError("a flow needs a goal, or its first agent would block the way in")
+
+
 def _list_of(kind: Any) -> Form:
     return Form(
         lambda value: tuple(kind.read(item, number) for number, item in enumerate(value.items(), 1)),
@@ -131,15 +156,17 @@ class Scenario:
     seed: int = key(forms.WHOLE_NUMBER, 0)
     signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
     traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
+    keep_populated: bool = key(forms.SWITCH, False, "Vehicles and cyclists enter at the map's entries as others leave.")
     regions: tuple[Region, ...] = key(_list_of(Region), ())
     agents: tuple[Agent, ...] = key(_list_of(Agent), ())
+    flows: tuple[Flow, ...] = key(_list_of(Flow), ())
     ranges: Mapping[AgentType, Ranges] = key(forms.RANGES_BY_TYPE, {})
     file: Path | None = field(default=None, compare=False)  # the YAML that it was read from
 
     def __post_init__(self) -> None:
         settle(self)
         for name in _repeated([member.name for member in self.members]):
-            raise InputError(f"two regions or agents are named '{name}'")
+            raise InputError(f"two regions, agents or flows are named '{name}'")
         for track in _repeated([agent.track for agent in self.track_edits]):
             raise InputError(f"two agents change track '{track}'")
         areas = [region.name for region in self.regions]
@@ -156,8 +183,8 @@ class Scenario:
             raise InputError("signal_time_s must lie between 0 and 3600")
 
     @property
-    def members(self) -> tuple[Region | Agent, ...]:
-        return self.regions + self.agents
+    def members(self) -> tuple[Region | Agent | Flow, ...]:
+        return self.regions + self.agents + self.flows
 
     @property
     def track_edits(self) -> list[Agent]:
@@ -173,8 +200,8 @@ class Scenario:
 
     @property
     def most_agents(self) -> int:
-        """Apart from a log's."""
-        traffic = self.traffic or (() if self.members else DEFAULT_TRAFFIC)
+        """At the start, apart from a log's."""
+        traffic = self.traffic or (() if self.members and not self.keep_populated else DEFAULT_TRAFFIC)
         return sum(region.count[1] for region in self.regions) + len(self.agents) + sum(traffic)
 
     def describe(self) -> str:

@@ -1,61 +1,12 @@
 """Every per-agent parameter, declared once for the YAML, the window, the kernels and the reference page."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-
 from shred_sim.errors import InputError, unknown
-from shred_sim.scene.model import ROAD_USERS, AgentType
+from shred_sim.rewards import TERMS
+from shred_sim.scenario.ranges import VEHICLES, WHEELED, Parameter, Range, Ranges
+from shred_sim.scene.model import AgentType
 
-
-@dataclass(frozen=True)
-class Range:
-    """Uniform interval, drawn once per agent and episode; equal ends fix the value."""
-
-    low: float
-    high: float
-
-    def __post_init__(self) -> None:
-        if not -math.inf < self.low <= self.high < math.inf:
-            raise InputError(f"need finite numbers with the lower first, got [{self.low:g}, {self.high:g}]")
-
-    def within(self, other: "Range") -> bool:
-        return other.low <= self.low and self.high <= other.high
-
-    def at_least(self, value: float) -> "Range":
-        return Range(max(self.low, value), max(self.high, value))
-
-
-Ranges = Mapping[str, Range]
-_Default = float | tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    group: str
-    unit: str
-    bounds: tuple[float, float]
-    vehicle: _Default
-    pedestrian: _Default
-    cyclist: _Default
-    help: str
-    controllers: tuple[str, ...] = ("policy",)  # that read it; sizes and the start speed are for all
-    types: tuple[AgentType, ...] = tuple(AgentType)  # for which it means something
-
-    def default(self, kind: AgentType) -> Range:
-        value = getattr(self, kind.label) if kind in ROAD_USERS else 0.5 * self.name.endswith(("length_m", "width_m"))
-        return Range(*value) if isinstance(value, tuple) else Range(value, value)
-
-    def check(self, values: Range) -> Range:
-        if not values.within(Range(*self.bounds)):
-            raise InputError(f"{self.name} must lie between {self.bounds[0]:g} and {self.bounds[1]:g}")
-        return values
-
-
-_GAIN, _WEIGHT, _WIDE, _NARROW = (0.1, 3.0), (0.0, 100.0), (0.5, 1.5), (0.7, 1.3)
+_GAIN, _WIDE, _NARROW = (0.1, 3.0), (0.5, 1.5), (0.7, 1.3)
 _PACED, _ROUTED, _IDM = ("policy", "idm"), ("policy", "idm", "external"), ("idm",)
-_VEHICLES, _WALKERS, _WHEELED = (AgentType.VEHICLE,), (AgentType.PEDESTRIAN,), (AgentType.VEHICLE, AgentType.CYCLIST)
 SPEED_CAP_MPS = {AgentType.VEHICLE: 20.0, AgentType.PEDESTRIAN: 3.0, AgentType.CYCLIST: 10.0, AgentType.OTHER: 10.0}
 
 # The defaults are the laptop preset's; presets/paper.yaml holds the published ones where they differ.
@@ -64,7 +15,7 @@ PARAMETERS = {p.name: p for p in (
     Parameter("speed_limit_mps", "speed", "m/s", (0.1, 60), 35, (1.0, 1.8), (3.5, 6.5),
               "The fastest this agent wants to go.", _PACED),
     Parameter("speed_factor", "speed", "×", _GAIN, (0.8, 1.15), 1, 1,
-              "A vehicle's wanted speed as a share of its lane's limit.", _PACED, _VEHICLES),
+              "A vehicle's wanted speed as a share of its lane's limit.", _PACED, VEHICLES),
     Parameter("start_speed_mps", "speed", "m/s", (0, 60), (0, 25), (0, 1.5), (0, 5),
               "Speed at the start. A spawned agent's is lowered to what the place and the traffic allow; left at "
               "its default, also to the lower ends of speed_limit_mps and top_speed."),
@@ -85,44 +36,12 @@ PARAMETERS = {p.name: p for p in (
     Parameter("centre_bias_m", "goals", "m", (-2, 2), (-0.15, 0.15), (-0.7, -0.45), (-0.1, 0.1),
               "Preferred offset from the centre of the lane or footway; positive is away from the kerb-side.",
               _ROUTED),
-    Parameter("collision_weight", "rewards", "", _WEIGHT, (4, 10), (3, 7), (4, 10),
-              "Cost of a collision. It doubles for a vehicle that hits a pedestrian."),
-    Parameter("offroad_weight", "rewards", "", _WEIGHT, (4, 8), 0, (3, 6), "Cost of leaving the road.",
-              types=_WHEELED),
-    Parameter("comfort_weight", "rewards", "", _WEIGHT, (0.002, 0.02), (0.0005, 0.003), (0.001, 0.006),
-              "Cost per step of hard acceleration, braking, cornering and jerk."),
-    Parameter("headway_weight", "rewards", "/s", _WEIGHT, (0.2, 0.8), (0.1, 0.4), (0.2, 0.8),
-              "Cost of closing up on whatever is straight ahead."),
-    Parameter("red_light_weight", "rewards", "", _WEIGHT, (3, 6), 0, (3, 6), "Cost of running a red light.",
-              types=_WHEELED),
-    Parameter("stop_line_weight", "rewards", "", _WEIGHT, (0.5, 1.5), 0, (0.2, 1.0),
-              "Cost of not stopping at a stop sign, or of nosing over the line at a red light.", types=_WHEELED),
-    Parameter("speeding_weight", "rewards", "/s", _WEIGHT, (2, 4), (0.5, 2), (0.5, 2),
-              "Cost of going faster than the wanted speed."),
-    Parameter("road_incursion_weight", "rewards", "/s", _WEIGHT, 0, (0.5, 2), 0,
-              "A pedestrian's cost of being on the roadway outside a crosswalk.", types=_WALKERS),
-    Parameter("route_weight", "rewards", "/s", _WEIGHT, (0.04, 0.08), (0.02, 0.05), (0.04, 0.08),
-              "Cost of being off the route's line."),
-    Parameter("progress_weight", "rewards", "/s", _WEIGHT, 0.2, 0.2, 0.2,
-              "Pay for moving along the route at the wanted speed, or for standing when there is no goal."),
-    Parameter("goal_weight", "rewards", "", _WEIGHT, 0.2, 0.1, 0.2, "Pay for reaching a goal."),
-    Parameter("lane_align_weight", "rewards", "/s", _WEIGHT, 0.0125, 0, 0.0125, "Pay for pointing along the lane.",
-              types=_WHEELED),
-    Parameter("velocity_align_weight", "rewards", "×", _WEIGHT, 0.5, 0, 0.5,
-              "The part of lane alignment that charges speed against the lane's direction.", types=_WHEELED),
-    Parameter("lane_centre_weight", "rewards", "/s", _WEIGHT, 0.004, 0, 0, "Cost of being off the lane's centre.",
-              types=_WHEELED),
-    Parameter("velocity_weight", "rewards", "/s", _WEIGHT, 0.0025, 0, 0, "Pay for moving along the lane.",
-              types=_WHEELED),
-    Parameter("reverse_weight", "rewards", "/s", _WEIGHT, 0.004, 0, 0, "Cost of reversing."),
-    Parameter("survival_weight", "rewards", "", _WEIGHT, 2.5e-5, 0, 0, "Pay for each step."),
-    Parameter("edge_preference_weight", "rewards", "/s", _WEIGHT, 0, 0, 0.01,
-              "A cyclist's pay for keeping to the kerb side of the lane.", types=_WHEELED),
+    *(weight for term in TERMS.values() for weight in term.weights),
     Parameter("caution", "scripted", "", (0, 1), 1, 1, 1,
               "Chance, each step, that an IDM agent reacts to where others will be in 3 s and not only "
-              "to where they are.", _IDM, _WHEELED),
+              "to where they are.", _IDM, WHEELED),
     Parameter("lane_changes", "scripted", "", (0, 1), 1, 0, 0, "1 lets an IDM vehicle overtake by MOBIL.", _IDM,
-              _VEHICLES),
+              VEHICLES),
     Parameter("trigger_m", "scripted", "m", (0, 500), 0, 0, 0,
               "A constant-velocity agent waits until a moving vehicle is this near. 0 sets off at once.",
               ("constant-velocity",)),

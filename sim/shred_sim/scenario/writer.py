@@ -101,7 +101,7 @@ def _patch(node: CommentedMap, old: Tree, new: Tree) -> None:
             continue
         if isinstance(value, dict) and isinstance(node.get(key), CommentedMap) and isinstance(old.get(name), dict):
             _patch(node[key], old[name], value)
-        elif name in ("regions", "agents") and name in old:
+        elif name in ("regions", "agents", "flows") and name in old:
             _patch_members(node[key], old[name], value)
         else:
             node[key] = _styled(value, name)

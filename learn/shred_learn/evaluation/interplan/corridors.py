@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from shred_sim.engine.layout import Node, NodeFlag
-from shred_sim.engine.prepare.chart import Chart
-from shred_sim.engine.prepare.graph import FORWARD, XY, flagged
+from shred_sim.engine.compile.compiled_map import CompiledMap
+from shred_sim.engine.compile.graph import flagged
+from shred_sim.engine.map_tables import LEFT, RIGHT, NodeFlag
 from shred_sim.scene.geometry import arc_lengths, cross, dot, heading_of, leftward, points_at, unit
 
 SHORTEST_M = 120.0
@@ -44,46 +44,46 @@ class Corridor:
         return along, self.side * cross(forward, xy - points_at(self.line, along))
 
 
-def find_corridors(chart: Chart) -> list[Corridor]:
-    nodes = chart.nodes
-    plain = ~flagged(nodes, NodeFlag.WALK | NodeFlag.BIKE | NodeFlag.JUNCTION) & (nodes[:, Node.CONTROL] < 0)
-    plain &= (nodes[:, Node.ROOM] >= 5.4) & (nodes[:, Node.BEND] >= nodes[:, Node.LIMIT]) & (nodes[:, Node.NEXT_1] < 0)
-    following = nodes[:, Node.NEXT].astype(int)
+def find_corridors(compiled_map: CompiledMap) -> list[Corridor]:
+    nodes = compiled_map.nodes
+    plain = ~flagged(nodes, NodeFlag.WALK | NodeFlag.BIKE | NodeFlag.JUNCTION) & (nodes["control"] < 0)
+    plain &= (nodes["room_m"] >= 5.4) & (nodes["bend_mps"] >= nodes["limit_mps"]) & (nodes["successors"][:, 1] < 0)
+    following = nodes["successors"][:, 0]
     onward = np.where(plain & (following >= 0) & plain[following], following, -1)
     corridors = []
     for first in np.flatnonzero(plain & ~np.isin(np.arange(len(nodes)), onward)):
         chain = [int(first)]
         while onward[chain[-1]] >= 0 and len(chain) < 1000:
             chain.append(int(onward[chain[-1]]))
-        if arc_lengths(nodes[chain][:, XY])[-1] >= SHORTEST_M:
-            corridors.append(_corridor(chart, np.array(chain)))
+        if arc_lengths(nodes[chain]["xy"])[-1] >= SHORTEST_M:
+            corridors.append(_corridor(compiled_map, np.array(chain)))
     return corridors
 
 
-def _corridor(chart: Chart, chain: np.ndarray) -> Corridor:
-    nodes, own = chart.nodes, chart.nodes[chain]
+def _corridor(compiled_map: CompiledMap, chain: np.ndarray) -> Corridor:
+    nodes, own = compiled_map.nodes, compiled_map.nodes[chain]
     lanes, innermost = [0.0], chain
-    for column in (Node.RIGHT, Node.LEFT):
+    for side in (RIGHT, LEFT):
         current, base = chain, chain
         for _ in range(6):
-            beside = nodes[current, column].astype(int)
+            beside = nodes["beside"][current, side]
             usable = (beside >= 0) & ~flagged(nodes[beside], NodeFlag.BIKE)
             if usable.sum() < 0.85 * len(chain):
                 break
             current, base = beside[usable], base[usable]
-            lanes.append(float(np.median(cross(nodes[base][:, FORWARD], nodes[current][:, XY] - nodes[base][:, XY]))))
+            lanes.append(float(np.median(cross(nodes[base]["forward"], nodes[current]["xy"] - nodes[base]["xy"]))))
         innermost = current
     oncoming = None
     if flagged(nodes[innermost], NodeFlag.ONCOMING).mean() > 0.85:
         inner = nodes[innermost]
-        other = nodes[chart.node_tree.query(inner[:, XY] + 3.4 * leftward(inner[:, FORWARD]))[1]]
-        opposed = dot(other[:, FORWARD], inner[:, FORWARD]) < -0.9
-        oncoming = max(lanes) + float(np.median(cross(inner[:, FORWARD], other[:, XY] - inner[:, XY])[opposed]))
-    clear = np.median(own[:, [Node.CLEAR_RIGHT, Node.CLEAR_LEFT]], axis=0).tolist()
+        other = nodes[compiled_map.node_tree.query(inner["xy"] + 3.4 * leftward(inner["forward"]))[1]]
+        opposed = dot(other["forward"], inner["forward"]) < -0.9
+        oncoming = max(lanes) + float(np.median(cross(inner["forward"], other["xy"] - inner["xy"])[opposed]))
+    clear = np.median(own["clear_m"][:, [RIGHT, LEFT]], axis=0).tolist()
     return Corridor(
-        chart.frame.out_of(own[:, XY]),
-        chart.frame.side,
-        float(np.median(own[:, Node.LIMIT])),
+        compiled_map.frame.out_of(own["xy"]),
+        compiled_map.frame.side,
+        float(np.median(own["limit_mps"])),
         tuple(sorted(lanes)),
         oncoming,
         *clear,

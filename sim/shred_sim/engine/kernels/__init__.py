@@ -1,7 +1,7 @@
 """Taichi kernels, private to the engine.
 
-Functions take `s`, a bundle of the kernel's tables, `w`, a world, and `i`, a row of the agent table. Every random
-number is a hash of seed, slot and step, and no loop writes what another iteration of it reads, so results do not
-depend on the number of threads.
-These modules cannot use `from __future__ import annotations` and a kernel cannot say `-> None`.
+Functions take `s`, the kernel's tables, and rows of them such as `world` and `agent` (see `access`).
+Every random number is a hash of the seed, the agent's identity and a count of its own, and no loop writes what another
+iteration of it reads. So results depend neither on the number of threads nor on who else is in the batch.
+These modules cannot use `from __future__ import annotations`, and a kernel cannot say `-> None`.
 """

@@ -1,72 +1,65 @@
-"""Array types, random numbers and plane geometry."""
+"""Types, random numbers and plane geometry."""
 
-import warnings
-from collections import namedtuple
-from types import SimpleNamespace
+from enum import IntEnum, auto
 from typing import Any
 
-from shred_sim.engine.layout import PARAM, Agent
-from shred_sim.engine.runtime import start, ti
+from shred_sim import formulas
+from shred_sim.engine import agent_types
+from shred_sim.engine.kernels.access import index_of, while_compiling
+from shred_sim.engine.runtime import ti
 from shred_sim.scene.model import AgentType
 
-Floats1: Any = ti.types.ndarray(ti.f32, ndim=1, needs_grad=False)
-Floats2: Any = ti.types.ndarray(ti.f32, ndim=2, needs_grad=False)
-Floats3: Any = ti.types.ndarray(ti.f32, ndim=3, needs_grad=False)
-Ints1: Any = ti.types.ndarray(ti.i32, ndim=1, needs_grad=False)
-Ints2: Any = ti.types.ndarray(ti.i32, ndim=2, needs_grad=False)
-Field: Any = ti.types.ndarray(ti.i16, ndim=3, needs_grad=False)
 Static: Any = ti.template()  # passed by reference, or fixed at compile time
-vec2: Any = ti.math.vec2
-vec4: Any = ti.math.vec4
-Key: Any = ti.u32  # of a stream of random numbers
 Flag: Any = ti.u1
+vec2: Any = ti.math.vec2
 
-P = SimpleNamespace(**PARAM)  # the agent table's column of each parameter
 VEHICLE, PEDESTRIAN, CYCLIST, OTHER = (int(kind) for kind in AgentType)
+clamp = while_compiling(formulas.clamp)
+flag = while_compiling(formulas.flag)
+has = while_compiling(formulas.has)
+trait = while_compiling(agent_types.trait)
 
 
-def bundle(**tables: Any) -> Any:
-    """A kernel's tables by name, in the one kind of container that `ti.static` accepts."""
-    return namedtuple("Tables", tables)(**tables)
+class Stream(IntEnum):
+    """What a random number is for. Append to these: their values decide what every seed plays."""
 
-
-def on_cpu() -> bool:
-    return start().name == "cpu"
-
-
-def spread(block: int) -> None:
-    """Configure the next loop. With one CPU thread it runs in the caller: waking a worker costs about 60 µs."""
-    if on_cpu():
-        ti.loop_config(**({"serialize": True} if start().threads == 1 else {"block_dim": block}))
-
-
-# `spread` runs at compile time by design.
-warnings.filterwarnings("ignore", '.*non-taichi function "spread"', SyntaxWarning)
+    START = auto()
+    LIFE = auto()
+    COUNT = auto()
+    ARRIVAL = auto()
+    TRUCK = auto()
+    PLACE = auto()
+    COMPANION = auto()
+    JITTER = auto()
+    ASTRAY = auto()
+    CROWD = auto()
+    TARGET = auto()
+    MASKED = auto()
+    NO_GOAL = auto()
+    ROUTE = auto()
+    GOAL = auto()
+    ACTION = auto()
+    CAUTION = auto()
 
 
 @ti.func
-def mix(a: Key, b: int) -> Key:
-    """Hash two integers into one (the lowbias32 finaliser)."""
-    h = ti.cast(a, ti.u32) ^ (ti.cast(b, ti.u32) * ti.u32(0x9E3779B1) + ti.u32(0x7F4A7C15))
+def mix(key: int, n: int) -> int:
+    """A key for the n-th part of what `key` stands for (the lowbias32 finaliser)."""
+    h = ti.cast(key, ti.u32) ^ (ti.cast(n, ti.u32) * ti.u32(0x9E3779B1) + ti.u32(0x7F4A7C15))
     h = (h ^ (h >> 16)) * ti.u32(0x7FEB352D)
     h = (h ^ (h >> 15)) * ti.u32(0x846CA68B)
-    return h ^ (h >> 16)
+    return ti.cast(h ^ (h >> 16), ti.i32)
 
 
 @ti.func
-def uniform(key: Key, n: int) -> float:
-    """The n-th number in [0, 1) of a key's stream."""
-    return ti.cast(mix(key, n) >> 8, ti.f32) * (1.0 / 2**24)
+def uniform(key: int, n: int) -> float:
+    """The n-th number in [0, 1) of a key."""
+    return ti.cast(ti.cast(mix(key, n), ti.u32) >> 8, ti.f32) * (1.0 / 2**24)
 
 
 @ti.func
-def has(flags: float, mask: int) -> Flag:
-    return (int(flags) & mask) != 0
-
-
-@ti.func
-def clamp(x: float, low: float, high: float) -> float:
-    return ti.min(ti.max(x, low), high)
+def this_steps_uniform(agent: Static, stream: int) -> float:
+    return uniform(mix(agent.life.key, stream), agent.life.age)
 
 
 @ti.func
@@ -81,20 +74,20 @@ def from_frame(v: vec2, forward: vec2) -> vec2:
 
 
 @ti.func
-def pair(table: Static, row: int, column: int) -> vec2:
-    return vec2(table[row, column], table[row, column + 1])
+def leftward(forward: vec2) -> vec2:
+    return vec2(-forward.y, forward.x)
 
 
 @ti.func
-def half_size(s: Static, i: int) -> vec2:
-    return 0.5 * pair(s.agents, i, Agent.LENGTH)
+def direction(heading: float) -> vec2:
+    return vec2(ti.cos(heading), ti.sin(heading))
 
 
 @ti.func
 def extent(half: vec2, turn: vec2) -> vec2:
     """Half the size, along each axis of a frame, of a box that points along `turn` in it."""
-    c, n = ti.abs(turn.x), ti.abs(turn.y)
-    return vec2(half.x * c + half.y * n, half.x * n + half.y * c)
+    cos, sin = ti.abs(turn.x), ti.abs(turn.y)
+    return vec2(half.x * cos + half.y * sin, half.x * sin + half.y * cos)
 
 
 @ti.func
@@ -106,32 +99,24 @@ def box_gap(offset: vec2, turn: vec2, half: vec2, other_half: vec2) -> float:
 
 
 @ti.func
-def raise_event(s: Static, i: int, event: int) -> None:
-    s.agents[i, Agent.EVENTS] = int(s.agents[i, Agent.EVENTS]) | event
+def set_motion(agent: Static, heading: float, speed: float) -> None:
+    agent.kinematics.heading = heading
+    agent.kinematics.forward = direction(heading)
+    agent.kinematics.speed = speed
 
 
-@ti.func
-def set_motion(s: Static, i: int, heading: float, speed: float) -> None:
-    """Store a heading and speed, with what follows from them."""
-    c, n = ti.cos(heading), ti.sin(heading)
-    s.agents[i, Agent.HEADING], s.agents[i, Agent.SPEED] = heading, speed
-    s.agents[i, Agent.COS], s.agents[i, Agent.SIN] = c, n
-    s.agents[i, Agent.VX], s.agents[i, Agent.VY] = speed * c, speed * n
+@while_compiling
+def first_agent(s: Any, world: Any) -> Any:
+    """A world's agents are consecutive rows of the agent table, and so are its places in the neighbour grid."""
+    return index_of(world) * s.config.slots_per_world
 
 
-@ti.func
-def put(s: Static, row: int, first: int, values: Static) -> None:
-    """Write part of an observation."""
-    for n in ti.static(range(values.n)):
-        s.out[row, first + n] = values[n]
+@while_compiling
+def agent_range(s: Any, world: Any) -> tuple[Any, Any]:
+    first = first_agent(s, world)
+    return first, first + s.config.slots_per_world
 
 
-@ti.func
-def flag(condition: Flag) -> float:
-    return ti.select(condition, 1.0, 0.0)
-
-
-@ti.func
-def soft(x: float) -> float:
-    """Linear near zero and bounded by ±1."""
-    return x / (1.0 + ti.abs(x))
+@while_compiling
+def world_of(s: Any, i: Any) -> Any:
+    return s.worlds[i // s.config.slots_per_world]

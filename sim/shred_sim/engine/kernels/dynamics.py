@@ -1,46 +1,25 @@
 """How each type moves in 0.1 s. The forms are SHRED's (appendix A); the vehicle's numbers are Gigaflow's."""
 
-from shred_sim.engine.actions import CYCLIST_GRID, PEDESTRIAN_GRID, VEHICLE_GRID
+from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2, COMMAND_TURN_RADPS, STEER_CAP_RAD, TRAITS, WHEELBASE_SHARE
 from shred_sim.engine.kernels.common import (
     PEDESTRIAN,
     VEHICLE,
-    P,
+    Flag,
     Static,
     clamp,
+    direction,
     from_frame,
-    pair,
     set_motion,
     vec2,
 )
-from shred_sim.engine.layout import Agent, Tuning
 from shred_sim.engine.runtime import ti
-from shred_sim.scenario.parameters import SPEED_CAP_MPS
-from shred_sim.scene.model import DT_S, ROAD_USERS
+from shred_sim.scene.model import DT_S
 
-WHEELBASE_SHARE = 0.6
-STEER_CAP_RAD, STEER_RATE_RADPS = 0.55, 0.6
+STEER_RATE_RADPS = 0.6
 BRAKING_CAP_MPS2, LATERAL_CAP_MPS2 = 5.0, 4.0
-VEHICLE_ACCEL_MPS2, CYCLIST_ACCEL_MPS2 = 2.5, 2.0
-_VEHICLE_CAP, _PEDESTRIAN_CAP, _CYCLIST_CAP = (SPEED_CAP_MPS[kind] for kind in ROAD_USERS)
+_VEHICLE_ACCEL_MPS2, _PEDESTRIAN_ACCEL_MPS2, _CYCLIST_ACCEL_MPS2 = (t.accel_cap_mps2 for t in TRAITS.values())
 _RESIDUE = 0.005  # what rounding leaves of a zero must not decide whether the next input counts
-
-
-@ti.func
-def base_speed_cap(kind: int) -> float:
-    return ti.select(kind == VEHICLE, _VEHICLE_CAP, ti.select(kind == PEDESTRIAN, _PEDESTRIAN_CAP, _CYCLIST_CAP))
-
-
-@ti.func
-def _decode(grid: Static, action: int) -> vec2:
-    """The (longitudinal, lateral) input of an action."""
-    columns = ti.static(len(grid.lateral))
-    row = int((action + 0.5) * (1.0 / columns))
-    inputs = vec2(0.0, 0.0)
-    for k, value in ti.static(enumerate(grid.longitudinal)):
-        inputs.x = ti.select(row == k, value, inputs.x)
-    for k, value in ti.static(enumerate(grid.lateral)):
-        inputs.y = ti.select(action - row * columns == k, value, inputs.y)
-    return inputs
+_LEAST_SPEED_SQUARED = 1e-5
 
 
 @ti.func
@@ -50,63 +29,99 @@ def _no_flip(old: float, new: float) -> float:
 
 
 @ti.func
-def _store(
-    s: Static, i: int, shift: vec2, heading: float, speed: float, accel: float, lateral_accel: float, steer: float
-) -> None:
-    a = ti.static(s.agents)
-    a[i, Agent.X] += shift.x
-    a[i, Agent.Y] += shift.y
-    a[i, Agent.JERK] = (accel - a[i, Agent.ACCEL]) / DT_S
-    a[i, Agent.LATERAL_JERK] = (lateral_accel - a[i, Agent.LATERAL_ACCEL]) / DT_S
-    a[i, Agent.ACCEL], a[i, Agent.LATERAL_ACCEL], a[i, Agent.STEER] = accel, lateral_accel, steer
-    set_motion(s, i, heading, speed)
+def _along_arc(distance: float, turn: float) -> vec2:
+    """sin(t)/t and (1 - cos t)/t as series, which stay exact in float32 as the arc becomes a line."""
+    squared = turn * turn
+    return distance * vec2(1.0 - squared / 6 * (1.0 - squared / 20), turn * (0.5 - squared / 24))
 
 
 @ti.func
-def move(s: Static, i: int, action: int) -> None:
-    a = ti.static(s.agents)
-    kind, speed = int(a[i, Agent.TYPE]), a[i, Agent.SPEED]
-    cap = ti.max(a[i, Agent.SPEED_CAP], speed)  # whoever started above it has to brake down to it
-    heading, forward = a[i, Agent.HEADING], pair(a, i, Agent.COS)
-    wheelbase = WHEELBASE_SHARE * a[i, Agent.LENGTH]
-    gains = vec2(a[i, P.throttle], a[i, P.steering])
-    shift, turn, new_speed, accel, lateral, steer = vec2(0.0, 0.0), 0.0, 0.0, 0.0, 0.0, 0.0
-    if kind == VEHICLE or s.tuning[Tuning.HOMOGENEOUS_DYNAMICS] > 0:
-        jerk = gains * _decode(VEHICLE_GRID, action)
-        old, old_lateral = a[i, Agent.ACCEL], a[i, Agent.LATERAL_ACCEL]
-        accel = clamp(_no_flip(old, old + jerk.x * DT_S), -BRAKING_CAP_MPS2, VEHICLE_ACCEL_MPS2 * a[i, P.acceleration])
-        lateral = clamp(_no_flip(old_lateral, old_lateral + jerk.y * DT_S), -LATERAL_CAP_MPS2, LATERAL_CAP_MPS2)
-        reverse = s.tuning[Tuning.REVERSE_MPS]
-        new_speed = clamp(_no_flip(speed, speed + 0.5 * (old + accel) * DT_S), -reverse, cap)
-        if new_speed <= 0.0 and reverse == 0.0:
-            accel = ti.max(accel, 0.0)  # brakes that hold a standing car store no acceleration
-        wanted = ti.atan2(wheelbase * lateral, ti.max(new_speed * new_speed, 1e-5))
-        slew = clamp(wanted - a[i, Agent.STEER], -STEER_RATE_RADPS * DT_S, STEER_RATE_RADPS * DT_S)
-        steer = clamp(a[i, Agent.STEER] + slew, -STEER_CAP_RAD, STEER_CAP_RAD)
-        curvature = ti.tan(steer) / wheelbase
-        lateral = new_speed * new_speed * curvature
-        distance = 0.5 * (speed + new_speed) * DT_S
-        turn = distance * curvature
-        # sin(t)/t and (1 - cos t)/t as series, which stay exact in float32 as the arc becomes a line
-        squared = turn * turn
-        shift = distance * vec2(1.0 - squared / 6 * (1.0 - squared / 20), turn * (0.5 - squared / 24))
+def _speed_cap(agent: Static) -> float:
+    """Whoever started above their cap has to brake down to it."""
+    return ti.max(agent.body.speed_cap, agent.kinematics.speed)
+
+
+@ti.func
+def _displace(agent: Static, shift: vec2, turn: float, speed: float, accel: float, lateral_accel: float) -> None:
+    """`shift` is in the agent's own frame."""
+    kinematics = agent.kinematics
+    kinematics.xy += from_frame(shift, kinematics.forward)
+    kinematics.jerk = (accel - kinematics.accel) / DT_S
+    kinematics.lateral_jerk = (lateral_accel - kinematics.lateral_accel) / DT_S
+    kinematics.accel, kinematics.lateral_accel = accel, lateral_accel
+    set_motion(agent, kinematics.heading + turn, speed)
+
+
+@ti.func
+def _displace_by_speed(agent: Static, shift: vec2, turn: float, speed: float) -> None:
+    _displace(agent, shift, turn, speed, (speed - agent.kinematics.speed) / DT_S, speed * turn / DT_S)
+
+
+@ti.func
+def _move_vehicle(agent: Static, jerk: vec2, reverse_mps: float) -> None:
+    """A kinematic bicycle driven by jerk."""
+    old, wheelbase = agent.kinematics, WHEELBASE_SHARE * agent.body.size.x
+    accel = _no_flip(old.accel, old.accel + jerk.x * DT_S)
+    accel = clamp(accel, -BRAKING_CAP_MPS2, _VEHICLE_ACCEL_MPS2 * agent.parameters.acceleration)
+    lateral = _no_flip(old.lateral_accel, old.lateral_accel + jerk.y * DT_S)
+    lateral = clamp(lateral, -LATERAL_CAP_MPS2, LATERAL_CAP_MPS2)
+    speed = _no_flip(old.speed, old.speed + 0.5 * (old.accel + accel) * DT_S)
+    speed = clamp(speed, -reverse_mps, _speed_cap(agent))
+    if speed <= 0.0 and reverse_mps == 0.0:
+        accel = ti.max(accel, 0.0)  # brakes that hold a standing car store no acceleration
+    wanted_steer = ti.atan2(wheelbase * lateral, ti.max(speed * speed, _LEAST_SPEED_SQUARED))
+    slew = clamp(wanted_steer - old.steer, -STEER_RATE_RADPS * DT_S, STEER_RATE_RADPS * DT_S)
+    steer = clamp(old.steer + slew, -STEER_CAP_RAD, STEER_CAP_RAD)
+    curvature, distance = ti.tan(steer) / wheelbase, 0.5 * (old.speed + speed) * DT_S
+    turn = distance * curvature
+    agent.kinematics.steer = steer
+    _displace(agent, _along_arc(distance, turn), turn, speed, accel, speed * speed * curvature)
+
+
+@ti.func
+def _move_pedestrian(agent: Static, accel: float, turn_rate: float, stop: Flag) -> None:
+    """A unicycle, which can stop dead."""
+    speed, turn = 0.0, 0.0
+    if not stop:
+        push = ti.min(accel, _PEDESTRIAN_ACCEL_MPS2 * agent.parameters.acceleration)
+        speed, turn = clamp(agent.kinematics.speed + push * DT_S, 0.0, _speed_cap(agent)), turn_rate * DT_S
+    _displace_by_speed(agent, speed * DT_S * direction(turn), turn, speed)
+
+
+@ti.func
+def _move_cyclist(agent: Static, accel: float, steer: float) -> None:
+    """A kinematic bicycle about its centre, whose steering is held to the lateral cap."""
+    wheelbase = WHEELBASE_SHARE * agent.body.size.x
+    push = ti.min(accel, _CYCLIST_ACCEL_MPS2 * agent.parameters.acceleration)
+    speed = clamp(agent.kinematics.speed + push * DT_S, 0.0, _speed_cap(agent))
+    most = LATERAL_CAP_MPS2 * wheelbase / ti.max(speed * speed, _LEAST_SPEED_SQUARED)
+    tangent = clamp(ti.tan(steer), -most, most)
+    slip = vec2(1.0, 0.5 * tangent).normalized()
+    agent.kinematics.steer = ti.atan2(tangent, 1.0)
+    _displace_by_speed(agent, speed * DT_S * slip, speed * slip.x * tangent / wheelbase * DT_S, speed)
+
+
+@ti.func
+def move_by_action(s: Static, agent: Static, action: int) -> None:
+    kind, count = agent.body.type, s.config.actions_per_type
+    chosen = s.action_inputs[(kind - VEHICLE) * count + clamp(action, 0, count - 1)]
+    inputs = vec2(agent.parameters.throttle * chosen.longitudinal, agent.parameters.steering * chosen.lateral)
+    if kind == VEHICLE or s.config.homogeneous_dynamics:
+        _move_vehicle(agent, inputs, s.config.reverse_mps)
     elif kind == PEDESTRIAN:
-        if action < PEDESTRIAN_GRID.size - 1:  # the last action is STOP
-            inputs = gains * _decode(PEDESTRIAN_GRID, action)
-            push = ti.min(inputs.x, PEDESTRIAN_GRID.longitudinal[-1] * a[i, P.acceleration])
-            new_speed, turn = clamp(speed + push * DT_S, 0.0, cap), inputs.y * DT_S
-        shift = new_speed * DT_S * vec2(ti.cos(turn), ti.sin(turn))
-        accel, lateral = (new_speed - speed) / DT_S, new_speed * turn / DT_S
+        _move_pedestrian(agent, inputs.x, inputs.y, chosen.stop != 0)
     else:
-        inputs = gains * _decode(CYCLIST_GRID, action)
-        new_speed = clamp(speed + ti.min(inputs.x, CYCLIST_ACCEL_MPS2 * a[i, P.acceleration]) * DT_S, 0.0, cap)
-        most = LATERAL_CAP_MPS2 * wheelbase / ti.max(new_speed * new_speed, 1e-5)
-        tangent = clamp(ti.tan(inputs.y), -most, most)
-        slip = vec2(1.0, 0.5 * tangent).normalized()
-        shift, turn, steer = (
-            new_speed * DT_S * slip,
-            new_speed * slip.x * tangent / wheelbase * DT_S,
-            ti.atan2(tangent, 1.0),
-        )
-        accel, lateral = (new_speed - speed) / DT_S, new_speed * turn / DT_S
-    _store(s, i, from_frame(shift, forward), heading + turn, new_speed, accel, lateral, steer)
+        _move_cyclist(agent, inputs.x, inputs.y)
+
+
+@ti.func
+def move_by_command(world: Static, agent: Static, command: Static) -> None:
+    """An external agent follows the same arc as a vehicle, but takes its acceleration and steering at once."""
+    old_speed = ti.max(agent.kinematics.speed, 0.0)
+    accel = clamp(command.accel, COMMAND_ACCEL_MPS2[0], COMMAND_ACCEL_MPS2[1])
+    speed = ti.max(agent.kinematics.speed + accel * DT_S, 0.0)
+    distance, steering = 0.5 * (old_speed + speed) * DT_S, world.side * command.steering
+    turn = distance * ti.tan(clamp(steering, -STEER_CAP_RAD, STEER_CAP_RAD)) / (WHEELBASE_SHARE * agent.body.size.x)
+    if agent.body.type == PEDESTRIAN:
+        turn = clamp(steering, -COMMAND_TURN_RADPS, COMMAND_TURN_RADPS) * DT_S
+    _displace_by_speed(agent, _along_arc(distance, turn), turn, speed)

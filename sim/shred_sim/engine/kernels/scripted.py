@@ -1,87 +1,67 @@
 """Agents that the policy does not drive. Each is a labelled baseline or an author's choice, never a stand-in."""
 
-from shred_sim.engine.kernels.common import (
-    VEHICLE,
-    Floats2,
-    Floats3,
-    Ints2,
-    P,
-    Static,
-    bundle,
-    pair,
-    set_motion,
-    spread,
-    vec2,
-    vec4,
-)
-from shred_sim.engine.kernels.contacts import agent_at
-from shred_sim.engine.kernels.idm import decide, glide
-from shred_sim.engine.layout import STANDING_MPS, Agent, Driver, World
+from shred_sim.engine.kernels.access import parallel
+from shred_sim.engine.kernels.common import VEHICLE, Static, first_agent, set_motion, vec2, world_of
+from shred_sim.engine.kernels.dynamics import move_by_command
+from shred_sim.engine.kernels.idm import decide, next_pose
+from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.runtime import ti
+from shred_sim.engine.scenario_tables import Driver
+from shred_sim.engine.state import STANDING_MPS
 from shred_sim.scene.model import DT_S
 
-COMMAND_COLUMNS = 4  # the next x, y, heading and speed
+
+@ti.func
+def _jump(agent: Static, p: vec2, heading: float, speed: float) -> None:
+    kinematics = agent.kinematics
+    turn = heading - kinematics.heading
+    kinematics.accel = (speed - kinematics.speed) / DT_S
+    kinematics.lateral_accel = speed * ti.atan2(ti.sin(turn), ti.cos(turn)) / DT_S
+    kinematics.xy = p
+    set_motion(agent, heading, speed)
 
 
 @ti.func
-def _jump(s: Static, i: int, pose: vec4) -> None:
-    a = ti.static(s.agents)
-    a[i, Agent.ACCEL] = (pose[3] - a[i, Agent.SPEED]) / DT_S
-    turn = pose[2] - a[i, Agent.HEADING]
-    a[i, Agent.LATERAL_ACCEL] = pose[3] * ti.atan2(ti.sin(turn), ti.cos(turn)) / DT_S
-    a[i, Agent.X], a[i, Agent.Y] = pose[0], pose[1]
-    set_motion(s, i, pose[2], pose[3])
+def _await_vehicle(s: Static, world: Static, agent: Static) -> None:
+    triggered, first = agent.parameters.trigger_m == 0.0, first_agent(s, world)
+    for place in range(first, ti.select(triggered, first, first + world.grid.present)):
+        other = s.agents[s.grid[place].agent]
+        near = (other.kinematics.xy - agent.kinematics.xy).norm() < agent.parameters.trigger_m
+        moving_vehicle = other.body.type == VEHICLE and other.kinematics.speed > STANDING_MPS
+        triggered = triggered or (near and moving_vehicle and place != agent.life.grid_place)
+    agent.baseline.triggered = triggered
 
 
 @ti.func
-def _await_vehicle(s: Static, w: int, k: int, i: int) -> None:
-    a = ti.static(s.agents)
-    for n in range(s.worlds[w, World.PRESENT]):
-        j = agent_at(s, w, n)
-        near = (pair(a, j, Agent.X) - pair(a, i, Agent.X)).norm() < a[i, P.trigger_m]
-        if near and n != k and int(a[j, Agent.TYPE]) == VEHICLE and a[j, Agent.SPEED] > STANDING_MPS:
-            a[i, P.trigger_m] = 0.0
+def _move(s: Static, world: Static, agent: Static) -> None:
+    driver, own = agent.body.driver, agent.kinematics
+    if driver == Driver.EXTERNAL:
+        move_by_command(world, agent, s.commands[agent.life.row - s.config.first_external_row])
+    else:
+        speed = ti.select(agent.baseline.triggered, agent.baseline.start_speed, 0.0)
+        p, heading = own.xy + DT_S * speed * own.forward, own.heading
+        if driver == Driver.SCRIPT:
+            slot = s.slots[agent.life.slot]
+            step = s.scripts[slot.first_script_step + ti.min(agent.life.age + 1, slot.script_steps - 1)]
+            p, heading, speed, own.z = step.xy, step.heading, step.speed, step.z
+        elif driver == Driver.IDM:
+            p, heading, speed = next_pose(s, agent)
+        _jump(agent, p, heading, speed)
 
 
-@ti.kernel
-def drive(
-    nodes: Floats2,
-    targets: Floats2,
-    guides: Ints2,
-    scripts: Floats3,
-    commands: Floats2,
-    worlds: Ints2,
-    agents: Floats2,
-    routes: Floats3,
-    sweep: Floats3,
-):
+@kernel
+def drive(s: Static, _: int):
     """Everyone decides from the same instant; then all move."""
-    s = ti.static(
-        bundle(nodes=nodes, targets=targets, guides=guides, worlds=worlds, agents=agents, routes=routes, sweep=sweep)
-    )
-    spread(128)
-    for i in range(agents.shape[0]):
-        w, k = i // sweep.shape[1], int(agents[i, Agent.PLACE])
-        if agents[i, Agent.ALIVE] > 0:
-            if int(agents[i, Agent.DRIVER]) == Driver.IDM:
-                commands[i, 0], commands[i, 1] = decide(s, w, k, i)
-            elif int(agents[i, Agent.DRIVER]) == Driver.CONSTANT_VELOCITY and agents[i, P.trigger_m] > 0:
-                _await_vehicle(s, w, k, i)
-    spread(128)
-    for i in range(agents.shape[0]):
-        driver = int(agents[i, Agent.DRIVER])
-        if agents[i, Agent.ALIVE] > 0 and driver > Driver.STILL:
-            pose = vec4(0.0)
-            if driver == Driver.CONSTANT_VELOCITY:
-                speed = ti.select(agents[i, P.trigger_m] > 0, 0.0, agents[i, Agent.START_SPEED])
-                p = pair(agents, i, Agent.X) + DT_S * speed * pair(agents, i, Agent.COS)
-                pose = vec4(p.x, p.y, agents[i, Agent.HEADING], speed)
-            elif driver == Driver.SCRIPT:
-                script, step = int(agents[i, Agent.SCRIPT]), ti.min(int(agents[i, Agent.AGE]) + 1, scripts.shape[1] - 1)
-                pose = vec4([scripts[script, step, column] for column in ti.static((0, 1, 3, 4))])
-                agents[i, Agent.Z] = scripts[script, step, 2]
-            elif driver == Driver.IDM:
-                pose = glide(s, i, vec2(commands[i, 0], commands[i, 1]))
-            elif driver == Driver.EXTERNAL:
-                pose = vec4([commands[i, column] for column in ti.static(range(COMMAND_COLUMNS))])
-            _jump(s, i, pose)
+    parallel(128)
+    for i in range(s.config.agent_count):
+        agent = s.agents[i]
+        if agent.life.present:
+            if agent.body.driver == Driver.IDM:
+                decide(s, world_of(s, i), agent)
+            elif agent.body.driver == Driver.CONSTANT_VELOCITY and not agent.baseline.triggered:
+                _await_vehicle(s, world_of(s, i), agent)
+    parallel(128)
+    for i in range(s.config.agent_count):
+        agent = s.agents[i]
+        if agent.life.present and agent.body.driver != Driver.POLICY and agent.body.driver != Driver.STILL:
+            _move(s, world_of(s, i), agent)

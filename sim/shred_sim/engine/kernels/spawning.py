@@ -1,303 +1,233 @@
-"""Filling empty slots by rejection sampling (SHRED appendix B): at most 100 tries each, one slot after another."""
+"""Filling empty slots by rejection sampling (SHRED appendix B): at most 100 tries each, one slot after another.
 
+An agent's tries follow from its own identity. In a rollout, each group is first placed as if it were alone. Then those
+who are in an earlier group's way move to where there is room. So one more agent moves only those whose place it takes,
+and they do not push others on in turn.
+"""
+
+from shred_sim.engine.kernels.access import clear, index_of, parallel
 from shred_sim.engine.kernels.common import (
     CYCLIST,
     OTHER,
     PEDESTRIAN,
     VEHICLE,
-    Field,
     Flag,
-    Floats1,
-    Floats2,
-    Floats3,
-    Ints1,
-    Ints2,
-    Key,
-    P,
     Static,
-    box_gap,
-    bundle,
+    Stream,
+    agent_range,
     clamp,
+    direction,
+    first_agent,
     flag,
     from_frame,
-    half_size,
     has,
     mix,
-    pair,
     set_motion,
-    spread,
-    to_frame,
+    trait,
     uniform,
     vec2,
 )
-from shred_sim.engine.kernels.dynamics import base_speed_cap
-from shred_sim.engine.kernels.rules import STOPPED_MPS
+from shred_sim.engine.kernels.flows import open_queues
+from shred_sim.engine.kernels.launch import kernel
+from shred_sim.engine.kernels.lifecycle import conflicts, draw_parameters, life_key, set_off, vacate
 from shred_sim.engine.kernels.terrain import box_off_road
-from shred_sim.engine.layout import (
-    FAR,
-    LEDGER,
-    SLOT_RANGE,
-    SPAWN_TRIES,
-    Agent,
-    Aim,
-    Driver,
-    Event,
-    Outcome,
-    Placing,
-    Slot,
-    Spot,
-    Tuning,
-    World,
-)
+from shred_sim.engine.map_tables import OFF_ROAD_M
 from shred_sim.engine.runtime import ti
-from shred_sim.scene.edges import LEVEL_M
+from shred_sim.engine.scenario_tables import Driver, GoalMode, Placing
+from shred_sim.engine.state import Outcome
+from shred_sim.events import Event
 
-_FIRST_PARAMETER, _FIRST_RANGE = len(Agent), len(Slot)
-_CHOOSY_TRIES = 60  # tries in which a spawn also keeps to its focus, to roomy routes and to generous gaps
-_TIDY, _SKEWED, _ASTRAY, _COMPANION = range(4)
-_SPEED_LIMIT, _TOP_SPEED, _START_SPEED = (SLOT_RANGE[n] for n in ("speed_limit_mps", "top_speed", "start_speed_mps"))
+TRIES = 100
+REACTION_S = 0.8
+_CHOOSY_TRIES = 60  # in which a spawn also keeps to its focus, to roomy routes and to generous gaps
+_COMPANION_TRIES = 5
 _FULL_SPEED_TRIES, _FULL_ASKED_SPEED_TRIES = 45, 80  # later ones are slower, so that they need less room
 _SLOWING_TRIES = 45
-_LANELESS_MPS = 11.0  # what a vehicle wants until it has a lane
-_STAY_STEPS = 60  # in training, how long an agent with no goal is kept
+_SPARE_FIT_M = 0.3
+_ALONE, _MAKING_WAY, _AMONG_ALL = range(3)  # whom an agent is placed among
+_STAY_S = 6.0  # in training, how long an agent with no goal is kept
+
+# How a training spawn departs from the centre of its lane, as logged agents do.
+_TIDY, _SKEWED, _ASTRAY, _COMPANION = range(4)
+_ASTRAY_SHARE, _WALKERS_ASTRAY_SHARE = 0.12, 0.5  # of those that are not tidy
+_SKEW_M, _SKEW_RAD, _WALKERS_SKEW = 1.5, 0.5, 3.0
+_SKEWED_LOOKS, _SKEWED_LOOK_S = 3, 0.4  # a skewed start must not lead straight off the road
+_ASTRAY_M, _ASTRAY_RAD, _WALKERS_ASTRAY_RAD, _ASTRAY_MPS = 8.0, 1.3, 3.0, 3.0
+_CLUSTERING = 2.5  # small obstacles are this much likelier than others to have a companion
+_ROW_GAP_M, _ROW_SLACK_M, _ROW_ASIDE_M, _CLUSTER_ASIDE_M = 0.8, 2.0, 0.15, 0.9
+_WALKING_AHEAD_M, _WALKING_ASIDE_M = 1.5, 1.3
+_TIGHTEST_CROWD = 0.15  # of the focus's radius
+_POSE_DRAW, _SLIDE_DRAW, _AMOUNT_DRAW, _SWING_DRAWS = range(4)
 
 
 @ti.func
-def _draw_parameters(s: Static, i: int, stage: int, slot: int, start_key: Key, key: Key) -> None:
-    """Sizes belong to the start; all other ranges are drawn anew for each rollout."""
-    a = ti.static(s.agents)
-    for column in range(_FIRST_PARAMETER):
-        a[i, column] = 0.0
-    for column in range(_FIRST_PARAMETER, LEDGER):
-        place = _FIRST_RANGE + 2 * (column - _FIRST_PARAMETER)
-        low, high = s.slots[stage, slot, place], s.slots[stage, slot, place + 1]
-        of_start = P.length_m <= column <= P.truck_width_m or column == P.start_speed_mps
-        a[i, column] = low + (high - low) * uniform(
-            ti.select(of_start, start_key, key), 1000 + column - _FIRST_PARAMETER
-        )
-    truck = uniform(start_key, 1) < a[i, P.truck_share]
-    a[i, Agent.LENGTH] = ti.select(truck, a[i, P.truck_length_m], a[i, P.length_m])
-    a[i, Agent.WIDTH] = ti.select(truck, a[i, P.truck_width_m], a[i, P.width_m])
-    a[i, Agent.TYPE], a[i, Agent.DRIVER] = s.slots[stage, slot, Slot.TYPE], s.slots[stage, slot, Slot.DRIVER]
-
-
-@ti.func
-def _run_out(speed: float, other_speed_along: float) -> float:
-    """Room that an agent needs ahead to react and to brake to the other's speed."""
-    return 0.8 * speed + ti.max(speed * speed - ti.max(other_speed_along, 0.0) ** 2, 0.0) / 6.0
-
-
-@ti.func
-def _conflicts(
-    s: Static, w: int, i: int, p: vec2, z: float, forward: vec2, speed: float, choosy: Flag, ignored: int
-) -> Flag:
-    """Whether the pose overlaps anyone, or either party would be unable to stop for the other."""
-    a = ti.static(s.agents)
-    slots = s.slots.shape[1]
-    half, found = half_size(s, i), False
-    half += ti.select(int(a[i, Agent.TYPE]) == PEDESTRIAN, vec2(0.1, 0.1), vec2(ti.select(choosy, 1.0, 0.4), 0.1))
-    for j in range(w * slots, (w + 1) * slots):
-        if a[j, Agent.ALIVE] > 0 and j != ignored and ti.abs(a[j, Agent.Z] - z) < LEVEL_M:
-            offset, turn = to_frame(pair(a, j, Agent.X) - p, forward), to_frame(pair(a, j, Agent.COS), forward)
-            other_speed = ti.max(a[j, Agent.SPEED], 0.0)
-            mine, theirs = _run_out(speed, other_speed * turn.x), _run_out(other_speed, speed * turn.x)
-            stretched = offset - vec2(0.5 * mine, 0.0) + 0.5 * theirs * turn
-            found = (
-                box_gap(stretched, turn, half + vec2(0.5 * mine, 0.0), half_size(s, j) + vec2(0.5 * theirs, 0.0)) < 0.0
-            )
-            if (
-                choosy
-                and int(a[i, Agent.TYPE]) != PEDESTRIAN
-                and int(a[j, Agent.TYPE]) != PEDESTRIAN
-                and 0.0 < turn.x < 0.995
-            ):
-                found = found or offset.norm() < 4.0 + 0.7 * ti.max(mine, theirs)  # a bend may bring them together
-            if found:
-                break
-    return found
-
-
-@ti.func
-def _start_speed_limit(s: Static, i: int, stage: int, slot: int) -> float:
+def _fastest_start(s: Static, agent: Static, slot: Static) -> float:
     """In a rollout the ranges' lower ends bound it, so that every rollout of a fan-out has the same start."""
-    a = ti.static(s.agents)
-    wanted, gain = s.slots[stage, slot, _SPEED_LIMIT], s.slots[stage, slot, _TOP_SPEED]
-    if s.tuning[Tuning.TRAINING] > 0:
-        wanted, gain = a[i, P.speed_limit_mps], a[i, P.top_speed]
-    limit = ti.min(a[i, P.start_speed_mps], wanted, base_speed_cap(int(a[i, Agent.TYPE])) * gain)
-    limit = ti.select(s.slots[stage, slot, Slot.SPEED_ASKED] > 0, a[i, P.start_speed_mps], limit)
-    return ti.select(s.slots[stage, slot, Slot.OBSTACLE] > 0, 0.0, limit)
+    wanted, gain, drawn = slot.low.speed_limit_mps, slot.low.top_speed, agent.parameters.start_speed_mps
+    if s.config.training:
+        wanted, gain = agent.parameters.speed_limit_mps, agent.parameters.top_speed
+    fastest = ti.min(drawn, wanted, trait(agent.body.type, "speed_cap_mps") * gain)
+    return ti.select(slot.obstacle, 0.0, ti.select(slot.speed_asked, drawn, fastest))
 
 
 @ti.func
-def _manner(s: Static, i: int, stage: int, slot: int, key: Key) -> int:
-    """How a training spawn departs from the centre of its lane, as logged agents do."""
-    a = ti.static(s.agents)
-    manner, kind, still = _TIDY, int(a[i, Agent.TYPE]), s.slots[stage, slot, Slot.OBSTACLE] > 0
-    if int(s.slots[stage, slot, Slot.PLACING]) == Placing.MAP:
-        share = s.tuning[Tuning.COMPANION_SHARE] * ti.select(kind == OTHER, 2.5, flag(still or kind == PEDESTRIAN))
-        if s.slots[stage, slot, Slot.RANK] > 0 and uniform(key, 6) < share:
-            manner = ti.select(a[i - 1, Agent.ALIVE] > 0, _COMPANION, _TIDY)
-        elif not still and uniform(key, 2) < s.tuning[Tuning.START_JITTER]:
-            manner = ti.select(uniform(key, 7) < ti.select(kind == PEDESTRIAN, 0.5, 0.12), _ASTRAY, _SKEWED)
+def _manner(s: Static, agent: Static, slot: Static, key: int) -> int:
+    manner, kind = _TIDY, agent.body.type
+    if slot.placing == Placing.MAP:
+        sociability = ti.select(kind == OTHER, _CLUSTERING, flag(slot.obstacle or kind == PEDESTRIAN))
+        if slot.rank > 0 and uniform(key, Stream.COMPANION) < s.config.companion_share * sociability:
+            manner = ti.select(s.agents[index_of(agent) - 1].life.present, _COMPANION, _TIDY)
+        elif not slot.obstacle and uniform(key, Stream.JITTER) < s.config.start_jitter:
+            astray_share = ti.select(kind == PEDESTRIAN, _WALKERS_ASTRAY_SHARE, _ASTRAY_SHARE)
+            manner = ti.select(uniform(key, Stream.ASTRAY) < astray_share, _ASTRAY, _SKEWED)
     return manner
 
 
 @ti.func
-def _candidate(s: Static, i: int, spot: int, dice: Key, manner: int, speed: float):
-    """A pose near a spot: x, y, z, heading and speed."""
-    a = ti.static(s.agents)
-    kind, p, z, heading = (
-        int(a[i, Agent.TYPE]),
-        pair(s.spots, spot, Spot.X),
-        s.spots[spot, Spot.Z],
-        s.spots[spot, Spot.HEADING],
-    )
-    shift, swing = (
-        vec2(uniform(dice, 1) * s.spots[spot, Spot.SLIDE], 0.0),
-        2.0 * vec2(uniform(dice, 3), uniform(dice, 4)) - 1.0,
-    )
-    turn, pace = 0.0, speed
+def _try_pose(s: Static, agent: Static, pose: Static, key: int, manner: int, asked_speed: float) -> None:
+    """Put the agent near a spawn pose, or beside the one before it."""
+    walking, p, z, heading = agent.body.type == PEDESTRIAN, pose.xy, pose.z, pose.heading
+    shift, turn, speed = vec2(uniform(key, _SLIDE_DRAW) * pose.slide_m, 0.0), 0.0, asked_speed
+    amount = uniform(key, _AMOUNT_DRAW)
+    swing = 2.0 * vec2(uniform(key, _SWING_DRAWS), uniform(key, _SWING_DRAWS + 1)) - 1.0
     if manner == _SKEWED:
-        rough = ti.select(kind == PEDESTRIAN, 3.0, 1.0) * uniform(dice, 2)
-        shift.y, turn = 1.5 * rough * swing.x, rough * swing.y * ti.min(0.5, 1.0 / (speed + 1.0))
+        amount *= ti.select(walking, _WALKERS_SKEW, 1.0)
+        shift.y, turn = _SKEW_M * amount * swing.x, amount * swing.y * ti.min(_SKEW_RAD, 1.0 / (speed + 1.0))
     elif manner == _ASTRAY:
-        shift.y, turn, pace = 8.0 * swing.x, ti.select(kind == PEDESTRIAN, 3.0, 1.3) * swing.y, ti.min(speed, 3.0)
+        shift.y, turn = _ASTRAY_M * swing.x, ti.select(walking, _WALKERS_ASTRAY_RAD, _ASTRAY_RAD) * swing.y
+        speed = ti.min(speed, _ASTRAY_MPS)
     elif manner == _COMPANION:
-        p, z, heading = pair(a, i - 1, Agent.X), a[i - 1, Agent.Z], a[i - 1, Agent.HEADING]
-        shift = vec2(a[i, Agent.LENGTH] + 0.8 + 2.0 * uniform(dice, 2), ti.select(kind == OTHER, 0.9, 0.15) * swing.x)
-        if kind == PEDESTRIAN:
-            shift, pace = vec2(1.5 * swing.x, 1.3 * swing.y), ti.min(a[i - 1, Agent.SPEED], a[i, P.speed_limit_mps])
-    p += from_frame(shift, vec2(ti.cos(heading), ti.sin(heading)))
-    return p, z, heading + turn, pace
+        companion = s.agents[index_of(agent) - 1].kinematics
+        p, z, heading = companion.xy, companion.z, companion.heading
+        shift.x = agent.body.size.x + _ROW_GAP_M + _ROW_SLACK_M * amount
+        shift.y = ti.select(agent.body.type == OTHER, _CLUSTER_ASIDE_M, _ROW_ASIDE_M) * swing.x
+        if walking:
+            shift = vec2(_WALKING_AHEAD_M, _WALKING_ASIDE_M) * swing
+            speed = ti.min(companion.speed, agent.parameters.speed_limit_mps)
+    agent.kinematics.xy, agent.kinematics.z = p + from_frame(shift, direction(heading)), z
+    set_motion(agent, heading + turn, speed)
 
 
 @ti.func
-def _place(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> int:
-    a = ti.static(s.agents)
-    placing, kind = int(s.slots[stage, slot, Slot.PLACING]), int(a[i, Agent.TYPE])
-    count, exact = int(s.slots[stage, slot, Slot.SPOT_COUNT]), placing == Placing.EXACT
-    limit, wanted_manner = _start_speed_limit(s, i, stage, slot), _manner(s, i, stage, slot, key)
-    focus = vec2(s.worlds[w, World.FOCUS_X], s.worlds[w, World.FOCUS_Y])
-    radius = float(s.worlds[w, World.FOCUS_RADIUS])
-    if kind == PEDESTRIAN and s.tuning[Tuning.TRAINING] > 0:  # in some worlds they make a crowd
-        radius *= 0.15 + 0.85 * uniform(s.worlds[w, World.START_SEED], 9) ** 2
-    speed_asked = s.slots[stage, slot, Slot.SPEED_ASKED] > 0
-    least_mps = ti.select(speed_asked, s.slots[stage, slot, _START_SPEED], 0.0)
-    full_tries = ti.select(speed_asked, _FULL_ASKED_SPEED_TRIES, _FULL_SPEED_TRIES)
-    slowing_tries = ti.min(_SLOWING_TRIES, 0.9 * (SPAWN_TRIES - full_tries))
-    outcome = int(Outcome.NO_PLACE)
-    for attempt in range(ti.select(count > 0, ti.select(exact, 1, SPAWN_TRIES), 0)):
-        dice, choosy = mix(key, 2000 + attempt), attempt < _CHOOSY_TRIES and not exact
-        manner = ti.select(wanted_manner == _COMPANION and attempt > 4, _TIDY, wanted_manner)
-        spot = int(s.slots[stage, slot, Slot.SPOTS]) + int(uniform(dice, 0) * count)
-        if choosy and manner != _COMPANION:
-            outside = placing == Placing.MAP and (pair(s.spots, spot, Spot.X) - focus).norm() > radius
-            if outside or s.spots[spot, Spot.FIT] < a[i, Agent.LENGTH] + 0.3 or s.spots[spot, Spot.SPEED] < least_mps:
-                continue
-        asked = ti.select(speed_asked, limit, s.spots[spot, Spot.SPEED])
+def _leaves_road(s: Static, world: Static, agent: Static, manner: int) -> Flag:
+    own, off = agent.kinematics, False
+    if manner != _ASTRAY and (agent.body.type == VEHICLE or agent.body.type == CYCLIST):
+        for look in range(ti.select(manner == _SKEWED, _SKEWED_LOOKS, 1)):
+            p = own.xy + _SKEWED_LOOK_S * look * own.speed * own.forward
+            off = off or box_off_road(s, world, p, own.z, own.forward, 0.5 * agent.body.size + OFF_ROAD_M)
+    return off
+
+
+@ti.func
+def _suits(s: Static, world: Static, agent: Static, slot: Static, pose: Static) -> Flag:
+    radius = world.focus_radius
+    if agent.body.type == PEDESTRIAN and s.config.training:  # in some worlds they make a crowd
+        radius *= _TIGHTEST_CROWD + (1.0 - _TIGHTEST_CROWD) * uniform(world.start_seed, Stream.CROWD) ** 2
+    in_focus = slot.placing != Placing.MAP or (pose.xy - world.focus).norm() <= radius
+    fast_enough = not slot.speed_asked or pose.speed >= slot.low.start_speed_mps
+    return in_focus and fast_enough and pose.fit_m >= agent.body.size.x + _SPARE_FIT_M
+
+
+@ti.func
+def _rows_to_avoid(s: Static, world: Static, agent: Static, slot: Static, company: int, attempt: int):
+    """One who makes way and finds no other room takes that of later groups, which then make way themselves."""
+    first, end = agent_range(s, world)
+    first_of_group = index_of(agent) - slot.rank
+    if company == _ALONE:
+        first = first_of_group
+    if company == _ALONE or (company == _MAKING_WAY and attempt >= _CHOOSY_TRIES):
+        end = first_of_group + slot.most_count
+    return first, end
+
+
+@ti.func
+def _place(s: Static, world: Static, agent: Static, slot: Static, start_key: int, company: int) -> int:
+    exact, outcome = slot.placing == Placing.EXACT, int(Outcome.NO_PLACE)
+    fastest, wanted_manner = _fastest_start(s, agent, slot), _manner(s, agent, slot, start_key)
+    full_tries = ti.select(slot.speed_asked, _FULL_ASKED_SPEED_TRIES, _FULL_SPEED_TRIES)
+    slowing_tries = ti.min(_SLOWING_TRIES, 0.9 * (TRIES - full_tries))  # the last few are at rest
+    for attempt in range(ti.select(slot.pose_count > 0, ti.select(exact, 1, TRIES), 0)):
+        key = mix(mix(start_key, Stream.PLACE), attempt)
+        manner = ti.select(wanted_manner == _COMPANION and attempt >= _COMPANION_TRIES, _TIDY, wanted_manner)
+        choosy = attempt < _CHOOSY_TRIES and not exact and manner != _COMPANION
+        pose = s.poses[slot.first_pose + int(uniform(key, _POSE_DRAW) * slot.pose_count)]
+        if choosy and not _suits(s, world, agent, slot, pose):
+            continue
+        speed = ti.select(slot.speed_asked or slot.obstacle, fastest, pose.speed)
         if not exact:
-            slowed = clamp(1.0 - (attempt - full_tries) / slowing_tries, 0.0, 1.0)
-            asked = ti.min(s.spots[spot, Spot.SPEED], limit) * slowed
-        p, z, heading, speed = _candidate(s, i, spot, dice, manner, asked)
-        forward = vec2(ti.cos(heading), ti.sin(heading))
+            speed = ti.min(pose.speed, fastest) * clamp(1.0 - (attempt - full_tries) / slowing_tries, 0.0, 1.0)
+        _try_pose(s, agent, pose, key, manner, speed)
         outcome = Outcome.PLACED
-        if not exact and manner != _ASTRAY and (kind == VEHICLE or kind == CYCLIST):
-            for step in range(ti.select(manner == _SKEWED, 3, 1)):
-                if box_off_road(s, w, p + 0.4 * step * speed * forward, z, forward, half_size(s, i) + 0.1):
-                    outcome = Outcome.OFF_ROAD
-        if outcome == Outcome.PLACED and (not exact or s.worlds[w, World.TICK] > 0):
-            beside = ti.select(manner == _COMPANION and kind == PEDESTRIAN, i - 1, -1)  # logged boxes overlap too
-            if _conflicts(s, w, i, p, z, forward, speed, choosy and manner != _COMPANION, beside):
+        if not exact:
+            outcome = ti.select(_leaves_road(s, world, agent, manner), Outcome.OFF_ROAD, Outcome.PLACED)
+        if outcome == Outcome.PLACED and (not exact or world.tick > 0):
+            shoulder_to_shoulder = manner == _COMPANION and agent.body.type == PEDESTRIAN  # logged boxes overlap too
+            ignored = ti.select(shoulder_to_shoulder, index_of(agent) - 1, -1)
+            first, end = _rows_to_avoid(s, world, agent, slot, company, attempt)
+            if conflicts(s, agent, first, end, REACTION_S, choosy, ignored):
                 outcome = Outcome.OVERLAP
         if outcome == Outcome.PLACED:
-            a[i, Agent.X], a[i, Agent.Y], a[i, Agent.Z] = p.x, p.y, z
-            set_motion(s, i, heading, ti.select(s.slots[stage, slot, Slot.OBSTACLE] > 0, 0.0, speed))
             break
     return outcome
 
 
 @ti.func
-def _launch(s: Static, w: int, i: int, stage: int, slot: int, key: Key) -> None:
-    a = ti.static(s.agents)
-    speed, aim = ti.abs(a[i, Agent.SPEED]), int(s.slots[stage, slot, Slot.AIM])
-    a[i, Agent.START_SPEED] = a[i, Agent.SPEED]
-    a[i, Agent.SPEED_CAP] = base_speed_cap(int(a[i, Agent.TYPE])) * a[i, P.top_speed]
-    a[i, Agent.STROLLING] = flag(int(s.slots[stage, slot, Slot.PLACING]) == Placing.EXACT and speed > 0.5)
-    a[i, Agent.PACE] = ti.min(a[i, P.speed_limit_mps], a[i, Agent.SPEED_CAP])
-    if int(a[i, Agent.TYPE]) == VEHICLE:
-        a[i, Agent.PACE] = ti.min(a[i, Agent.PACE], _LANELESS_MPS)
-    a[i, Agent.ROLLED_M], a[i, Agent.OPEN_LINE] = ti.select(speed < STOPPED_MPS, 0.0, FAR), -1
-    a[i, Agent.TARGET], a[i, Agent.UNDER_WAY] = -1, s.slots[stage, slot, Slot.UNDER_WAY]
-    if aim == Aim.AUTHORED:
-        a[i, Agent.TARGET] = s.slots[stage, slot, Slot.TARGETS] + int(
-            uniform(key, 3) * s.slots[stage, slot, Slot.TARGET_COUNT]
-        )
-    elif aim == Aim.MAP and uniform(key, 4) < s.tuning[Tuning.MASKED_SHARE]:
-        aim = Aim.MASKED
-    elif aim == Aim.MAP and uniform(key, 5) < s.tuning[Tuning.NO_GOAL_SHARE]:
-        aim = Aim.NONE
-        set_motion(s, i, a[i, Agent.HEADING], 0.0)
-    a[i, Agent.AIM], a[i, Agent.ALIVE], a[i, Agent.REPLAN] = aim, 1, 1
-    a[i, Agent.GOAL_LEAST] = s.slots[stage, slot, SLOT_RANGE["goal_distance_m"]]
-    a[i, Agent.GOAL_MOST] = s.slots[stage, slot, SLOT_RANGE["goal_distance_m"] + 1]
-    a[i, Agent.NODE], a[i, Agent.END_S], a[i, Agent.EXIT_S], a[i, Agent.CONTROL_S] = -1, FAR, FAR, FAR
-    a[i, Agent.NODES], a[i, Agent.SCRIPT] = s.slots[stage, slot, Slot.NODES], s.slots[stage, slot, Slot.SCRIPT]
-    a[i, Agent.ROW] = s.slots[stage, slot, Slot.ROW] + w * s.slots[stage, slot, Slot.ROW_STRIDE]
+def _fill(s: Static, world: Static, agent: Static, number: int, company: int) -> None:
+    slot = s.slots[number]
+    vacate(s, agent, number)
+    identity = mix(slot.identity, world.tick)  # in training, each refill is somebody new
+    start_key = mix(mix(world.start_seed, Stream.START), identity)
+    draw_parameters(s, agent, start_key, life_key(world.seed, identity))
+    share = uniform(mix(world.start_seed, Stream.COUNT), slot.group_identity)
+    agent.life.outcome = Outcome.NOT_REQUESTED
+    if slot.rank < int(slot.least_count + share * (slot.most_count - slot.least_count + 1)):
+        agent.life.outcome = _place(s, world, agent, slot, start_key, company)
+    if agent.life.outcome == Outcome.PLACED:
+        set_off(s, world, agent)
+    else:
+        clear(agent.kinematics)
 
 
 @ti.func
-def _retires(s: Static, i: int) -> Flag:
+def _is_in_the_way(s: Static, world: Static, agent: Static) -> Flag:
+    slot, found = s.slots[agent.life.slot], False
+    if agent.life.present and slot.placing != Placing.EXACT:
+        found = conflicts(s, agent, first_agent(s, world), index_of(agent) - slot.rank, REACTION_S, True, -1)
+    return found
+
+
+@ti.func
+def _retires(s: Static, agent: Static) -> Flag:
     """In training: out of time, past an exit, or done with standing."""
-    a = ti.static(s.agents)
-    rested = int(a[i, Agent.AIM]) == Aim.NONE and a[i, Agent.STANDING] * 10.0 >= _STAY_STEPS
-    over = a[i, Agent.AGE] >= s.tuning[Tuning.EPISODE_STEPS] or has(a[i, Agent.HISTORY], Event.EXIT) or rested
-    return over and int(a[i, Agent.DRIVER]) != Driver.STILL
+    rested = agent.goal.mode == GoalMode.NONE and agent.kinematics.standing_s >= _STAY_S
+    over = agent.life.age >= s.config.episode_steps or has(agent.life.history, Event.EXIT) or rested
+    return over and agent.body.driver != Driver.STILL
 
 
-@ti.kernel
-def spawn(
-    edges: Floats2,
-    tiles: Ints2,
-    index: Ints1,
-    field: Field,
-    slots: Floats3,
-    spots: Floats2,
-    tuning: Floats1,
-    worlds: Ints2,
-    agents: Floats2,
-    finished: Ints2,
-):
-    """`finished` gets the type and events of every episode that this call replaces, and zeros elsewhere."""
-    s = ti.static(
-        bundle(edges=edges, tiles=tiles, index=index, field=field, slots=slots, spots=spots, tuning=tuning,
-               worlds=worlds, agents=agents)
-    )  # fmt: skip
-    spread(2)
-    for w in range(worlds.shape[0]):
-        stage, tick = worlds[w, World.STAGE], worlds[w, World.TICK]
-        for slot in range(slots.shape[1]):
-            i = w * slots.shape[1] + slot
-            if tick == 0 or _retires(s, i):
-                agents[i, Agent.ALIVE] = 0
-            done = agents[i, Agent.ALIVE] == 0 and agents[i, Agent.AGE] > 0 and agents[i, Agent.ROW] >= 0
-            finished[i, 0], finished[i, 1] = (
-                ti.select(done, int(agents[i, Agent.TYPE]), 0),
-                int(agents[i, Agent.HISTORY]),
-            )
-        for slot in range(slots.shape[1]):
-            i = w * slots.shape[1] + slot
-            if agents[i, Agent.ALIVE] == 0 and (tick == 0 or int(slots[stage, slot, Slot.DRIVER]) != Driver.STILL):
-                start_key = mix(mix(worlds[w, World.START_SEED], slot), tick)
-                key = mix(mix(worlds[w, World.SEED] + 2, slot), tick)
-                low, high = slots[stage, slot, Slot.COUNT_LOW], slots[stage, slot, Slot.COUNT_HIGH]
-                count = low + uniform(worlds[w, World.START_SEED] + 1, int(slots[stage, slot, Slot.GROUP])) * (
-                    high - low + 1
-                )
-                _draw_parameters(s, i, stage, slot, start_key, key)
-                outcome = int(Outcome.NOT_REQUESTED)
-                if slots[stage, slot, Slot.RANK] < int(count):
-                    outcome = _place(s, w, i, stage, slot, start_key)
-                agents[i, Agent.OUTCOME] = outcome
-                if outcome == Outcome.PLACED:
-                    _launch(s, w, i, stage, slot, key)
+@kernel
+def spawn(s: Static, _: int):
+    """Fills the worlds that start, and in training refills the others. Notes every episode that it replaces."""
+    parallel(2)
+    for w in range(s.config.world_count):
+        world = s.worlds[w]
+        if world.unsettled or s.config.training:
+            starts = world.unsettled != 0
+            first, end = agent_range(s, world)
+            for i in range(first, end):
+                life = s.agents[i].life
+                if starts or _retires(s, s.agents[i]):
+                    life.present = 0
+                replaced = not life.present and life.age > 0 and life.row >= 0
+                s.finished[i].type, s.finished[i].history = ti.select(replaced, s.agents[i].body.type, 0), life.history
+            for phase in range(ti.select(s.config.training, 1, 2)):
+                company = ti.select(s.config.training, _AMONG_ALL, ti.select(phase == 0, _ALONE, _MAKING_WAY))
+                for i in range(first, end):
+                    number = world.first_slot + i - first
+                    wanted = not s.agents[i].life.present and (starts or s.slots[number].driver != Driver.STILL)
+                    if company == _MAKING_WAY:
+                        wanted = _is_in_the_way(s, world, s.agents[i])
+                    if wanted:
+                        _fill(s, world, s.agents[i], number, company)
+            if starts:
+                open_queues(s, world)
+            world.unsettled = 1

@@ -1,132 +1,123 @@
-"""One step of every world, in one launch: move and navigate, sort, then judge."""
+"""One step of every world, in one launch: move and navigate, sort into the grid, then judge and perceive."""
 
+from shred_sim.engine.kernels.access import clear, on_cpu, parallel
+from shred_sim.engine.kernels.collisions import find_collisions
 from shred_sim.engine.kernels.common import (
     CYCLIST,
-    PEDESTRIAN,
     VEHICLE,
-    Field,
-    Floats1,
-    Floats2,
-    Floats3,
-    Ints1,
-    Ints2,
+    Flag,
     Static,
-    bundle,
-    half_size,
+    Stream,
+    agent_range,
     has,
-    mix,
-    on_cpu,
-    pair,
-    spread,
-    uniform,
+    this_steps_uniform,
+    world_of,
 )
-from shred_sim.engine.kernels.contacts import sort_world, touch
-from shred_sim.engine.kernels.dynamics import move
+from shred_sim.engine.kernels.dynamics import move_by_action
+from shred_sim.engine.kernels.grid import sort_into_grid
+from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.navigation import navigate
+from shred_sim.engine.kernels.perception import perceive
 from shred_sim.engine.kernels.rewards import reward
 from shred_sim.engine.kernels.rules import judge_rules
-from shred_sim.engine.kernels.terrain import box_off_road, surface, tile_at
-from shred_sim.engine.layout import STANDING_MPS, Agent, Aim, Driver, Event, Feedback, Tuning, World
+from shred_sim.engine.kernels.terrain import FIELD_ERROR_M, box_off_road, surface, tile_at
 from shred_sim.engine.runtime import ti
+from shred_sim.engine.scenario_tables import Driver, GoalMode
+from shred_sim.engine.state import STANDING_MPS
+from shred_sim.events import Event
 from shred_sim.scene.model import DT_S
 
 _CONTACTS = Event.COLLISION | Event.OFF_ROAD
 
 
 @ti.func
-def _act(s: Static, w: int, i: int, moving: int) -> None:
-    a = ti.static(s.agents)
-    if moving:
-        a[i, Agent.EVENTS] = 0
-    if a[i, Agent.ALIVE] > 0:
-        if moving:
-            if int(a[i, Agent.DRIVER]) == Driver.POLICY:
-                move(s, i, s.actions[int(a[i, Agent.ROW])])
-            elif int(a[i, Agent.DRIVER]) == Driver.STILL:
-                a[i, Agent.SPEED], a[i, Agent.VX], a[i, Agent.VY] = 0.0, 0.0, 0.0
-            standing = ti.abs(a[i, Agent.SPEED]) < STANDING_MPS
-            a[i, Agent.STANDING] = ti.select(standing, a[i, Agent.STANDING] + DT_S, 0.0)
-            a[i, Agent.AGE] += 1
-        if int(a[i, Agent.AIM]) != Aim.NONE and (moving or a[i, Agent.AGE] == 0):
-            key = mix(mix(s.worlds[w, World.SEED] + 1, i - w * s.sweep.shape[1]), s.worlds[w, World.TICK] + moving)
-            navigate(s, w, i, key, moving)
+def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
+    """One who is about to enter does not move yet. Those driven by a rule or a planner have moved already."""
+    life, kinematics = agent.life, agent.kinematics
+    if steps:
+        life.events = 0
+    if life.row >= 0:
+        clear(s.output[life.row])
+    if life.present:
+        life.age += steps
+        moves = steps and life.age > 0
+        if moves:
+            if agent.body.driver == Driver.POLICY:
+                move_by_action(s, agent, s.actions[life.row])
+            elif agent.body.driver == Driver.STILL:
+                kinematics.speed = 0.0
+            standing = ti.abs(kinematics.speed) < STANDING_MPS
+            kinematics.standing_s = ti.select(standing, kinematics.standing_s + DT_S, 0.0)
+        if agent.goal.mode != GoalMode.NONE and (moves or life.age == 0):
+            navigate(s, world, agent, world.tick + steps)
 
 
 @ti.func
-def _judge(s: Static, w: int, i: int, moving: int) -> None:
-    a = ti.static(s.agents)
-    kind, events, row = int(a[i, Agent.TYPE]), int(a[i, Agent.EVENTS]), int(a[i, Agent.ROW])
-    p, z = pair(a, i, Agent.X), a[i, Agent.Z]
-    overlaps, hit_pedestrian, crowding = touch(s, w, int(a[i, Agent.PLACE]), i)
-    events = (events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
-    tile = tile_at(s, w, p, z)
-    ground = surface(s, tile, p)
-    if moving:
-        events |= judge_rules(s, w, i, tile) | (int(a[i, Agent.HISTORY]) & Event.EXIT)
-    a[i, Agent.LAST_X], a[i, Agent.LAST_Y] = p
-    if (kind == VEHICLE or kind == CYCLIST) and not has(events, Event.EXIT):
-        if ground.x > -half_size(s, i).norm() - 0.4:
-            if box_off_road(s, w, p, z, pair(a, i, Agent.COS), half_size(s, i)):
-                events |= Event.OFF_ROAD
-    a[i, Agent.EDGE_DISTANCE], a[i, Agent.ON_CROSSWALK] = ground
-    begun = events & ~int(a[i, Agent.CONTACTS])
-    a[i, Agent.EVENTS], a[i, Agent.CONTACTS] = events, events & _CONTACTS
-    crash_ends = s.tuning[Tuning.CRASH_ENDS_EPISODE] > 0
-    ended = moving and crash_ends and has(begun, _CONTACTS) and int(a[i, Agent.DRIVER]) != Driver.STILL
-    if moving:
-        a[i, Agent.HISTORY] = int(a[i, Agent.HISTORY]) | begun
-        if ended or (has(events, Event.EXIT) and s.tuning[Tuning.LEAVE_AT_EXIT] > 0):
-            a[i, Agent.ALIVE] = 0
-    if row >= 0:
-        if moving:
-            on_roadway = kind == PEDESTRIAN and ground.x < 0.0 and ground.y == 0.0
-            s.feedback[row, Feedback.REWARD] = reward(s, i, begun, hit_pedestrian, crowding, on_roadway)
-        s.feedback[row, Feedback.ENDED], s.feedback[row, Feedback.LIVE] = ti.select(ended, 1.0, 0.0), a[i, Agent.ALIVE]
-        key = mix(mix(s.worlds[w, World.SEED], i - w * s.sweep.shape[1]), s.worlds[w, World.TICK])
-        s.feedback[row, Feedback.DICE] = uniform(key, 0)
+def _is_off_road(s: Static, world: Static, agent: Static) -> Flag:
+    kinematics, half, off = agent.kinematics, 0.5 * agent.body.size, False
+    if agent.body.type == VEHICLE or agent.body.type == CYCLIST:
+        if agent.conduct.edge_distance > -half.norm() - FIELD_ERROR_M:
+            off = box_off_road(s, world, kinematics.xy, kinematics.z, kinematics.forward, half)
+    return off
 
 
-@ti.kernel
-def advance(
-    nodes: Floats2,
-    edges: Floats2,
-    tiles: Ints2,
-    index: Ints1,
-    field: Field,
-    targets: Floats2,
-    guides: Ints2,
-    tuning: Floats1,
-    actions: Ints1,
-    worlds: Ints2,
-    agents: Floats2,
-    routes: Floats3,
-    sweep: Floats3,
-    feedback: Floats2,
-    moving: ti.i32,
-):
-    """With `moving` 0, no time passes: new agents get their routes and contacts."""
-    s = ti.static(
-        bundle(nodes=nodes, edges=edges, tiles=tiles, index=index, field=field, targets=targets, guides=guides,
-               tuning=tuning, actions=actions, worlds=worlds, agents=agents,
-               routes=routes, sweep=sweep, feedback=feedback)
-    )  # fmt: skip
-    slots = sweep.shape[1]
+@ti.func
+def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
+    life, conduct, p = agent.life, agent.conduct, agent.kinematics.xy
+    moved = steps and life.age > 0
+    overlaps, hit_pedestrian, crowding = find_collisions(s, world, agent)
+    events = (life.events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
+    tile = tile_at(s, world, p, agent.kinematics.z)
+    conduct.edge_distance, conduct.on_crosswalk = surface(s, tile, p)
+    if moved:
+        events |= judge_rules(s, world, agent, tile) | (life.history & Event.EXIT)
+    if not has(events, Event.EXIT):
+        events |= ti.select(_is_off_road(s, world, agent), Event.OFF_ROAD, 0)
+    begun = events & ~life.contacts
+    conduct.last_xy, life.events, life.contacts = p, events, events & _CONTACTS
+    terminated = False
+    if moved:
+        life.history |= begun
+        terminated = s.config.crash_ends_episode and has(begun, _CONTACTS) and agent.body.driver != Driver.STILL
+        if terminated or (has(events, Event.EXIT) and s.slots[life.slot].leaves_at_exit and not s.config.training):
+            life.present = 0
+    if life.row >= 0:
+        output = s.output[life.row]
+        output.terminated, output.valid, output.first = terminated, life.present, life.age == 0
+        output.uniform_sample = this_steps_uniform(agent, Stream.ACTION)
+        if moved:
+            output.reward = reward(s, agent, begun, hit_pedestrian, crowding)
+            agent.perception.looks_far = agent.perception.detour != 0.0
+        if s.config.perceives:
+            perceive(s, world, agent)
+
+
+@kernel
+def advance(s: Static, steps: int):
+    """With `steps` 0 no time passes, and only worlds with new agents are touched: those get routes and contacts."""
     if ti.static(on_cpu()):  # a world at a time, while its agents are in the cache
-        spread(4)
-        for w in range(worlds.shape[0]):
-            for i in range(w * slots, (w + 1) * slots):
-                _act(s, w, i, moving)
-            worlds[w, World.TICK] += moving
-            sort_world(s, w)
-            for i in range(w * slots, (w + 1) * slots):
-                if agents[i, Agent.PLACE] >= 0:
-                    _judge(s, w, i, moving)
+        parallel(4)
+        for w in range(s.config.world_count):
+            world = s.worlds[w]
+            if steps or world.unsettled:
+                first, end = agent_range(s, world)
+                for i in range(first, end):
+                    _act(s, world, s.agents[i], steps)
+                world.tick, world.unsettled = world.tick + steps, 0
+                sort_into_grid(s, world)
+                for i in range(first, end):
+                    if s.agents[i].life.grid_place >= 0:
+                        _judge(s, world, s.agents[i], steps)
     else:
-        for i in range(agents.shape[0]):
-            _act(s, i // slots, i, moving)
-        for w in range(worlds.shape[0]):
-            worlds[w, World.TICK] += moving
-            sort_world(s, w)
-        for i in range(agents.shape[0]):
-            if agents[i, Agent.PLACE] >= 0:
-                _judge(s, i // slots, i, moving)
+        for i in range(s.config.agent_count):
+            if steps or world_of(s, i).unsettled:
+                _act(s, world_of(s, i), s.agents[i], steps)
+        for w in range(s.config.world_count):
+            if steps or s.worlds[w].unsettled:
+                s.worlds[w].tick += steps
+                sort_into_grid(s, s.worlds[w])
+        for i in range(s.config.agent_count):
+            if (steps or world_of(s, i).unsettled) and s.agents[i].life.grid_place >= 0:
+                _judge(s, world_of(s, i), s.agents[i], steps)
+        for w in range(s.config.world_count):
+            s.worlds[w].unsettled = 0

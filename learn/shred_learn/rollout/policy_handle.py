@@ -1,0 +1,89 @@
+"""Who drives the agents that a scenario leaves to the policy: a network, or a labelled baseline."""
+
+import os
+import sys
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+
+from msgspec import structs
+
+from shred_learn.baselines import BASELINES, names_planner
+from shred_learn.policy.card import policy_path
+from shred_learn.policy.checkpoint import load_policy
+from shred_learn.policy.network import Policy
+from shred_sim.engine import runtime
+from shred_sim.engine.observations.layout import pinned
+from shred_sim.engine.observations.planner import Planner
+from shred_sim.engine.settings import SimSettings, range_table
+from shred_sim.errors import InputError
+from shred_sim.scenario.model import Controller
+from shred_sim.scene.model import ROAD_USERS
+
+_START_RANGES = (
+    *("speed_limit_mps", "start_speed_mps", "top_speed"),
+    *("length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyHandle:
+    label: str
+    settings: SimSettings
+    controller: Controller = Controller.POLICY
+    network: Policy | None = None
+    planner: Planner | None = None  # drives the external agents
+    ego: Controller | None = None  # drives the ego, if one is to be singled out
+
+    def starting_like(self, other: "PolicyHandle") -> "PolicyHandle":
+        """With the other's defaults for the ranges that shape a start, so that a seed gives both the same one."""
+        ranges = {
+            kind: self.settings.resolved(kind) | {name: other.settings.resolved(kind)[name] for name in _START_RANGES}
+            for kind in ROAD_USERS
+        }
+        return replace(self, settings=structs.replace(pinned(self.settings), ranges=range_table(ranges)))
+
+
+def open_policy(name: str | Path | PolicyHandle | Planner | None = None) -> PolicyHandle:
+    """A policy file, a run folder, a baseline's name, or None for the bundled policy.
+
+    A planner, or `module:callable` that names one, takes the ego among traffic that the bundled policy drives.
+    """
+    if isinstance(name, PolicyHandle):
+        return name
+    if callable(name) or names_planner(name):
+        planner = name if callable(name) else _imported(str(name))
+        label = f"planner {getattr(name, '__name__', name)} among the bundled policy"
+        return replace(open_policy(), label=label, planner=planner, ego=Controller.EXTERNAL)
+    if not isinstance(name, str | os.PathLike | None):
+        raise InputError(f"a policy is a file, a run folder, a baseline's name or a planner, not {name!r:.60}")
+    baseline = str(name).lower().replace("_", "-")
+    if isinstance(name, str) and baseline in BASELINES:
+        return PolicyHandle(f"{baseline} (baseline)", SimSettings(), BASELINES[baseline])
+    path = policy_path(name)
+    if not path.is_file():
+        raise InputError(f"{path}: no such policy file; the baselines are {', '.join(BASELINES)}")
+    label = "bundled policy" if path == policy_path(None) else f"policy {name}"
+    return _load(path, path.stat().st_mtime_ns, label, str(runtime.start().device))
+
+
+def _imported(name: str) -> Planner:
+    module, _, attribute = name.partition(":")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        planner: Planner = attrgetter(attribute)(import_module(module))
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise InputError(f"cannot load the planner {name}: {error}") from None
+    if not callable(planner):
+        raise InputError(f"the planner {name} is not callable")
+    return planner
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, modified: int, label: str, device: str) -> PolicyHandle:
+    network, card = load_policy(path)
+    label += " (pedestrians and cyclists scripted)" * card.sim.scripted_pedestrians
+    return PolicyHandle(label, card.sim, network=network.to(device))

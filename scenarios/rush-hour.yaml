@@ -1,0 +1,17 @@
+# A crossroads that stays busy. Play it for minutes: the flows bring road users in for as long as it runs.
+version: 2
+name: Rush hour
+map: builtin:crossroads
+traffic: {vehicle: 12, pedestrian: 6, cyclist: 2}
+keep_populated: true
+flows:
+  - name: commuters
+    type: vehicle
+    from: [-100, -1.65]
+    per_hour: 150
+    goal: {point: [60, -1.65]}  # straight on
+  - name: from the station
+    type: pedestrian
+    from: [-30, 7]
+    per_hour: 300
+    goal: {point: [-24, -7]}  # over the western crosswalk

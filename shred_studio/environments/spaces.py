@@ -1,0 +1,64 @@
+"""What the environments observe and take, and where their seeds come from."""
+
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from shred_learn.rollout.driving import DrivenWorlds
+from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2, COMMAND_TURN_RADPS, STEER_CAP_RAD
+from shred_sim.engine.observations.planner import SHAPES
+from shred_sim.errors import InputError
+from shred_sim.scenario.document import Value
+from shred_sim.scene.model import AgentType
+
+ObservationKind = Literal["named", "policy"]
+_BOUND = 1e9
+_RANDOM_SEEDS = 10**15  # so many that parallel environments do not meet
+
+
+class Observer:
+    """Named quantities in the scene's frame, or the policy's own features in the agent's."""
+
+    def __init__(self, kind: ObservationKind, worlds: DrivenWorlds) -> None:
+        self._named = Value(kind, line=0).choice({"named": True, "policy": False}, "observation")
+        self._worlds = worlds
+
+    def space(self) -> spaces.Space[Any]:
+        if self._named:
+            return spaces.Dict({name: spaces.Box(-_BOUND, _BOUND, shape, np.float64) for name, shape in SHAPES.items()})
+        return spaces.Box(-_BOUND, _BOUND, (self._worlds.env.layout.width,), np.float32)
+
+    def of_all(self) -> Any:
+        """The caller may keep it, and change it."""
+        if self._named:
+            return {name: values.copy() for name, values in self._worlds.seen.items()}
+        return self._worlds.policy_observations()
+
+    def by_row(self) -> list[Any]:
+        seen = self.of_all()
+        return (
+            [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)] if self._named else [*seen]
+        )
+
+
+def action_space(kind: AgentType) -> spaces.Box:
+    turn = COMMAND_TURN_RADPS if kind == AgentType.PEDESTRIAN else STEER_CAP_RAD
+    low, high = COMMAND_ACCEL_MPS2
+    return spaces.Box(np.array([low, -turn], np.float32), np.array([high, turn], np.float32))
+
+
+class SeedStream:
+    """The seeds of one world's episodes. Those that are drawn follow from the last one given, or else from chance."""
+
+    def __init__(self) -> None:
+        self._generator = np.random.default_rng()
+
+    def next(self, given: int | None = None) -> int:
+        if given is None:
+            return int(self._generator.integers(_RANDOM_SEEDS))
+        seed = Value(given, "seed", line=0).integer()
+        if seed < 0:
+            raise InputError("the seed cannot be negative")
+        self._generator = np.random.default_rng(seed)
+        return seed

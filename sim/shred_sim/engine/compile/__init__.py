@@ -1,0 +1,1 @@
+"""Turns a scene and a scenario into tables. Imports neither torch nor Taichi."""

@@ -1,0 +1,160 @@
+"""Slots for the tracks of a log. Only logged goals and the log controller read past the current step."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shred_sim.engine.compile.compiled_map import CompiledMap
+from shred_sim.engine.compile.compiled_scenario import Logged, ScenarioBuilder
+from shred_sim.engine.compile.graph import flagged
+from shred_sim.engine.compile.placing import placed_pose
+from shred_sim.engine.map_tables import NodeFlag
+from shred_sim.engine.scenario_tables import Placing, ScriptStep, SpawnPose
+from shred_sim.errors import InputError
+from shred_sim.rollouts import Remark
+from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Scenario
+from shred_sim.scenario.parameters import SPEED_CAP_MPS, Range, Ranges
+from shred_sim.scene.edges import LEVEL_M
+from shred_sim.scene.geometry import direction, dot
+from shred_sim.scene.model import ROAD_USERS, AgentType, Log
+
+PARKED_OFFSET_M = 1.5
+STANDING_MPS = 0.3
+_STANDING_DRIFT_M = 0.5
+
+
+def logged_agents(scenario: Scenario, log: Log) -> dict[int, Agent]:
+    """By track: those that are valid now, changed as the scenario's agents ask."""
+    edits = {agent.track: agent for agent in scenario.track_edits}
+    present = {log.source_id[track]: int(track) for track in log.present}
+    for track_id, agent in edits.items():
+        if track_id not in present:
+            raise InputError(f"agent '{agent.name}': the log has no track {track_id} at its current step")
+    agents = {
+        int(track): edits.get(log.source_id[track])
+        or Agent(name=f"track {log.source_id[track]}", track=log.source_id[track])
+        for track in log.present
+    }
+    return {track: agent for track, agent in agents.items() if not agent.removed}
+
+
+def logged_ego(compiled_map: CompiledMap, log: Log, agents: dict[int, Agent]) -> str | None:
+    """The name of the recording vehicle, or else of the first that is not parked, among those left to the policy."""
+    free = [track for track, agent in agents.items() if agent.controller == Controller.POLICY]
+    if log.ego in free:
+        return agents[log.ego].name
+    cars = (track for track in free if log.type[track] == AgentType.VEHICLE and not is_parked(compiled_map, log, track))
+    return next((agents[track].name for track in cars), None)
+
+
+def add_tracks(builder: ScenarioBuilder, log: Log, agents: dict[int, Agent]) -> None:
+    for track, agent in agents.items():
+        kind = AgentType(log.type[track])
+        if agent.type not in (kind, AgentType.VEHICLE):  # which is also what no type reads as
+            builder.remarks.append(Remark(agent.name, "type", f"type has no effect: the log's is {kind.label}"))
+        _add_track(builder, log, track, replace(agent, type=kind))
+
+
+def moving_counts(compiled_map: CompiledMap, log: Log) -> list[int]:
+    """By type, the road users that are not parked, whatever a scenario changes."""
+    kinds = [log.type[track] for track in log.present if not is_parked(compiled_map, log, track)]
+    return [kinds.count(kind) for kind in ROAD_USERS]
+
+
+def is_parked(compiled_map: CompiledMap, log: Log, track: int) -> bool:
+    """A vehicle that stood throughout the history, over 1.5 m from the centre of every lane that it may use."""
+    if log.type[track] != AgentType.VEHICLE:
+        return False
+    history = np.flatnonzero(log.valid[track, : log.current_step + 1])
+    positions = compiled_map.frame.into(log.position[track, history])
+    speed = np.linalg.norm(log.velocity[track, history], axis=1).mean()
+    if speed > STANDING_MPS or np.linalg.norm(positions[:, :2] - positions[-1, :2], axis=1).max() > _STANDING_DRIFT_M:
+        return False
+    nodes = compiled_map.nodes[compiled_map.node_tree.query_ball_point(positions[-1, :2], 5.0)]
+    nodes = nodes[~flagged(nodes, NodeFlag.WALK | NodeFlag.BIKE)]
+    nodes = nodes[np.abs(positions[-1, 2] - nodes["z"]) < 2 * LEVEL_M]
+    offset = positions[-1, :2] - nodes["xy"]
+    along = np.clip(dot(offset, nodes["forward"]), 0, 2.0)
+    gaps = np.linalg.norm(offset - along[:, None] * nodes["forward"], axis=1)
+    return bool(gaps.min(initial=np.inf) > PARKED_OFFSET_M)
+
+
+def _add_track(builder: ScenarioBuilder, log: Log, track: int, agent: Agent) -> None:
+    compiled_map, now = builder.map, log.current_step
+    heading = float(log.heading[track, now] if agent.heading_deg is None else np.radians(agent.heading_deg))
+    velocity = log.velocity[track, now]
+    speed = float(np.linalg.norm(velocity))
+    course = heading
+    if agent.heading_deg is None and speed > STANDING_MPS and dot(velocity, direction(heading)) < 0:
+        if agent.type == AgentType.PEDESTRIAN:  # a pedestrian's box says little about where they are going
+            course += np.pi
+        else:
+            speed = -speed
+    centre = compiled_map.frame.into(log.position[track, now])
+    pose = SpawnPose.zeros(1)
+    pose["xy"] = centre[:2]
+    pose["z"] = compiled_map.ground(pose["xy"], centre[2:] - log.size[track, now, 2] / 2)
+    lift_m = float(centre[2] - pose["z"][0])
+    if agent.position is not None or agent.elevation_m is not None:
+        where = agent.position or tuple(log.position[track, now, :2])
+        moved, remarks = placed_pose(compiled_map, replace(agent, position=where, heading_deg=np.degrees(heading)))
+        pose["xy"], pose["z"] = moved["xy"], moved["z"]
+        builder.remarks += remarks
+    pose["heading"][0] = compiled_map.frame.side * course
+    pose["speed"][0] = speed if agent.speed_mps is None else agent.speed_mps
+    if agent.goal.kind == GoalKind.MAP:
+        unmoved = agent.position is None and agent.speed_mps is None
+        if builder.scenario.goals == Goals.LOG:
+            agent = replace(agent, goal=_logged_goal(log, track))
+        elif unmoved and is_parked(compiled_map, log, track):
+            agent = replace(agent, goal=Goal(GoalKind.NONE))
+    length, width = np.maximum(log.size[track, now, :2], 0.1)
+    builder.add(
+        agent,
+        pose,
+        Placing.EXACT,
+        fixed={"length_m": Range(length, length), "width_m": Range(width, width)},
+        fitted=_fitted(builder, agent.type, pose[0], abs(speed)) if agent.speed_mps is None else {},
+        logged=Logged(track, heading, lift_m),
+        script=_script(compiled_map, log, track, pose[0])
+        if Controller.LOG in (agent.controller, builder.drivers.traffic)
+        else None,
+    )
+
+
+def _fitted(builder: ScenarioBuilder, kind: AgentType, pose: np.ndarray, speed_mps: float) -> Ranges:
+    """Default ranges that allow a logged speed. A lane's limit holds all the same, if the map gives one."""
+    defaults, compiled_map = builder.settings.resolved(kind), builder.map
+    needed = {"speed_limit_mps": speed_mps, "top_speed": speed_mps / SPEED_CAP_MPS[kind]}
+    nodes = compiled_map.nodes[
+        compiled_map.node_tree.query(pose["xy"], k=min(8, len(compiled_map.nodes)))[1].reshape(-1)
+    ]
+    lanes = nodes[~flagged(nodes, NodeFlag.WALK | NodeFlag.BIKE)]
+    if kind == AgentType.VEHICLE and len(lanes) and flagged(lanes, NodeFlag.ASSUMED_LIMIT)[0]:
+        needed["speed_factor"] = speed_mps / lanes["limit_mps"][0]
+    return {name: defaults[name].at_least(value) for name, value in needed.items()}
+
+
+def _logged_goal(log: Log, track: int) -> Goal:
+    last = np.flatnonzero(log.valid[track])[-1]
+    end = log.position[track, last, :2]
+    if np.linalg.norm(end - log.position[track, log.current_step, :2]) < 2.0:
+        return Goal(GoalKind.NONE)
+    return Goal.at(end[0], end[1], stop=bool(np.linalg.norm(log.velocity[track, last]) < STANDING_MPS))
+
+
+def _script(compiled_map: CompiledMap, log: Log, track: int, pose: np.ndarray) -> np.ndarray:
+    """The track from now on, moved to start at `pose`. Gaps are bridged and the last pose is held, as WOSAC asks."""
+    seen = np.flatnonzero(log.valid[track])
+    steps, poses = np.arange(log.current_step, log.steps), compiled_map.frame.into(log.position[track, seen])
+
+    def from_start(values: np.ndarray, start: np.ndarray) -> np.ndarray:
+        bridged = np.interp(steps, seen, values)
+        return np.asarray(bridged - bridged[0] + start)
+
+    script = ScriptStep.zeros(len(steps))
+    script["xy"] = np.column_stack([from_start(poses[:, axis], pose["xy"][axis]) for axis in range(2)])
+    script["z"] = from_start(poses[:, 2], pose["z"])
+    script["heading"] = from_start(compiled_map.frame.side * np.unwrap(log.heading[track, seen]), pose["heading"])
+    script["speed"] = np.interp(steps, seen, np.linalg.norm(log.velocity[track, seen], axis=1), right=0.0)
+    return script

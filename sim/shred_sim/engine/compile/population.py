@@ -1,0 +1,176 @@
+"""Who takes part: compiles a scenario, for a rollout or for training."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from shred_sim.engine.compile import spawn_poses
+from shred_sim.engine.compile.compiled_map import CompiledMap
+from shred_sim.engine.compile.compiled_scenario import CompiledScenario, Drivers, ScenarioBuilder
+from shred_sim.engine.compile.flows import add_flows, add_inflow
+from shred_sim.engine.compile.logged import add_tracks, logged_agents, logged_ego, moving_counts
+from shred_sim.engine.compile.members import NO_TRUCKS
+from shred_sim.engine.compile.placing import placed_pose
+from shred_sim.engine.scenario_tables import Placing
+from shred_sim.engine.settings import SimSettings, TrainingRandomization
+from shred_sim.errors import InputError
+from shred_sim.rollouts import Remark
+from shred_sim.scenario.model import (
+    DEFAULT_TRAFFIC,
+    Agent,
+    Controller,
+    GoalKind,
+    Goals,
+    Member,
+    Scenario,
+    Start,
+    without_planner,
+)
+from shred_sim.scenario.parameters import Range
+from shred_sim.scene.edges import LEVEL_M
+from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
+
+_NO_TRAFFIC = (0, 0, 0)
+
+
+def compile_scenario(
+    scenario: Scenario,
+    scene: Scene,
+    compiled_map: CompiledMap,
+    settings: SimSettings,
+    drivers: Drivers | None = None,
+    seconds: float = math.inf,
+) -> CompiledScenario:
+    """`seconds` is the longest that it will be played, which may save slots."""
+    builder = ScenarioBuilder(compiled_map, scenario, settings, drivers or Drivers())
+    from_log = scenario.starts_from(scene.log is not None) == Start.LOG
+    if from_log and scene.log is None:
+        raise InputError(f"{scenario.map} has no log to start from; use start 'spawn'")
+    if not from_log and (scenario.goals == Goals.LOG or builder.drivers.traffic == Controller.LOG):
+        raise InputError("logged goals and the log baseline need a scene with a log, and start 'log'")
+    log = scene.log if from_log else None
+    tracks = logged_agents(scenario, log) if log else {}
+    alone = from_log or (_spawns_anyone(scenario) and not scenario.keep_populated)
+    traffic = scenario.traffic or (_NO_TRAFFIC if alone else DEFAULT_TRAFFIC)
+    if builder.drivers.ego and not any(member.controller == Controller.EXTERNAL for member in scenario.members):
+        builder.ego_name = _ego_name(scenario, logged_ego(compiled_map, log, tracks) if log else None, traffic)
+    if log:
+        add_tracks(builder, log, tracks)
+    else:
+        _remark_on_edits(builder, "the scenario does not start from a log")
+    _remark_on_signal_time(builder)
+    _add_authored(builder)
+    _add_traffic(builder, traffic)
+    add_flows(builder, seconds)
+    if scenario.keep_populated:
+        add_inflow(builder, np.add(traffic, moving_counts(compiled_map, log) if log else 0).tolist(), seconds)
+    return builder.finish(from_log)
+
+
+def compile_for_training(
+    scenario: Scenario,
+    scene: Scene,
+    compiled_map: CompiledMap,
+    settings: SimSettings,
+    practice: TrainingRandomization,
+    traffic: tuple[int, int, int],
+) -> CompiledScenario:
+    """A training world. It spawns, and a map with nothing authored on it gets obstacles as well as traffic."""
+    if practice.logged_starts:
+        logged = replace(scenario, start=Start.LOG, goals=Goals.LOG)
+        return compile_scenario(logged, scene, compiled_map, settings, seconds=practice.episode_steps * DT_S)
+    builder = ScenarioBuilder(compiled_map, without_planner(scenario), settings, Drivers())
+    _remark_on_edits(builder, "training reads no log")
+    _add_authored(builder)
+    if builder.specs or _flows_in(scenario):
+        populated = scenario.keep_populated or scenario.starts_from(scene.log is not None) == Start.LOG
+        _add_traffic(builder, scenario.traffic or (traffic if populated else _NO_TRAFFIC))
+        add_flows(builder, practice.episode_steps * DT_S)
+        return builder.finish(from_log=False, training=True)
+    blocking = spawn_poses.blocking_poses(compiled_map)
+    cone = {"length_m": Range(0.4, 0.9), "width_m": Range(0.4, 0.9)}
+    for name, kind, places, most, ranges in (
+        ("parked", AgentType.VEHICLE, spawn_poses.parking_poses(compiled_map), practice.parked, NO_TRUCKS),
+        ("stopped", AgentType.VEHICLE, blocking, practice.blockers, {}),
+        ("cones", AgentType.OTHER, blocking, practice.cones, cone),
+    ):
+        builder.add(
+            Member(name=name, type=kind, controller=Controller.STILL, ranges=ranges), places, Placing.MAP, (0, most)
+        )
+    vehicles, pedestrians, cyclists = scenario.traffic or traffic
+    _add_traffic(builder, (vehicles, pedestrians, 0 if settings.scripted_pedestrians else cyclists))
+    return builder.finish(from_log=False, training=True)
+
+
+def _placed_agents(scenario: Scenario) -> list[Agent]:
+    return [agent for agent in scenario.agents if agent.track is None and not agent.removed]
+
+
+def _spawns_anyone(scenario: Scenario) -> bool:
+    return bool(_placed_agents(scenario) or scenario.flows) or any(region.count[1] for region in scenario.regions)
+
+
+def _flows_in(scenario: Scenario) -> bool:
+    return any(flow.per_hour for flow in scenario.flows)
+
+
+def _traffic_name(kind: AgentType) -> str:
+    return f"{kind.label}s on the map"
+
+
+def _ego_name(scenario: Scenario, of_the_log: str | None, traffic: tuple[int, int, int]) -> str:
+    """Of those left to the policy: the first placed road user, else the log's ego, else the first vehicle spawned."""
+    placed = [a for a in _placed_agents(scenario) if a.controller == Controller.POLICY and a.type in ROAD_USERS]
+    regions = [
+        region
+        for region in scenario.regions
+        if (region.type, region.controller) == (AgentType.VEHICLE, Controller.POLICY)
+        if region.count[0] > 0 and region.goal.kind != GoalKind.NONE
+    ]
+    options = [*(agent.name for agent in placed), of_the_log, *(region.name for region in regions)]
+    name = next(filter(None, options), _traffic_name(AgentType.VEHICLE) if traffic[0] else None)
+    if name is None:
+        raise InputError("the scenario has no vehicle for the planner to drive; place one")
+    return name
+
+
+def _remark_on_edits(builder: ScenarioBuilder, why: str) -> None:
+    builder.remarks += [Remark(a.name, "track", f"it has no effect: {why}") for a in builder.scenario.track_edits]
+
+
+def _remark_on_signal_time(builder: ScenarioBuilder) -> None:
+    follows_clock = any(len(set(control.cycle)) > 1 and not control.logged for control in builder.map.controls)
+    if builder.scenario.signal_time_s is not None and not follows_clock:
+        builder.remarks.append(
+            Remark(
+                None,
+                "signal_time_s",
+                "signal_time_s has no effect: no signal here runs a cycle, or the log's own are played",
+            )
+        )
+
+
+def _add_authored(builder: ScenarioBuilder) -> None:
+    compiled_map = builder.map
+    for agent in _placed_agents(builder.scenario):
+        pose, remarks = placed_pose(compiled_map, agent)
+        builder.remarks += remarks
+        builder.add(agent, pose, Placing.EXACT, fixed=NO_TRUCKS)
+    for region in sorted(builder.scenario.regions, key=lambda region: region.controller != Controller.STILL):
+        area, level_m = (
+            shapely.transform(region.area, compiled_map.frame.into),
+            compiled_map.frame.height(region.elevation_m),
+        )
+        places = spawn_poses.region_poses(compiled_map, area, region.type, level_m)
+        if level_m is not None and len(places) and np.abs(places["z"] - level_m).min() > LEVEL_M:
+            builder.remarks.append(Remark(region.name, "elevation_m", "no road at elevation_m; it takes the nearest"))
+        builder.add(region, places, Placing.REGION, region.count)
+
+
+def _add_traffic(builder: ScenarioBuilder, counts: tuple[int, int, int]) -> None:
+    for kind, count in zip(ROAD_USERS, counts, strict=True):
+        if count:
+            member = Member(name=_traffic_name(kind), type=kind)
+            builder.add(member, spawn_poses.map_poses(builder.map, kind), Placing.MAP, (count, count))

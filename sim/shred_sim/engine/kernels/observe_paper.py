@@ -1,0 +1,85 @@
+"""Measures what the features of `observations.paper` are made from, and writes them. It changes no state."""
+
+from typing import Any
+
+from shred_sim.engine.kernels.access import measured, parallel, write_features
+from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame, world_of
+from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
+from shred_sim.engine.kernels.launch import kernel
+from shred_sim.engine.kernels.perception import SEEN_GRADE
+from shred_sim.engine.kernels.terrain import light_at, tile_at
+from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M
+from shred_sim.engine.observations.layout import Layout
+from shred_sim.engine.observations.paper import RANGE_M
+from shred_sim.engine.runtime import ti
+from shred_sim.scene.edges import LEVEL_M
+
+
+@ti.func
+def _write_nothing(s: Static, block: Static, first: int) -> None:
+    for k in ti.static(range(block.numbers)):
+        s.observations[first + k] = 0.0
+
+
+@ti.func
+def _see_others(s: Static, world: Static, agent: Static, block: Static, first: int) -> None:
+    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
+    nearest = empty_ranking(block.items)
+    low, high = cells_near(world, p, RANGE_M)
+    for row in range(low.y, high.y + 1):
+        first_place, end = places_in(s, world, row, low, high)
+        for place in range(first_place, end):
+            entry = s.grid[place]
+            squared = (entry.xy - p).norm_sqr()
+            on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.sqrt(squared)
+            if squared < RANGE_M**2 and place != agent.life.grid_place and on_level:
+                rank(nearest, ranking_of(squared, entry.agent))
+    for n in range(block.items):
+        if ranked_agent(nearest[n]) < 0:
+            _write_nothing(s, block, first + n * block.numbers)
+        else:
+            other = s.agents[ranked_agent(nearest[n])]
+            offset, turn = to_frame(other.kinematics.xy - p, forward), to_frame(other.kinematics.forward, forward)
+            seen = measured(other=other, offset=offset, turn=turn)
+            write_features(s.observations, first + n * block.numbers, block.features, seen)
+
+
+@ti.func
+def _see_road(s: Static, world: Static, agent: Static, block: Static, first: int, listed_from: Static) -> None:
+    """Segments or stop lines, from the list of the quarter tile that the agent is in."""
+    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
+    tile, half = tile_at(s, world, p, z), ti.cast(p * (2 / TILE_M), ti.i32) & 1
+    listed = (4 * ti.max(tile, 0) + 2 * half.y + half.x) * (ROAD_SEGMENTS + ROAD_SIGNALS) + listed_from
+    for n in range(block.items):
+        if s.nearest_items[listed + n] < 0 or tile < 0:
+            _write_nothing(s, block, first + n * block.numbers)
+        else:
+            item, light = s.road_items[s.nearest_items[listed + n]], 0
+            if ti.static(listed_from == ROAD_SEGMENTS):
+                light = light_at(s, world, item.control, world.tick)
+            offset, turn = to_frame(item.xy - p, forward), to_frame(item.forward, forward)
+            seen = measured(item=item, offset=offset, turn=turn, height=item.z - z, light=light)
+            write_features(s.observations, first + n * block.numbers, block.features, seen)
+
+
+@ti.func
+def _observe(s: Static, world: Static, agent: Static, layout: Static) -> None:
+    first, goal = agent.life.row * layout.width, to_frame(agent.goal.xy - agent.kinematics.xy, agent.kinematics.forward)
+    seen = measured(agent=agent, goal=goal, scaling=s.scaling[agent.body.type - VEHICLE])
+    write_features(s.observations, first, layout.ego.features, seen)
+    segments, signals = ti.static(layout.blocks["segments"], layout.blocks["signals"])
+    _see_others(s, world, agent, layout.others, first + layout.others.offset)
+    _see_road(s, world, agent, segments, first + segments.offset, 0)
+    _see_road(s, world, agent, signals, first + signals.offset, ROAD_SEGMENTS)
+
+
+def observer(layout: Layout) -> Any:
+    @kernel
+    def observe(s: Static, _: int):
+        """Rows of absent agents keep what they held."""
+        parallel(128)
+        for i in range(s.config.agent_count):
+            if s.agents[i].life.grid_place >= 0 and s.agents[i].life.row >= 0:
+                _observe(s, world_of(s, i), s.agents[i], layout)
+
+    return observe

@@ -1,0 +1,103 @@
+"""The tables of a compiled scenario: who may appear, where, and where they are to go."""
+
+from enum import IntEnum
+
+from shred_sim.engine.tables import Group, Record, point, real, whole
+from shred_sim.scenario.parameters import PARAMETERS
+
+UNREACHABLE = 2**30  # a cost-to-go, otherwise in centimetres
+OFF_PATH_COST = 2.5  # what a metre away from the footways counts for on a pedestrian's way to an authored goal
+LANE_CHANGE_COST_M = 8.0
+THEN_MAP, THEN_STOP = -1, -2
+
+Parameters = Record.with_columns("Parameters", {name: real() for name in PARAMETERS})
+
+
+class Placing(IntEnum):
+    EXACT = 0
+    REGION = 1
+    MAP = 2
+    FLOW = 3  # the slot starts empty, and holds one agent of its flow after another
+
+
+class Driver(IntEnum):
+    """What moves an agent."""
+
+    POLICY = 0
+    STILL = 1
+    SCRIPT = 2
+    IDM = 3
+    CONSTANT_VELOCITY = 4
+    EXTERNAL = 5
+
+
+class GoalMode(IntEnum):
+    MAP = 0
+    NONE = 1
+    AUTHORED = 2
+    MASKED = 3  # has map goals, and does not see them
+
+
+class Slot(Record):
+    """How one place in a world is filled."""
+
+    type = whole()  # 0 for padding
+    driver = whole()
+    identity = whole()  # a hash of who it is, from which all of its draws follow
+    group_identity = whole()  # the same for its region, whose count is drawn
+    rank = whole()  # the slot is filled if this is under that count
+    least_count = whole()
+    most_count = whole()
+    placing = whole()
+    first_pose = whole()
+    pose_count = whole()
+    obstacle = whole()  # authored to stand still, so placed with no speed. A stationary baseline keeps the start
+    under_way = whole()  # has no goal of its own, but its script may move it
+    speed_asked = whole()  # its start speed's range is authored, so no default lowers it
+    leaves_at_exit = whole()  # after a log start agents go on instead, since the realism metric needs every step
+    goal_mode = whole()
+    rests = whole()  # see `state.Goal`
+    first_target = whole()
+    target_count = whole()  # alternatives, of which one is drawn
+    first_script_step = whole()
+    script_steps = whole()
+    heading_offset = real()  # its heading in the source, less its mirrored one here: a logged heading may differ by π
+    row = whole()  # among the observations and actions, in world 0; -1 if it has none
+    row_stride = whole()  # from one world to the next
+    low = Group(Parameters)
+    high = Group(Parameters)
+
+
+class SpawnPose(Record):
+    xy = point()
+    z = real()
+    heading = real()
+    speed = real()  # the most that is safe here, or an exact start speed
+    fit_m = real()  # the longest vehicle that has a way onward
+    slide_m = real()  # by which the pose may move forward
+
+
+class Target(Record):
+    """An authored goal."""
+
+    xy = point()
+    costs = whole()  # where the cost-to-go from each node of its map starts in the cost table
+    offset_m = real()  # left of the lane that leads to it
+    then = whole()  # the next target, THEN_MAP or THEN_STOP
+
+
+class ScriptStep(Record):
+    xy = point()
+    z = real()  # of the ground
+    heading = real()
+    speed = real()
+
+
+class Entry(Record):
+    """Where a flow's agents arrive and wait. Entries may share their slots."""
+
+    identity = whole()
+    per_second = real()
+    pose = whole()
+    first_slot = whole()
+    slot_count = whole()

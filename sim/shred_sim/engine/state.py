@@ -1,0 +1,298 @@
+"""What changes as worlds are played. Distances are in metres, speeds in m/s and angles in radians."""
+
+from enum import IntEnum
+
+from shred_sim.engine.scenario_tables import Parameters
+from shred_sim.engine.tables import Group, Record, point, real, whole
+from shred_sim.rewards import TERMS
+
+FAR = 1e6  # nothing there
+STANDING_MPS = 0.3
+ROUTE_POINTS = 64  # a ring, so a power of two
+MOST_NEIGHBOURS = 8
+
+
+class Kinematics(Record):
+    xy = point()
+    z = real()  # of the ground
+    heading = real()
+    forward = point()  # its cosine and sine
+    speed = real()
+    accel = real()
+    lateral_accel = real()
+    jerk = real()
+    lateral_jerk = real()
+    steer = real()
+    standing_s = real()
+
+
+class Body(Record):
+    type = whole()
+    driver = whole()
+    size = point()  # length and width
+    speed_cap = real()
+
+
+class Outcome(IntEnum):
+    """Why a slot is empty."""
+
+    PLACED = 0
+    NOT_REQUESTED = 1
+    NO_PLACE = 2
+    OVERLAP = 3
+    OFF_ROAD = 4
+
+
+class Life(Record):
+    """One agent's time in its slot."""
+
+    present = whole()
+    age = whole()  # steps; -1 while it is about to enter
+    events = whole()  # of this step
+    history = whole()  # every event so far
+    contacts = whole()  # collision and off-road, as they were one step ago
+    key = whole()  # from the rollout's seed and its identity; every draw after its start follows from this
+    slot = whole()  # row of the slot table
+    row = whole()  # among the observations and actions, or -1
+    grid_place = whole()  # in the neighbour grid, or -1
+    outcome = whole()
+    entry = whole()  # for one from a flow: which of its scenario's entries it came by,
+    number = whole()  # and its place in the order of arrival there, from 1
+
+
+class Goal(Record):
+    mode = whole()
+    target = whole()  # the authored one, or -1
+    xy = point()
+    at_s = real()  # along the route; FAR for none, and -FAR asks for a new one
+    drawn = whole()  # map goals so far
+    rests = whole()  # an external agent that is to stay: its route goes on, so that it sees the lights,
+    resting_xy = point()  # but it is told this as its goal
+
+
+class Replan(IntEnum):
+    NO = 0
+    NEW = 1
+    JAYWALK = 2
+
+
+class Growth(IntEnum):
+    """How the far end of a route grows."""
+
+    ALONG_NODES = 0
+    TO_TARGET = 1
+    STRAIGHT = 2
+    ENDED = 3
+
+
+class Route(Record):
+    """The making of the route, whose points are in a ring of their own. `_s` is a distance along it."""
+
+    replan = whole()
+    plans = whole()  # routes so far
+    placed_moving = whole()  # by hand or by a log, so it may be going where no footway does
+    head = whole()  # the last point made
+    growth = whole()
+    head_node = whole()  # that it is growing towards
+    head_target = whole()
+    shift = real()  # left of the nodes at which points are being made
+    end_s = real()  # where the centre is to come to rest
+    exit_s = real()
+    last_target_s = real()  # where it meets the last point of an authored goal
+
+
+class Navigation(Record):
+    """Where the agent is on its route, and what lies ahead on it."""
+
+    cursor = whole()  # the point last passed
+    fraction = real()  # of the way to the next
+    at_s = real()
+    offset = real()  # to the left
+    alignment = point()  # cosine and sine of its heading against the route's
+    node = whole()
+    desired_speed = real()
+    bend_speed = real()
+    control = whole()  # the next stop line's
+    control_s = real()
+    has_stopped = whole()  # at that line
+    light = whole()
+    crosswalk_s = real()
+
+
+class Conduct(Record):
+    """What the rules keep from step to step."""
+
+    last_xy = point()
+    edge_distance = real()  # of the centre; negative on the road
+    on_crosswalk = whole()
+    rolled_m = real()  # since it last as good as stood
+    open_line = whole()  # the node of a line that it has passed and that is yet to be judged, or -1
+    open_tick = whole()
+    open_stopped = whole()
+
+
+class Perception(Record):
+    """Whom it attends to, and the obstacles in its way. The step finds them; observations and rewards read them."""
+
+    neighbours = whole(MOST_NEIGHBOURS)  # rows of the agent table, the most relevant first, then -1
+    looks_far = whole()  # its way was blocked one step ago
+    blocked = whole()
+    first_gap = real()  # to the nearest of the obstacles that block it
+    far_end = real()  # of the furthest
+    gap_in_line = real()  # to the nearest one that it is still heading for
+    way_round = point()  # offsets from the route at which it passes them, on the left and on the right
+    room = point()  # the road that is left beyond those
+    detour = real()  # the better of the two offsets
+
+
+class Baseline(Record):
+    """Of an agent that a rule drives."""
+
+    start_speed = real()
+    triggered = whole()
+    accel = real()  # what IDM has decided
+    lane_offset = real()  # from its route, of the lane that MOBIL is taking it to
+
+
+RewardSums = Record.with_columns("RewardSums", {name: real() for name in TERMS})
+
+
+class Agent(Record):
+    kinematics = Group(Kinematics)
+    body = Group(Body)
+    life = Group(Life)
+    goal = Group(Goal)
+    navigation = Group(Navigation)
+    route = Group(Route)
+    conduct = Group(Conduct)
+    perception = Group(Perception)
+    baseline = Group(Baseline)
+    parameters = Group(Parameters)
+    reward_sums = Group(RewardSums)
+
+
+class RoutePoint(Record):
+    xy = point()
+    z = real()
+    at_s = real()
+    node = whole()  # -1 off the graph
+    control = whole()
+    bend_mps = real()
+    limit_mps = real()  # at which the route's sideways drift can be followed
+    flags = whole()
+
+
+class GridEntry(Record):
+    """A world's agents cell by cell: what a search for neighbours needs, packed together."""
+
+    xy = point()
+    z = real()
+    velocity = point()
+    radius = real()
+    agent = whole()  # row of the agent table
+    inert = whole()  # standing with no goal: parked, wrecked or a cone
+    gone = whole()  # past an exit
+
+
+class NeighbourGrid(Record):
+    """In whole metres. The places at which its cells start are in a table of their own."""
+
+    corner = whole(2)
+    cell_m = whole()
+    columns = whole()
+    rows = whole()
+    present = whole()
+    largest_radius = real()
+
+
+class World(Record):
+    tick = whole()
+    unsettled = whole()  # agents were spawned, and have yet to get routes and contacts
+    start_seed = whole()  # placement and sizes
+    seed = whole()  # goals, ranges, arrivals and actions
+    clock = whole()  # steps by which the signals' cycle is advanced
+    first_slot = whole()  # its scenario's rows in the shared tables
+    first_entry = whole()
+    entry_count = whole()
+    first_node = whole()  # its map's
+    first_square = whole()
+    columns = whole()  # of its map's squares
+    rows = whole()
+    side = real()  # -1 if its map's frame is mirrored
+    focus = point()  # draws from the whole map keep near this point while they can
+    focus_radius = real()
+    grid = Group(NeighbourGrid)
+
+
+class Queue(Record):
+    """Those who wait at one entry of one world."""
+
+    next_arrival_s = real()
+    arrived = whole()
+    entered = whole()
+    longest = whole()  # the most that have waited at once
+    waited_steps = whole()  # summed over everybody
+    out_of_slots = whole()  # somebody had to wait because too many of the flow were still on the map
+
+
+class FinishedEpisode(Record):
+    type = whole()  # 0 where none was replaced
+    history = whole()
+
+
+class StepOutput(Record):
+    """What a row gets back from a step."""
+
+    reward = real()
+    terminated = whole()  # this step was the episode's last, and nothing follows it
+    valid = whole()  # the row acts in the next step
+    first = whole()  # for the first time in its agent's life
+    uniform_sample = real()  # with which to draw that action
+
+
+class Command(Record):
+    """What drives an external agent."""
+
+    accel = real()
+    steering = real()  # in the source's frame, left positive; for a pedestrian, a turn rate in rad/s
+
+
+class ActionInput(Record):
+    longitudinal = real()
+    lateral = real()
+    stop = whole()
+
+
+class ParameterScaling(Record):
+    """For one type: how the paper observation maps each parameter's range to [-1, 1]."""
+
+    factor = Group(Parameters)
+    offset = Group(Parameters)
+
+
+class KernelConfig(Record):
+    """Settings that the kernels read, the same for all worlds. `settings.py` describes them."""
+
+    training = whole()
+    perceives = whole()
+    penalty_scale = real()
+    reverse_mps = real()
+    goal_max_speed_mps = real()
+    homogeneous_dynamics = whole()
+    shaping = whole()
+    actions_per_type = whole()  # in the table of action inputs
+    first_external_row = whole()
+    entries_per_world = whole()
+    slots_per_world = whole()
+    world_count = whole()
+    agent_count = whole()
+    episode_steps = whole()
+    crash_ends_episode = whole()
+    masked_share = real()
+    no_goal_share = real()
+    stop_share = real()
+    jaywalk_share = real()
+    start_jitter = real()
+    companion_share = real()
+    parameter_streams = whole(Parameters.width)  # a hash of each one's name, so that adding one disturbs no other
+    parameter_of_start = whole(Parameters.width)  # is drawn with the start, and so shared by a fan-out's rollouts
