@@ -18,9 +18,9 @@ def main(source: str, folder: Path) -> None:
 
     with Driver(source) as w:
         s = w.session
-        w.until(lambda: s.rollouts is not None)
+        w.until(lambda: s.results.rollouts is not None)
         print(f"first agents on screen {time.perf_counter() - began:.1f} s after the start")
-        w.until(lambda: s.current)
+        w.until(lambda: s.dispatcher.current)
         print(f"first fan-out on screen {time.perf_counter() - began:.1f} s after the start")
         w.settle()
 
@@ -42,8 +42,8 @@ def main(source: str, folder: Path) -> None:
         def edit() -> None:
             w.send("key", "ctrl+z", frames=0)
             started = time.perf_counter()
-            w.until(lambda: not s.current, 5, frames_after=0)
-            w.until(lambda: s.current, frames_after=1)
+            w.until(lambda: not s.dispatcher.current, 5, frames_after=0)
+            w.until(lambda: s.dispatcher.current, frames_after=1)
             print(f"fan-out on screen {time.perf_counter() - started:.2f} s after an edit")
 
         report("panning", lambda: stroke(3))

@@ -53,7 +53,7 @@ class Driver:
     def until(self, condition, seconds=120, frames_after=4):
         deadline = time.monotonic() + seconds
         while not condition():
-            assert time.monotonic() < deadline, f"timed out; the window says: {self.session.error!r}"
+            assert time.monotonic() < deadline, f"timed out; the window says: {self.session.notices.error!r}"
             self.frames(1)
             time.sleep(0.05)
         self.frames(frames_after)
@@ -62,8 +62,13 @@ class Driver:
         """Wait for the fan-out of the scenario as it now is."""
         s = self.session
         self.frames(2)
-        self.until(lambda: s.error or (s.current and s.judged is not None and s.worker.job is None))
-        assert not s.error
+        self.until(
+            lambda: (
+                s.notices.error
+                or (s.dispatcher.current and s.results.judged is not None and s.dispatcher.worker.job is None)
+            )
+        )
+        assert not s.notices.error
 
     def send(self, *arguments, frames=3):
         subprocess.run(["xdotool", *map(str, arguments)], check=True)
@@ -76,8 +81,10 @@ class Driver:
             assert dpg.get_item_state(item).get("visible", True), f"{target} is not on the screen"
             x, y = np.add(dpg.get_item_rect_min(item), np.minimum(np.divide(dpg.get_item_rect_size(item), 2), 40))
         else:
-            pixel = self.session.view.to_pixels(np.array(target, float))
-            assert (pixel > 0).all() and (pixel < (self.session.view.width, self.session.view.height)).all()
+            pixel = self.session.camera.view.to_pixels(np.array(target, float))
+            assert (pixel > 0).all() and (
+                pixel < (self.session.camera.view.width, self.session.camera.view.height)
+            ).all()
             x, y = pixel + dpg.get_item_rect_min(self.app.map.canvas)
         self.send("mousemove", round(x), round(y), frames=frames)
 

@@ -8,8 +8,8 @@ import pytest
 import walkthroughs
 from builders import waymo_record
 from shred_learn.evaluation.incidents import find_incidents
-from shred_learn.fanout import fan_out
 from shred_learn.policy.card import policy_path, read_card
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.reader import read_scenario
 
 EMPTY = "# My notes stay.\nversion: 1\nname: Mine\nmap: builtin:crossroads  # and these\ntraffic: {vehicle: 0}\n"
@@ -32,7 +32,8 @@ def test_paint_fan_out_save_and_reopen(window, tmp_path):
     saved = window(walkthroughs.author_a_school_crossing, path)
     assert path.read_text().startswith("# My notes stay.") and "# and these" in path.read_text()
     reopened, groups = window(walkthroughs.reopen, "mine.yaml")
-    assert reopened == read_scenario(path) == saved and set(groups) == {"vehicle 1", "pedestrians 1", "cyclists 1"}
+    assert reopened == read_scenario(path) == saved
+    assert set(groups) - {"vehicle flow 1"} == {"vehicle 1", "pedestrians 1", "cyclists 1"}
 
 
 def test_comparing_with_a_log_and_making_the_figure(window, waymo, tmp_path):

@@ -16,7 +16,10 @@ from shred_studio.render.view import View
 
 
 def look_at(w, x, y, scale):
-    w.session.view, w.session.framed = View(x, y, scale, w.session.view.width, w.session.view.height), True
+    w.session.camera.view, w.session.camera.framed = (
+        View(x, y, scale, w.session.camera.view.width, w.session.camera.view.height),
+        True,
+    )
     w.frames()
 
 
@@ -27,7 +30,7 @@ def author_a_school_crossing(path):
         look_at(w, -15, -5, 6)
         w.move((-20, 7))
         w.send("click", "--repeat", 2, 4)
-        assert s.view.scale > 7 and s.view.to_world(*w.app.map.pointer) == pytest.approx(
+        assert s.camera.view.scale > 7 and s.camera.view.to_world(*w.app.map.pointer) == pytest.approx(
             (-20, 7), abs=0.2
         )  # zoom follows the cursor
 
@@ -35,18 +38,18 @@ def author_a_school_crossing(path):
         w.click("Pedestrian")
         w.drag((-30, 7), (-22, 7), (-14, 7))
         w.settle()
-        painted = s.scenario.regions[0]
-        assert painted.type == AgentType.PEDESTRIAN and s.rollouts.valid.shape == (32, 6, 81)
-        assert shapely.intersects_xy(painted.area, s.rollouts.position[0, :, 0, :2]).all()
+        painted = s.editing.scenario.regions[0]
+        assert painted.type == AgentType.PEDESTRIAN and s.results.rollouts.valid.shape == (32, 6, 81)
+        assert shapely.intersects_xy(painted.area, s.results.rollouts.position[0, :, 0, :2]).all()
         w.key("e")
         w.click((-22, 7))
-        assert s.scenario.regions[0].area.area < painted.area.area - 20
+        assert s.editing.scenario.regions[0].area.area < painted.area.area - 20
         w.key("ctrl+z")
-        assert s.scenario.regions == (painted,)  # one stroke is one step
+        assert s.editing.scenario.regions == (painted,)  # one stroke is one step
         w.key("ctrl+shift+z")
         w.key("g")
         w.drag((-10, -2), (-14, -7))
-        assert s.scenario.regions[0].goal.points[0] == pytest.approx((-14, -7), abs=0.2)
+        assert s.editing.scenario.regions[0].goal.points[0] == pytest.approx((-14, -7), abs=0.2)
 
         for key in ("Escape", "p", "3"):
             w.key(key)
@@ -66,18 +69,34 @@ def author_a_school_crossing(path):
         w.key("v")
         w.drag((-45, -1.6), (-20, -20), (-1.6, -30))
         w.settle()
-        assert not s.placement("vehicle 1").has_problem and s.member().heading_deg == pytest.approx(0, abs=2)
+        assert not s.results.placement("vehicle 1").has_problem and s.selection.member().heading_deg == pytest.approx(
+            0, abs=2
+        )
 
         w.enter("speed_factor 1", 2)
-        assert s.member().ranges == {"speed_factor": Range(0.8, 2)} and "trained on" in w.text("speed_factor warning")
+        assert s.selection.member().ranges == {"speed_factor": Range(0.8, 2)} and "trained on" in w.text(
+            "speed_factor warning"
+        )
         w.enter("speed_factor 0", 9)
-        assert s.member().ranges == {"speed_factor": Range(0.8, 2)} and w.text("speed_factor 0") == 0.8
+        assert s.selection.member().ranges == {"speed_factor": Range(0.8, 2)} and w.text("speed_factor 0") == 0.8
         w.click("speed_factor reset")
-        assert s.member().ranges == {}
+        assert s.selection.member().ranges == {}
+
+        w.key("l")
+        w.click((20, 1.6))
+        w.enter("Per hour 0", 900)
+        w.click("Select")
+        w.drag((20, 1.6), (17, 1.6), (14, 1.6))
+        (flow,) = s.editing.scenario.flows
+        assert flow.origin == pytest.approx((14, 1.6), abs=0.3) and "900 an hour" in w.text("note vehicle flow 1")
+        w.key("Escape")
+        for wanted in (True, False):
+            w.click("Keep populated")
+            assert s.editing.scenario.keep_populated == wanted
 
         w.key("ctrl+s")
-        saved = s.scenario
-        assert not s.document.modified and not s.error
+        saved = s.editing.scenario
+        assert not s.editing.document.modified and not s.notices.error
     return saved
 
 
@@ -86,27 +105,27 @@ def reopen(name):
         w.key("ctrl+o")
         w.answer_file(name)
         w.settle()
-        return w.session.scenario, w.session.rollouts.group
+        return w.session.editing.scenario, w.session.results.rollouts.group
 
 
 def compare_with_a_log(waymo, tmp_path):
     with Driver(waymo) as w:
         s = w.session
         w.settle()
-        assert s.rollouts.valid.shape == (32, 50, 81) and s.rollouts.start == "log"
-        assert {"minADE", "Realism (WOSAC 2024)"} <= s.judged.figures.keys()
-        k = s.rollouts.source_id.index("1675")
-        w.click(tuple(s.rollouts.position[0, k, 0, :2]))
+        assert s.results.rollouts.valid.shape == (32, 50, 81) and s.results.rollouts.start == "log"
+        assert {"minADE", "Realism (WOSAC 2024)"} <= s.results.judged.figures.keys()
+        k = s.results.rollouts.source_id.index("1675")
+        w.click(tuple(s.results.rollouts.position[0, k, 0, :2]))
         w.click("tab Results")
-        w.until(lambda: s.sight is not None)
-        assert s.agent == k and "wanted speed" in w.text("readings") and not s.document.modified
-        for point in s.sight.neighbours[0]:  # what it observes are the agents on the screen
-            assert np.linalg.norm(s.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05
+        w.until(lambda: s.results.sight is not None)
+        assert s.selection.row == k and "wanted speed" in w.text("readings") and not s.editing.document.modified
+        for point in s.results.sight.neighbours[0]:  # what it observes are the agents on the screen
+            assert np.linalg.norm(s.results.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05
         w.click("Pedestrians")
         w.click("Time")
-        assert "pedestrian" in s.hidden and 0 < s.step < 20
+        assert "pedestrian" in s.camera.hidden and 0 < s.playback.step < 20
         w.click("Play")
-        w.until(lambda: s.step > 25)
+        w.until(lambda: s.playback.step > 25)
         w.click("Play")
 
         w.key("ctrl+e")
@@ -121,14 +140,14 @@ def compare_with_a_log(waymo, tmp_path):
         frames = imageio.mimread(tmp_path / "film.mp4", memtest=False)
         left, top, (height, width, _) = 238, 24, frames[0].shape
         screen = np.asarray(Image.open(tmp_path / "screen.png").convert("RGB"))[top : top + height, left : left + width]
-        assert len(frames) == 81 and np.abs(frames[s.step].astype(int) - screen).mean() < 3
+        assert len(frames) == 81 and np.abs(frames[s.playback.step].astype(int) - screen).mean() < 3
         assert "seed 0" in Image.open(tmp_path / "figure.png").text["Description"]
 
         w.key("ctrl+p")
         w.click("tab Edit")
         w.choose("Goals", 1)
         w.settle()
-        assert "logged goals" in s.rollouts.caption and "map goals" in s.pinned.caption
+        assert "logged goals" in s.results.rollouts.caption and "map goals" in s.results.pinned.caption
 
 
 def find_a_failure(path):
@@ -137,12 +156,15 @@ def find_a_failure(path):
         w.settle()
         w.click("tab Results")
         w.click("incident 0")
-        assert (s.rollout, s.step) == (s.judged.incidents[0].rollout, s.judged.incidents[0].step)
+        assert (s.playback.rollout, s.playback.step) == (
+            s.results.judged.incidents[0].rollout,
+            s.results.judged.incidents[0].step,
+        )
         w.key("Escape")
         w.enter("Seeds 0", 32)
         w.click("Search")
-        w.until(lambda: s.worker.job is None and s.hits)
-        hit = s.hits[1]
+        w.until(lambda: s.dispatcher.worker.job is None and s.results.hits)
+        hit = s.results.hits[1]
         w.click("save hit 1")
         w.answer_file("hit")
     return hit
@@ -155,12 +177,12 @@ def train():
         assert "--init bundled" in w.text("training command")
         w.click("Fan out with the newest checkpoint")
         w.click("Start training")
-        w.until(lambda: form.run.lines and w.session.policy)
+        w.until(lambda: form.run.lines and w.session.options.policy)
         w.click("Stop training")
         w.until(lambda: not form.run.running)
         steps = form.run.lines[-1]["steps"]
         w.settle()
-        assert not form.run.error and "runs/run-1" in w.session.rollouts.policy
+        assert not form.run.error and "runs/run-1" in w.session.results.rollouts.policy
         w.click("Resume")
         w.until(lambda: form.run.lines and form.run.lines[-1]["steps"] > steps)
     form.run.poll()
@@ -171,30 +193,34 @@ def meet_trouble(shard):
     with Driver(shard) as w:
         s = w.session
         w.click("Next scene")
-        assert s.document.scene.id == "second"
-        os.kill(s.worker.pid, signal.SIGKILL)
+        assert s.editing.document.scene.id == "second"
+        os.kill(s.dispatcher.worker.pid, signal.SIGKILL)
         w.until(lambda: "killed by signal 9" in w.text("status"))
         look_at(w, -40, 0, 6)
         w.key("a")
         w.click((-10, -5.25))
         w.settle()
-        assert len(s.rollouts.type) == 3
+        assert len(s.results.rollouts.type) == 3
         w.key("ctrl+o")
         w.answer_file("bad.json")
-        assert "truncated" in w.text("status") and s.document.modified
+        assert "truncated" in w.text("status") and s.editing.document.modified
         w.key("ctrl+s")
         w.answer_file("taken.yaml")
         w.click("dialog Cancel")
         w.key("ctrl+q")
         assert "not saved" in w.text("dialog text")
-        w.until(lambda: s.recovery._kept == s.scenario)
+        w.until(lambda: s.recovery._kept == s.editing.scenario)
         s.recovery.close = lambda: None  # as when the process dies
-        return s.scenario
+        return s.editing.scenario
 
 
 def recover():
     with Driver("builtin:roundabout") as w:
         w.click("dialog Recover")
         w.key("ctrl+t")
-        assert w.session.document.modified and w.session.preferences.theme == "light" and not w.session.error
-        return w.session.scenario
+        assert (
+            w.session.editing.document.modified
+            and w.session.preferences.theme == "light"
+            and not w.session.notices.error
+        )
+        return w.session.editing.scenario

@@ -34,8 +34,8 @@ def window() -> None:
             w.screenshot(PICTURES / "author.png")
             w.click((-24, -1.65))
             w.click("tab Results")
-            w.session.scrub(2.5)
-            w.until(lambda: w.session.sight is not None)
+            w.session.playback.scrub(2.5)
+            w.until(lambda: w.session.results.sight is not None)
             w.screenshot(PICTURES / "results.png")
             w.key("Escape")
             w.key("ctrl+t")
@@ -72,11 +72,11 @@ def curves(runs: list[Path]) -> None:
 
 def failures() -> None:
     """The worst planning case of the four worst kinds, at its crash or its end. The scored car is in the middle."""
-    from shred_learn.actor import load_actor
     from shred_learn.evaluation.interplan.cases import MAPS, SECONDS
     from shred_learn.evaluation.planning import CaseResult, make_cases, planning_test
-    from shred_learn.fanout import fan_out
-    from shred_sim.engine.layout import Event
+    from shred_learn.rollout.fanout import fan_out
+    from shred_learn.rollout.policy_handle import open_policy
+    from shred_sim.events import Event
     from shred_sim.scene.formats import SceneRef, read_scene
     from shred_studio.render.picture import Painter, Picture
     from shred_studio.render.view import View
@@ -84,7 +84,7 @@ def failures() -> None:
     cases = {case.name: case for case in make_cases([SceneRef(name) for name in MAPS])}
     worst: dict[str, CaseResult] = {}
     sheet, hidden = Image.new("RGB", (1204, 644), "white"), frozenset({"key", "lane centres"})
-    for result in planning_test(list(cases.values()), load_actor(None)).cases:
+    for result in planning_test(list(cases.values()), open_policy(None)).cases:
         worst.setdefault(result.family.split("-")[0], result)
     for k, result in enumerate(list(worst.values())[:4]):
         case = cases[result.name]

@@ -1,6 +1,6 @@
 """Edits as pure functions of a scenario. History keeps the earlier values, so none needs an inverse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -10,16 +10,19 @@ import shapely
 from shapely import MultiPolygon
 from shapely.geometry.base import BaseGeometry
 
-from shred_sim.scenario.model import Agent, Goal, GoalKind, Point, Region, Scenario
+from shred_sim.scenario.model import Agent, Flow, Goal, GoalKind, Point, Region, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import polygons_of
 from shred_sim.scene.model import AgentType
 
+AnyMember = Region | Agent | Flow
+
 FIRST_COUNT = {AgentType.VEHICLE: 3, AgentType.PEDESTRIAN: 6, AgentType.CYCLIST: 2, AgentType.OTHER: 4}
 _SLIVER_M2 = 0.05
+_LISTS = {Region: "regions", Agent: "agents", Flow: "flows"}  # the field of a scenario that holds each kind
 
 
-def find(scenario: Scenario, name: str | None) -> Region | Agent | None:
+def find(scenario: Scenario, name: str | None) -> AnyMember | None:
     return next((member for member in scenario.members if member.name == name), None)
 
 
@@ -35,37 +38,50 @@ def rounded(point: Sequence[float] | np.ndarray) -> Point:
     return round(float(point[0]), 2), round(float(point[1]), 2)
 
 
-def put(scenario: Scenario, member: Region | Agent) -> Scenario:
+def put(scenario: Scenario, member: AnyMember) -> Scenario:
     """Replace the member of that name, or add it."""
-    kind = "regions" if isinstance(member, Region) else "agents"
+    kind = _LISTS[type(member)]
     members = {old.name: old for old in getattr(scenario, kind)} | {member.name: member}
     changes: dict[str, Any] = {kind: tuple(members.values())}
     return replace(scenario, **changes)
 
 
+def _with_each(scenario: Scenario, change: Callable[[AnyMember], AnyMember | None]) -> Scenario:
+    """Change all members at once, since they refer to each other. None drops one."""
+    lists: dict[str, Any] = {}
+    for field in _LISTS.values():
+        changed = (change(member) for member in getattr(scenario, field))
+        lists[field] = tuple(member for member in changed if member is not None)
+    return replace(scenario, **lists)
+
+
 def rename(scenario: Scenario, old: str, new: str) -> Scenario:
-    def changed(member: Any) -> Any:
+    def changed(member: AnyMember) -> AnyMember:
         goal = replace(member.goal, region=new) if member.goal.region == old else member.goal
         return replace(member, name=new if member.name == old else member.name, goal=goal)
 
-    return replace(scenario, regions=tuple(map(changed, scenario.regions)), agents=tuple(map(changed, scenario.agents)))
+    return _with_each(scenario, changed)
 
 
 def delete(scenario: Scenario, name: str) -> Scenario:
     """Whoever had a deleted region as its goal takes map goals."""
 
-    def kept(members: Sequence[Any]) -> tuple[Any, ...]:
-        return tuple(replace(m, goal=Goal()) if m.goal.region == name else m for m in members if m.name != name)
+    def changed(member: AnyMember) -> AnyMember | None:
+        if member.name == name:
+            return None
+        return replace(member, goal=Goal()) if member.goal.region == name else member
 
-    return replace(scenario, regions=kept(scenario.regions), agents=kept(scenario.agents))
+    return _with_each(scenario, changed)
 
 
-def duplicate(scenario: Scenario, member: Region | Agent, offset: Point) -> tuple[Scenario, str]:
+def duplicate(scenario: Scenario, member: AnyMember, offset: Point) -> tuple[Scenario, str]:
     name = free_name(scenario, f"{member.name} copy")
     if isinstance(member, Region):
         return put(
             scenario, replace(member, name=name, area=tidy(shapely.transform(member.area, lambda xy: xy + offset)))
         ), name
+    if isinstance(member, Flow):
+        return put(scenario, with_origin(replace(member, name=name), np.add(member.origin, offset))), name
     assert member.position is not None
     return put(scenario, replace(member, name=name, position=rounded(np.add(member.position, offset)))), name
 
@@ -110,7 +126,11 @@ def erase(scenario: Scenario, shape: BaseGeometry, only: str | None = None) -> S
     return scenario
 
 
-def with_goal_point(member: Region | Agent, point: Point, index: int | None = None) -> Region | Agent:
+def with_origin(flow: Flow, point: Point | np.ndarray) -> Flow:
+    return replace(flow, origin=rounded(point))
+
+
+def with_goal_point(member: AnyMember, point: Point, index: int | None = None) -> AnyMember:
     """Make the point the goal, or put it at an index of the goal's points, which may be one past their end."""
     points = member.goal.points
     points = (rounded(point),) if index is None else (*points[:index], rounded(point), *points[index + 1 :])
@@ -119,7 +139,7 @@ def with_goal_point(member: Region | Agent, point: Point, index: int | None = No
     )
 
 
-def set_range(scenario: Scenario, owner: Region | Agent | AgentType, name: str, values: Range | None) -> Scenario:
+def set_range(scenario: Scenario, owner: AnyMember | AgentType, name: str, values: Range | None) -> Scenario:
     """None returns the range to what it inherits."""
     ranges = dict(scenario.ranges.get(owner, {}) if isinstance(owner, AgentType) else owner.ranges)
     if values is None:

@@ -1,6 +1,6 @@
 """What the window and its worker send each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,16 +9,19 @@ from shred_learn.evaluation.incidents import Incident
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 
+JobKind = Literal["preview", "fan", "search", "inspect"]
+Focus = tuple[int, str]  # a rollout, and an agent's source id: its row differs from one fan-out to another
+
 
 @dataclass(frozen=True)
 class Job:
-    kind: Literal["preview", "fan", "search", "inspect"]
+    kind: JobKind
     scenario: Scenario
     policy: str | None = None
     rollouts: int = 32  # in a search, seeds
     seconds: float = 8.0
     vary_start: bool = False
-    focus: tuple[int, int] = (0, 0)  # the rollout and agent to inspect
+    focus: Focus = (0, "")  # whom to inspect
     stamp: int = 0  # changes when the policy file does
 
 
@@ -51,13 +54,19 @@ class Hit:
     text: str
     policy: str | None  # as they were in the search
     seconds: float
+    source_ids: tuple[str, ...] = ()  # of the incident's agents
+
+    def incident_in(self, rollouts: Rollouts) -> Incident:
+        """With the rows that its agents have in a fan-out of its seed. Those of the search may have been others."""
+        rows = tuple(rollouts.source_id.index(name) for name in self.source_ids)
+        return replace(self.incident, agents=rows or self.incident.agents)
 
 
 @dataclass(frozen=True)
 class Sight:
-    """What one agent observes at each step of one rollout. Points are in the map's frame."""
+    """What one agent observes at each step of one rollout, from step 0. Points are in the map's frame."""
 
-    focus: tuple[int, int]
+    focus: Focus
     readings: list[dict[str, str]]
     routes: list[np.ndarray]
     neighbours: list[np.ndarray]

@@ -9,7 +9,7 @@ import dearpygui.dearpygui as dpg
 
 from shred_sim.errors import InputError, describe
 from shred_studio.editor.session import Session
-from shred_studio.editor.tools import Tools
+from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.bars import StatusBar, Timeline
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.filing import Filing
@@ -28,7 +28,7 @@ _BUSY_FRAME_S, _IDLE_FRAME_S, _IDLE_AFTER_S = 1 / 60, 1 / 15, 1.0
 
 class App:
     def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] = (1280, 720)) -> None:
-        self.session, self.tools, self.training = session, Tools(session), TrainForm()
+        self.session, self.tools, self.training = session, Toolbox(session), TrainForm()
         self.filing = Filing(session, self.training, source)
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
@@ -62,10 +62,10 @@ class App:
             while dpg.is_dearpygui_running():
                 started = time.monotonic()
                 self.frame()
-                lively = self.session.playing or started - self._stirred_at < _IDLE_AFTER_S
+                lively = self.session.playback.playing or started - self._stirred_at < _IDLE_AFTER_S
                 time.sleep(max(0.0, (_BUSY_FRAME_S if lively else _IDLE_FRAME_S) - (time.monotonic() - started)))
         except BaseException:
-            self.session.recovery.keep(self.session.document)
+            self.session.recovery.keep(self.session.editing.document)
             raise
         self.close()
 
@@ -100,9 +100,9 @@ class App:
             work(*arguments)
         except Exception as error:
             cause = describe(error)
-            if not isinstance(error, InputError | OSError) and self.session.error != cause:
+            if not isinstance(error, InputError | OSError) and self.session.notices.error != cause:
                 traceback.print_exc()
-            self.session.error = cause
+            self.session.notices.error = cause
 
     def _key(self, code: int) -> None:
         if self.dialogs.open:
@@ -168,10 +168,10 @@ class App:
             self.map.resize(wide, tall - timeline)
 
     def _refresh_status(self) -> None:
-        s = self.session
-        self._status.refresh(s.view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
-        name = s.document.path.name if s.document.path else s.scenario.title
-        title = f"{name}{' *' * s.document.modified} - Shred Studio"
+        view, editing = self.session.camera.view, self.session.editing
+        self._status.refresh(view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
+        name = editing.document.path.name if editing.document.path else editing.scenario.title
+        title = f"{name}{' *' * editing.document.modified} - Shred Studio"
         if title != self._title:
             self._title = title
             dpg.set_viewport_title(title)

@@ -40,7 +40,9 @@ class Filing:
 
     def scene_label(self) -> str:
         parts = [f"file {self._file + 1} of {len(self._files)}"] * (len(self._files) > 1)
-        return ", ".join(parts + [f"{self._session.scenario.map.index + 1} of {self._scenes}"] * (self._scenes > 1))
+        return ", ".join(
+            parts + [f"{self._session.editing.scenario.map.index + 1} of {self._scenes}"] * (self._scenes > 1)
+        )
 
     def choose_and_open(self, folders: bool = False) -> None:
         title = "Open a folder of scenes" if folders else "Open a scenario or scene"
@@ -58,7 +60,7 @@ class Filing:
 
     def add_tracks(self) -> None:
         def add(path: Path) -> None:
-            old = self._session.document
+            old = self._session.editing.document
             ref = replace(old.scenario.map, tracks=(*old.scenario.map.tracks, str(path)))
             scenario = replace(old.scenario, map=ref, start=Start.LOG, traffic=None)
             document = Document(scenario, read_scene(ref), old.path, old.original)
@@ -69,7 +71,7 @@ class Filing:
 
     def open_sample(self, sample: Sample) -> None:
         def download() -> None:
-            self._session.status = Status(f"Downloading {sample.name}…")
+            self._session.notices.status = Status(f"Downloading {sample.name}…")
             pool = ThreadPoolExecutor(1)
             self._download = pool.submit(fetch, sample)
             pool.shutdown(wait=False)
@@ -78,12 +80,12 @@ class Filing:
 
     def refresh(self) -> None:
         if self._download and self._download.done() and not self.dialogs.open:
-            download, self._download, self._session.status = self._download, None, Status("")
+            download, self._download, self._session.notices.status = self._download, None, Status("")
             self.open(str(download.result()))
 
     def turn(self, by: int) -> None:
         """To the next or previous scene of a shard, and then of the folder."""
-        file, index = self._file, self._session.scenario.map.index + by
+        file, index = self._file, self._session.editing.scenario.map.index + by
         if not (self._scenes > 1 and 0 <= index < self._scenes):
             file, index = file + by, 0
         if not 0 <= file < len(self._files):
@@ -97,7 +99,7 @@ class Filing:
         self._when_saved(show)
 
     def save(self, then: Callable[[], None] = lambda: None) -> None:
-        document, path = self._session.document, self._session.document.path
+        document, path = self._session.editing.document, self._session.editing.document.path
         if path is None:
             self.save_as(then)
         elif document.changed_on_disk:
@@ -109,11 +111,11 @@ class Filing:
             self._write(path, then)
 
     def save_as(self, then: Callable[[], None] = lambda: None) -> None:
-        start = self._session.document.path or self._suggestion(".yaml")
+        start = self._session.editing.document.path or self._suggestion(".yaml")
         self.dialogs.choose_file("Save the scenario", start, lambda path: self._write(path, then), saving=_as_yaml)
 
     def save_hit(self, hit: Hit) -> None:
-        s, document = self._session, self._session.document
+        s, document = self._session, self._session.editing.document
         played = document.scenario if names_planner(hit.policy) else without_planner(document.scenario)
 
         def checked(path: Path) -> Path:
@@ -125,22 +127,24 @@ class Filing:
             save_scenario(scenario, path, document.original or b"")
             command = replay_command(scenario, hit.seconds, hit.policy)
             dpg.set_clipboard_text(command)
-            s.status = Status(f"Saved. Copied the command that replays it: {command}")
+            s.notices.status = Status(f"Saved. Copied the command that replays it: {command}")
 
         self.dialogs.choose_file(
             "Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=checked
         )
 
     def choose_policy(self) -> None:
-        self.dialogs.choose_file("Choose a policy file", self._folder, lambda path: self._session.use_policy(str(path)))
+        self.dialogs.choose_file(
+            "Choose a policy file", self._folder, lambda path: self._session.options.use_policy(str(path))
+        )
 
     def export(self, suffix: str) -> None:
         s, ui = self._session, self.dialogs.ui
-        if s.export:
-            raise InputError(f"{s.export.path.name} is still being written")
-        if not s.current and suffix not in (".png", ".svg"):
+        if s.exporter.running:
+            raise InputError(f"{s.exporter.running.path.name} is still being written")
+        if not s.dispatcher.current and suffix not in (".png", ".svg"):
             raise InputError("there is no fan-out of this scenario to write yet")
-        size, follow = [s.view.width, s.view.height], [False]
+        size, follow = [s.camera.view.width, s.camera.view.height], [False]
 
         def extras() -> None:
             if suffix in PICTURES:
@@ -151,7 +155,7 @@ class Filing:
                     form="%.0f",
                     speed=4,
                 )
-                if s.agent is not None:
+                if s.selection.row is not None:
                     ui.check("Follow the selected agent", False, lambda wanted: follow.__setitem__(0, wanted))
 
         def checked(path: Path) -> Path:
@@ -162,7 +166,8 @@ class Filing:
 
         def start(path: Path) -> None:
             self._folder = path.parent
-            s.start_export(path, size[0], size[1], follow[0])
+            scene = s.editing.document.scene
+            s.exporter.start(scene, s.picture(), s.playback.step, path, (size[0], size[1]), follow[0])
 
         self.dialogs.choose_file("Export", self._suggestion(suffix), start, saving=checked, extras=extras)
 
@@ -179,7 +184,7 @@ class Filing:
 
             def recover(file: Path = file) -> None:
                 self._session.show(documents.recover(file))
-                self._session.recovery.keep(self._session.document)
+                self._session.recovery.keep(self._session.editing.document)
                 documents.discard(file)
                 self._list(None)
 
@@ -199,22 +204,22 @@ class Filing:
         self._scenes = len(scenes_in(self._files[self._file])) if shard else 1
 
     def _suggestion(self, ending: str) -> Path:
-        stem = "".join(c if c.isalnum() else "-" for c in self._session.scenario.title.lower()).strip("-")
+        stem = "".join(c if c.isalnum() else "-" for c in self._session.editing.scenario.title.lower()).strip("-")
         return self._folder / ((stem or "scenario") + ending)
 
     def _write(self, path: Path, then: Callable[[], None]) -> None:
         s = self._session
-        s.document.save(path)
+        s.editing.document.save(path)
         s.preferences.remember(str(path))
-        s.status, self._folder = Status(f"Saved {path}"), path.parent
+        s.notices.status, self._folder = Status(f"Saved {path}"), path.parent
         then()
 
     def _when_saved(self, then: Callable[[], None]) -> None:
-        if not self._session.document.modified:
+        if not self._session.editing.document.modified:
             return then()
         answers = {"Save": lambda: self.save(then), "Discard": then}
         self.dialogs.ask(
-            "Save the changes?", f"'{self._session.scenario.title}' has changes that are not saved.", answers
+            "Save the changes?", f"'{self._session.editing.scenario.title}' has changes that are not saved.", answers
         )
 
 

@@ -1,4 +1,4 @@
-"""The Edit tab: the selected region or agent, or else the scenario as a whole."""
+"""The Edit tab: the selected region, agent or flow, or else the scenario as a whole."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,12 +6,25 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 import numpy as np
 
-from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Region, Start
+from shred_sim.scenario.model import (
+    DEFAULT_TRAFFIC,
+    FLOW_CONTROLLERS,
+    Agent,
+    Controller,
+    Flow,
+    Goal,
+    GoalKind,
+    Goals,
+    Region,
+    Start,
+)
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import ROAD_USERS, AgentType
 from shred_studio.editor import edits
+from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.session import Session
-from shred_studio.editor.tools import Tool, Tools
+from shred_studio.editor.toolbox import Toolbox
+from shred_studio.editor.tools.goal import GoalTool
 from shred_studio.window.left_panel import TYPE_NAMES
 from shred_studio.window.ranges import build_ranges
 from shred_studio.window.widgets import Section, Widgets, in_use
@@ -24,6 +37,10 @@ _CONTROLLERS = {
     "Constant velocity": Controller.CONSTANT_VELOCITY,
     "External planner": Controller.EXTERNAL,
 }
+_PLANNER_TIP = (
+    "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
+)
+_ROAD_USERS = {name: kind for name, kind in TYPE_NAMES.items() if kind in ROAD_USERS}
 _GOALS = {
     "From the map": GoalKind.MAP,
     "None: stay": GoalKind.NONE,
@@ -34,7 +51,7 @@ _GOALS = {
 
 
 class Inspector:
-    def __init__(self, session: Session, tools: Tools, ui: Widgets) -> None:
+    def __init__(self, session: Session, tools: Toolbox, ui: Widgets) -> None:
         self._session, self._tools, self._ui = session, tools, ui
         self._type, self._open_groups = AgentType.VEHICLE, {"speed"}
         self._uses = 0
@@ -45,33 +62,39 @@ class Inspector:
         if in_use():
             self._uses += self._ui.editing()  # a rebuild after any click would close a drop-down list
         elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
-            self._session.document.history.end_gesture()
+            self._session.editing.document.history.end_gesture()
             self._section.refresh()
 
     def _key(self) -> object:
         s = self._session
-        return s.document.scenario, s.member(), self._type, s.settings, self._uses, s.rollouts and s.rollouts.remarks
+        return (
+            s.editing.document.scenario,
+            s.selection.member(),
+            self._type,
+            s.options.settings,
+            self._uses,
+            s.results.rollouts and s.results.rollouts.remarks,
+        )
 
     def _build(self) -> None:
-        member, ui = self._session.member(), self._ui
+        member, ui = self._session.selection.member(), self._ui
         if member is None:
             self._build_scenario()
             ui.heading("Ranges")
-            kinds = {name: kind for name, kind in TYPE_NAMES.items() if kind in ROAD_USERS}
-            ui.choice("For every", kinds, self._type, lambda kind: setattr(self, "_type", kind))
+            ui.choice("For every", _ROAD_USERS, self._type, lambda kind: setattr(self, "_type", kind))
         else:
             self._build_member(member)
             ui.heading("Ranges")
         build_ranges(self._session, ui, member or self._type, self._open_groups)
 
     def _set(self, label: str, **fields: Any) -> None:
-        self._session.commit(label, replace(self._session.document.scenario, **fields), label)
+        self._session.editing.commit(label, replace(self._session.editing.document.scenario, **fields), label)
 
     def _build_scenario(self) -> None:
-        s, ui, scenario = self._session, self._ui, self._session.document.scenario
+        s, ui, scenario = self._session, self._ui, self._session.editing.document.scenario
         ui.heading("Scenario")
         ui.entry("Name", scenario.name, lambda name: self._set("Rename scenario", name=name))
-        if s.document.scene.log:
+        if s.editing.document.scene.log:
             starts = {"The log's current step": Start.LOG, "Spawn": Start.SPAWN}
             start = scenario.starts_from(True)
             ui.choice("Start", starts, start, lambda start: self._set("Change start", start=start, goals=Goals.MAP))
@@ -80,13 +103,22 @@ class Inspector:
                 ui.choice(
                     "Goals", goals, scenario.goals, lambda goals: self._set("Change goals", goals=goals, start=start)
                 )
+        implied = (
+            scenario.keep_populated and scenario.starts_from(s.editing.document.scene.log is not None) == Start.SPAWN
+        )
         tip = "Vehicles, pedestrians and cyclists spawned anywhere on the map."
         ui.numbers(
             "Other traffic",
-            scenario.traffic or (0, 0, 0),
+            scenario.traffic or (DEFAULT_TRAFFIC if implied else (0, 0, 0)),
             lambda *n: self._set("Change traffic", traffic=tuple(map(round, n))),
             tip,
             "%.0f",
+        )
+        ui.check(
+            "Keep populated",
+            scenario.keep_populated,
+            lambda wanted: self._set("Change keep populated", keep_populated=wanted),
+            "Vehicles and cyclists enter at the map's entries as others leave.",
         )
         ui.numbers(
             "Seed",
@@ -95,7 +127,7 @@ class Inspector:
             "Another seed draws another start.",
             "%.0f",
         )
-        scene = s.document.scene
+        scene = s.editing.document.scene
         facts = [
             f"Scene {scene.id}: {len(scene.map.lanes)} lanes, {len(scene.map.crosswalks)} crosswalks, "
             f"{len(scene.map.signals)} signals."
@@ -105,104 +137,145 @@ class Inspector:
         ] * bool(scene.dropped)
         ui.text(" ".join(facts + [f"Derived: {', '.join(scene.derived)}."] * bool(scene.derived)), "faint")
 
-    def _build_member(self, member: Region | Agent) -> None:
+    def _build_member(self, member: AnyMember) -> None:
         s, ui = self._session, self._ui
         logged = isinstance(member, Agent) and member.track is not None
-        ui.heading("Region" if isinstance(member, Region) else "Logged agent" if logged else "Agent")
+        ui.heading("Logged agent" if logged else type(member).__name__)
         ui.entry("Name", member.name, self._rename)
         if not logged:
-            ui.choice("Type", TYPE_NAMES, member.type, lambda kind: s.change("Change type", type=kind))
+            kinds = _ROAD_USERS if isinstance(member, Flow) else TYPE_NAMES
+            ui.choice("Type", kinds, member.type, lambda kind: s.selection.change("Change type", type=kind))
         if isinstance(member, Region):
             tip = "The least and the most agents; each start draws a number between them."
             ui.numbers("Count", member.count, lambda *n: self._count(*map(round, n)), tip, "%.0f")
+        elif isinstance(member, Flow):
+            self._build_arrivals(member)
         else:
             self._build_pose(member)
         self._build_elevation(member)
-        controllers = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
-        tip = (
-            "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
+        self._build_controller(member, logged)
+        self._build_goal(member)
+        with dpg.group(horizontal=True):
+            ui.button("Duplicate", s.selection.duplicate, "Ctrl+D")
+            removed = isinstance(member, Agent) and member.removed
+            ui.button("Restore" if removed else "Delete", s.selection.delete, "Delete")
+
+    def _build_arrivals(self, flow: Flow) -> None:
+        selection, ui = self._session.selection, self._ui
+        ui.numbers(
+            "Per hour",
+            (flow.per_hour,),
+            lambda rate: selection.change("Change rate", "rate", per_hour=rate),
+            "The mean rate. Arrivals are random, and each waits for a safe gap.",
+            "%.0f",
+            5,
         )
-        ui.choice(
-            "Driven by", controllers, member.controller, lambda c: s.change("Change controller", controller=c), tip
+        for remark in self._session.results.remarks(flow.name):
+            if remark.key == "per_hour":
+                ui.name("Per hour warning", ui.text(remark.text, "warning"))
+        ui.numbers(
+            "From",
+            flow.origin,
+            lambda *xy: selection.change("Move flow", "move", origin=xy),
+            "x and y in metres. Vehicles and cyclists enter on the nearest lane.",
+            "%.2f",
         )
-        ui.choice("Goal", _GOALS, member.goal.kind, self._choose_goal)
+
+    def _build_controller(self, member: AnyMember, logged: bool) -> None:
+        if isinstance(member, Flow):
+            options = {name: c for name, c in _CONTROLLERS.items() if c in FLOW_CONTROLLERS}
+            tip = ""
+        else:
+            options = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
+            tip = _PLANNER_TIP
+        change = self._session.selection.change
+        self._ui.choice(
+            "Driven by", options, member.controller, lambda c: change("Change controller", controller=c), tip
+        )
+
+    def _build_goal(self, member: AnyMember) -> None:
+        s, ui = self._session, self._ui
+        may_stay = not isinstance(member, Flow)  # a flow's first agent would block the way in
+        kinds = {name: kind for name, kind in _GOALS.items() if may_stay or kind != GoalKind.NONE}
+        ui.choice("Goal", kinds, member.goal.kind, self._choose_goal)
         goal = member.goal
         if goal.kind == GoalKind.REGION:
-            regions = {region.name: region.name for region in s.scenario.regions}
+            regions = {region.name: region.name for region in s.editing.scenario.regions}
             ui.choice(
                 "Goal region",
                 regions,
                 goal.region,
-                lambda name: s.change("Change goal", goal=replace(goal, region=name)),
+                lambda name: s.selection.change("Change goal", goal=replace(goal, region=name)),
             )
         if goal.kind not in (GoalKind.MAP, GoalKind.NONE):
             then = {"Go on to map goals": False, "Stop there": True}
-            ui.choice("Then", then, goal.stop, lambda stop: s.change("Change goal", goal=replace(goal, stop=stop)))
-        with dpg.group(horizontal=True):
-            ui.button("Duplicate", s.duplicate_selected, "Ctrl+D")
-            ui.button(
-                "Restore" if isinstance(member, Agent) and member.removed else "Delete", s.delete_selected, "Delete"
+            ui.choice(
+                "Then", then, goal.stop, lambda stop: s.selection.change("Change goal", goal=replace(goal, stop=stop))
             )
 
-    def _build_elevation(self, member: Region | Agent) -> None:
-        s, heights = (
-            self._session,
-            np.concatenate([lane.points[:, 2] for lane in self._session.document.scene.map.lanes]),
-        )
+    def _build_elevation(self, member: AnyMember) -> None:
+        s = self._session
+        heights = np.concatenate([lane.points[:, 2] for lane in s.editing.document.scene.map.lanes])
         if np.ptp(heights) > LEVEL_M or member.elevation_m is not None:
-            r = s.rollouts
-            now_m = r.position[0, r.group.index(member.name), 0, 2] if r and member.name in r.group else heights.min()
+            shown_m = s.results.entry_height_m(member.name) if member.elevation_m is None else member.elevation_m
             self._ui.numbers(
                 "Elevation",
-                (float(now_m) if member.elevation_m is None else member.elevation_m,),
-                lambda z: s.change("Change level", "level", elevation_m=round(z, 1)),
+                (float(heights.min()) if shown_m is None else shown_m,),
+                lambda z: s.selection.change("Change level", "level", elevation_m=round(z, 1)),
                 "Where roads lie above one another, it starts on the one nearest to this height.",
                 "%.0f m",
             )
 
     def _build_pose(self, agent: Agent) -> None:
-        s, ui, r = self._session, self._ui, self._session.rollouts
-        position, heading_deg = s.pose(agent)
+        s, ui, r = self._session, self._ui, self._session.results.rollouts
+        position, heading_deg = s.selection.pose(agent)
         played_speed = abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.name in r.group else 0.0
         speed = played_speed if agent.speed_mps is None else agent.speed_mps
         ui.numbers(
             "Position",
             tuple(position),
-            lambda *xy: s.change("Move agent", "move", position=xy),
+            lambda *xy: s.selection.change("Move agent", "move", position=xy),
             "x and y in metres.",
             "%.2f",
         )
         ui.numbers(
             "Heading",
             (heading_deg,),
-            lambda h: s.change("Turn agent", "turn", heading_deg=h),
+            lambda h: s.selection.change("Turn agent", "turn", heading_deg=h),
             "Degrees from east, anticlockwise.",
             "%.1f°",
             0.5,
         )
         ui.numbers(
-            "Speed", (speed,), lambda v: s.change("Set speed", "speed", speed_mps=v), "At the start.", "%.1f m/s", 0.05
+            "Speed",
+            (speed,),
+            lambda v: s.selection.change("Set speed", "speed", speed_mps=v),
+            "At the start.",
+            "%.1f m/s",
+            0.05,
         )
 
     def _count(self, low: int, high: int) -> None:
-        region = self._session.member()
+        region = self._session.selection.member()
         if isinstance(region, Region):  # a single number stays one when its first field is changed
             together = region.count[0] == region.count[1] and low != region.count[0]
             dpg.set_value(self._ui.named["Count 1"], high := low if together else high)
-            self._session.change("Change count", "count", count=(low, high))
+            self._session.selection.change("Change count", "count", count=(low, high))
 
     def _rename(self, name: str) -> None:
-        s, member = self._session, self._session.member()
+        s, member = self._session, self._session.selection.member()
         if member and name.strip():
-            s.commit("Rename", edits.rename(edits.put(s.scenario, member), member.name, name.strip()), "rename")
-            s.selected = name.strip()
+            s.editing.commit(
+                "Rename", edits.rename(edits.put(s.editing.scenario, member), member.name, name.strip()), "rename"
+            )
+            s.selection.name = name.strip()
 
     def _choose_goal(self, kind: GoalKind) -> None:
         s, self._uses = self._session, self._uses + 1
-        others = [region.name for region in s.scenario.regions if region.name != s.selected]
+        others = [region.name for region in s.editing.scenario.regions if region.name != s.selection.name]
         if kind in (GoalKind.POINT, GoalKind.WAYPOINTS):
-            self._tools.choose(Tool.GOAL)
+            self._tools.choose(GoalTool)
         elif kind == GoalKind.REGION and not others:
-            s.error = "Paint another region first. With a count of 0 it serves as a goal alone."
+            s.notices.error = "Paint another region first. With a count of 0 it serves as a goal alone."
         else:
-            s.change("Change goal", goal=Goal(kind, region=others[-1] if kind == GoalKind.REGION else ""))
+            s.selection.change("Change goal", goal=Goal(kind, region=others[-1] if kind == GoalKind.REGION else ""))

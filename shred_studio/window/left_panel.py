@@ -5,22 +5,14 @@ from functools import partial
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.scenario.model import Agent, Region
+from shred_sim.scenario.model import Agent, Flow, Region
 from shred_sim.scene.model import AgentType
 from shred_studio.editor.session import Session
-from shred_studio.editor.tools import Tool, Tools
+from shred_studio.editor.tool import BRUSH_RADIUS_LIMITS_M, Tool
+from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.theme import THEMES
 from shred_studio.window.widgets import Item, Section, Widgets
 
-TOOL_KEYS = {Tool.SELECT: "V", Tool.BRUSH: "B", Tool.ERASER: "E", Tool.POLYGON: "P", Tool.AGENT: "A", Tool.GOAL: "G"}
-TOOL_HINTS = {
-    Tool.SELECT: "Click an agent to see its futures alone. Drag agents, their knobs and goals. Drag the ground to pan.",
-    Tool.BRUSH: "Drag to paint a spawn region, or to add to the selected one. Esc deselects, to start another.",
-    Tool.ERASER: "Drag to erase from the selected region, or from all if none is selected.",
-    Tool.POLYGON: "Click corners, then the first one or Enter. Start with Shift to cut a hole.",
-    Tool.AGENT: "Click to place one agent or obstacle; drag to point it.",
-    Tool.GOAL: "Click where the selected region or agent should go. Shift adds a waypoint.",
-}
 TYPE_NAMES = {
     "Vehicle": AgentType.VEHICLE,
     "Pedestrian": AgentType.PEDESTRIAN,
@@ -28,20 +20,21 @@ TYPE_NAMES = {
     "Obstacle": AgentType.OTHER,
 }
 _MOST_LISTED = 300
+_TOOLS_IN_A_ROW = 3
 
 
 class LeftPanel:
     def __init__(
-        self, session: Session, tools: Tools, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]
+        self, session: Session, tools: Toolbox, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]
     ) -> None:
         self._session, self._tools, self._ui, self._scenes, self._turn = session, tools, ui, scenes, turn
-        self._buttons: dict[Tool | AgentType, Item] = {}
+        self._buttons: dict[type[Tool] | AgentType, Item] = {}
         ui.heading("Tools")
-        for row in (list(Tool)[:3], list(Tool)[3:]):
+        for start in range(0, len(tools.all), _TOOLS_IN_A_ROW):
             with dpg.group(horizontal=True):
-                for tool in row:
+                for tool in list(tools.all)[start : start + _TOOLS_IN_A_ROW]:
                     self._buttons[tool] = ui.button(
-                        tool, partial(tools.choose, tool), f"{TOOL_HINTS[tool]} ({TOOL_KEYS[tool]})", 68
+                        tool.label, partial(tools.choose, tool), f"{tool.hint} ({tool.shortcut})", 68
                     )
         ui.heading("Type to add")
         for start in (0, 2):
@@ -49,25 +42,25 @@ class LeftPanel:
                 for k, (name, kind) in list(enumerate(TYPE_NAMES.items(), 1))[start : start + 2]:
                     self._buttons[kind] = ui.button(
                         name,
-                        partial(setattr, tools, "type", kind),
-                        f"What the brush, polygon and agent tools add ({k})",
+                        partial(setattr, tools.palette, "type", kind),
+                        f"What the tools add ({k})",
                         105,
                     )
         radius = dpg.add_slider_float(
-            min_value=0.5,
-            max_value=20,
+            min_value=BRUSH_RADIUS_LIMITS_M[0],
+            max_value=BRUSH_RADIUS_LIMITS_M[1],
             clamped=True,
             format="Brush radius %.1f m",
             width=-1,
-            callback=partial(setattr, tools, "radius_m"),
+            callback=partial(setattr, tools.palette, "radius_m"),
         )
         self._radius = ui.name("Brush radius", radius, "Metres. [ and ] change it too.")
         self._sections = [Section(scenes, self._build_scenes), Section(self._list_key, self._build_list)]
 
     def refresh(self) -> None:
         for choice, button in self._buttons.items():
-            self._ui.mark(button, choice in (self._tools.tool, self._tools.type))
-        dpg.set_value(self._radius, self._tools.radius_m)
+            self._ui.mark(button, choice in (type(self._tools.chosen), self._tools.palette.type))
+        dpg.set_value(self._radius, self._tools.palette.radius_m)
         for section in self._sections:
             section.refresh()
 
@@ -83,18 +76,19 @@ class LeftPanel:
     def _rows(self) -> list[tuple[str, AgentType, str, bool]]:
         """Name, type, note, and whether the note is a warning."""
         s, rows = self._session, []
-        for member in s.scenario.members[:_MOST_LISTED]:
-            placement = s.placement(member.name)
+        for member in s.editing.scenario.members[:_MOST_LISTED]:
+            placement = s.results.placement(member.name)
             note = "removed from the log" if isinstance(member, Agent) and member.removed else ""
             if placement and (isinstance(member, Region) or placement.has_problem):
                 note = str(placement)
-            remarks = [remark.text for remark in s.remarks(member.name)]
+            rate = f"{member.per_hour:g} an hour" if isinstance(member, Flow) else ""
+            remarks = [f"• {remark.text}" for remark in s.results.remarks(member.name)]
             warns = bool(remarks or (placement and placement.has_problem))
-            rows.append((member.name, member.type, "\n".join(filter(None, [note, *remarks])), warns))
+            rows.append((member.name, member.type, "\n".join(filter(None, [rate, note, *remarks])), warns))
         return rows
 
     def _rest(self) -> list[str]:
-        r, named = self._session.rollouts, {member.name for member in self._session.scenario.members}
+        r, named = self._session.results.rollouts, {member.name for member in self._session.editing.scenario.members}
         if r is None:
             return []
         logged = {group for group, track in zip(r.group, r.track, strict=True) if track >= 0}
@@ -107,38 +101,43 @@ class LeftPanel:
 
     def _warnings(self) -> list[str]:
         """Those that belong to no row."""
-        r, listed = self._session.rollouts, {member.name for member in self._session.scenario.members[:_MOST_LISTED]}
+        r, listed = (
+            self._session.results.rollouts,
+            {member.name for member in self._session.editing.scenario.members[:_MOST_LISTED]},
+        )
         return [str(remark) for remark in r.remarks if remark.owner not in listed][:_MOST_LISTED] if r else []
 
     def _list_key(self) -> object:
-        return self._rows(), self._rest(), self._warnings(), self._session.selected
+        return self._rows(), self._rest(), self._warnings(), self._session.selection.name
 
     def _build_list(self) -> None:
         s, ui = self._session, self._ui
         ui.heading("In this scenario")
+        for k, line in enumerate(self._warnings()):
+            ui.name(f"warning {k}", ui.text(f"• {line}", "warning"))
         for name, kind, note, warning in self._rows():
             with dpg.group(horizontal=True):
                 dpg.add_text("■", color=THEMES[s.preferences.theme].of(kind))
                 item = dpg.add_selectable(
-                    label=name.replace("##", "# #"), default_value=name == s.selected, callback=self._selector(name)
+                    label=name.replace("##", "# #"),
+                    default_value=name == s.selection.name,
+                    callback=self._selector(name),
                 )
-                ui.mark(ui.name(f"list {name}", item), name == s.selected)
+                ui.mark(ui.name(f"list {name}", item), name == s.selection.name)
             if note:
                 dpg.set_item_indent(
                     ui.name(f"note {name}", ui.text(note, "warning" if warning else "faint")), ui.px(19)
                 )
         for line in self._rest():
             ui.text(line, "faint")
-        for k, line in enumerate(self._warnings()):
-            ui.name(f"warning {k}", ui.text(line, "warning"))
-        if not s.scenario.members:
+        if not s.editing.scenario.members:
             ui.text("Nothing is authored yet. Take the brush and paint over a lane or a pavement.", "faint")
 
     def _selector(self, name: str) -> Callable[[bool], None]:
         def select(chosen: bool) -> None:
-            s, member = self._session, self._session.member(name)
-            s.selected, s.isolated = name if chosen else None, None
+            s, member = self._session, self._session.selection.member(name)
+            s.selection.select(name if chosen else None)
             if member and chosen:
-                self._tools.type = member.type
+                self._tools.palette.type = member.type
 
         return select

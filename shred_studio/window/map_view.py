@@ -6,16 +6,20 @@ from dataclasses import replace
 import dearpygui.dearpygui as dpg
 import numpy as np
 
-from shred_sim.scenario.model import Agent, Region
+from shred_sim.scenario.model import Flow, Region
 from shred_sim.scene.geometry import polygons_of, rings_of
 from shred_studio.editor.session import Session
-from shred_studio.editor.tools import DRAG_PX, Tool, Tools
+from shred_studio.editor.tool import DRAG_PX, Line, Mark
+from shred_studio.editor.toolbox import Toolbox
+from shred_studio.render.entries import ENTRY_HALF_SIDE_PX
 from shred_studio.render.picture import Picture
 from shred_studio.render.theme import THEMES
 from shred_studio.window.widgets import Item, Widgets
 
 _REST_S = 0.12  # while the view moves, the last picture is only shifted; this long after, it is painted again
 _TEXTURE_STEP = 128
+_OUTLINE_PX = 1.5
+_ENTRY_MARGIN_PX = 3.0  # between a selected flow's marker and its outline
 
 
 class Texture:
@@ -42,7 +46,7 @@ class Texture:
 
 
 class MapView:
-    def __init__(self, session: Session, tools: Tools, ui: Widgets, texture: Texture) -> None:
+    def __init__(self, session: Session, tools: Toolbox, ui: Widgets, texture: Texture) -> None:
         self._session, self._tools, self._ui, self._texture = session, tools, ui, texture
         self.canvas = ui.name("map", dpg.add_drawlist(10, 10))
         self._image, self._overlay = dpg.add_draw_layer(parent=self.canvas), dpg.add_draw_layer(parent=self.canvas)
@@ -58,13 +62,16 @@ class MapView:
 
     def resize(self, width: int, height: int) -> None:
         dpg.configure_item(self.canvas, width=width, height=height)
-        self._session.view, self._moved_at = replace(self._session.view, width=width, height=height), time.monotonic()
-        if not self._session.framed:
-            self._session.fit()
+        self._session.camera.view, self._moved_at = (
+            replace(self._session.camera.view, width=width, height=height),
+            time.monotonic(),
+        )
+        if not self._session.camera.framed:
+            self._session.camera.fit()
 
     def wheel(self, clicks: float) -> None:
         if dpg.is_item_hovered(self.canvas):
-            self._session.view = self._session.view.zoomed(1.2**clicks, *self.pointer)
+            self._session.camera.view = self._session.camera.view.zoomed(1.2**clicks, *self.pointer)
             self._moved()
 
     def follow_pointer(self) -> None:
@@ -75,7 +82,7 @@ class MapView:
             or dpg.is_mouse_button_down(dpg.mvMouseButton_Right)
             or dpg.is_mouse_button_down(dpg.mvMouseButton_Middle)
         )
-        last, self._last, point = self._last, pointer, s.view.to_world(*pointer)
+        last, self._last, point = self._last, pointer, s.camera.view.to_world(*pointer)
         if self._drag is None:
             if dpg.is_item_hovered(self.canvas) and any(map(dpg.is_mouse_button_clicked, range(3))):
                 self._pressed_at, self._drag = pointer, "pan"
@@ -87,24 +94,24 @@ class MapView:
                 tools.drag(point)
                 tools.release()
             elif drag == "click":
-                tools.click(point)
+                tools.chosen.click(point)
         elif self._drag == "tool":
             tools.drag(point)
         elif self._drag == "pan" or np.linalg.norm(pointer - self._pressed_at) > DRAG_PX:
             shift = pointer - (last if self._drag == "pan" else self._pressed_at)
             self._drag = "pan"
             if shift.any():
-                s.view = s.view.panned(*shift)
+                s.camera.view = s.camera.view.panned(*shift)
                 self._moved()
 
     def refresh(self) -> None:
         s = self._session
-        wanted = s.picture(), s.step
+        wanted = s.picture(), s.playback.step
         if wanted != self._painted and (self._painted is None or time.monotonic() - self._moved_at > _REST_S):
             self._painted = wanted
             self._corner = self._texture.write(np.asarray(s.painter.image(*wanted).convert("RGBA")))
         assert self._painted is not None
-        old, view = self._painted[0].view, s.view
+        old, view = self._painted[0].view, s.camera.view
         corners = view.to_pixels(np.array([old.to_world(0, 0), old.to_world(old.width, old.height)])).round(3).tolist()
         for layer in (self._image, self._overlay):
             dpg.delete_item(layer, children_only=True)
@@ -117,38 +124,47 @@ class MapView:
                 parent=self._image,
             )
         dpg.draw_image(self._texture.item, *corners, uv_max=self._corner, parent=self._image)
-        self._draw_handles()
+        self._outline_selection()
+        hovering = dpg.is_item_hovered(self.canvas) or self._drag is not None
+        for mark in self._tools.chosen.marks(view.to_world(*self.pointer), hovering):
+            self._draw_mark(mark)
         self._draw_sight()
 
     def _moved(self) -> None:
-        self._moved_at, self._session.framed = time.monotonic(), True
+        self._moved_at, self._session.camera.framed = time.monotonic(), True
 
-    def _draw_handles(self) -> None:
-        s, tools, layer = self._session, self._tools, self._overlay
-        theme, view, member = THEMES[s.preferences.theme], s.view, s.member()
+    def _outline_selection(self) -> None:
+        s, layer = self._session, self._overlay
+        ink, view, member = THEMES[s.preferences.theme].ink, s.camera.view, s.selection.member()
         if isinstance(member, Region):
             for ring in (ring for part in polygons_of(member.area) for ring in rings_of(part)):
-                dpg.draw_polyline(view.to_pixels(ring).tolist(), color=theme.ink, thickness=1.5, parent=layer)
-        if isinstance(member, Agent) and (handle := tools.turning_handle()) is not None and s.step == 0:
-            start, end = view.to_pixels(np.array([s.pose(member)[0], handle])).tolist()
-            dpg.draw_line(start, end, color=theme.ink, parent=layer)
-            dpg.draw_circle(end, self._ui.px(5), color=theme.ground, fill=theme.ink, parent=layer)
-        colour = theme.ink if tools.tool == Tool.ERASER else theme.of(tools.type)
-        hovering = dpg.is_item_hovered(self.canvas) or self._drag is not None
-        if tools.tool in (Tool.BRUSH, Tool.ERASER) and hovering:
-            dpg.draw_circle(
-                self.pointer.tolist(), tools.radius_m * view.scale, color=colour, thickness=1.5, parent=layer
-            )
-        if tools.corners:
-            corners = view.to_pixels(np.array(tools.corners)).tolist()
-            dpg.draw_polyline([*corners, self.pointer.tolist()], color=colour, thickness=1.5, parent=layer)
-            dpg.draw_circle(corners[0], self._ui.px(6), color=colour, parent=layer)
+                dpg.draw_polyline(view.to_pixels(ring).tolist(), color=ink, thickness=_OUTLINE_PX, parent=layer)
+        elif isinstance(member, Flow):
+            centre, reach = view.to_pixels(np.array(member.origin)), self._ui.px(ENTRY_HALF_SIDE_PX + _ENTRY_MARGIN_PX)
+            low, high = (centre - reach).tolist(), (centre + reach).tolist()
+            dpg.draw_rectangle(low, high, color=ink, thickness=_OUTLINE_PX, parent=layer)
+
+    def _draw_mark(self, mark: Mark) -> None:
+        theme, view, layer = THEMES[self._session.preferences.theme], self._session.camera.view, self._overlay
+        colour = theme.ink if mark.type is None else theme.of(mark.type)
+        if isinstance(mark, Line):
+            points = view.to_pixels(np.array(mark.points)).tolist()
+            dpg.draw_polyline(points, color=colour, thickness=_OUTLINE_PX, parent=layer)
+            return
+        centre = view.to_pixels(np.array(mark.centre)).tolist()
+        if mark.filled:
+            dpg.draw_circle(centre, mark.radius_px, color=theme.ground, fill=colour, parent=layer)
+        else:
+            dpg.draw_circle(centre, mark.radius_px, color=colour, thickness=_OUTLINE_PX, parent=layer)
 
     def _draw_sight(self) -> None:
-        s, sight, r = self._session, self._session.sight, self._session.rollouts
-        if sight and r and sight.focus[1] == s.agent and s.step < len(sight.routes) and r.valid[(*sight.focus, s.step)]:
-            ink, ego = THEMES[s.preferences.theme].ink, s.view.to_pixels(r.position[(*sight.focus, s.step)]).tolist()
-            for point in s.view.to_pixels(sight.neighbours[s.step]).tolist():
-                dpg.draw_line(ego, point, color=(*ink, 90), parent=self._overlay)
-            for point in s.view.to_pixels(sight.routes[s.step]).tolist():
-                dpg.draw_circle(point, self._ui.px(3), color=ink, parent=self._overlay)
+        s, sight, r = self._session, self._session.visible_sight(), self._session.results.rollouts
+        view, step = s.camera.view, s.playback.step
+        if sight is None or r is None or step >= len(sight.routes):
+            return
+        ink = THEMES[s.preferences.theme].ink
+        ego = view.to_pixels(r.position[s.playback.lead, s.selection.row, step]).tolist()
+        for point in view.to_pixels(sight.neighbours[step]).tolist():
+            dpg.draw_line(ego, point, color=(*ink, 90), parent=self._overlay)
+        for point in view.to_pixels(sight.routes[step]).tolist():
+            dpg.draw_circle(point, self._ui.px(3), color=ink, parent=self._overlay)

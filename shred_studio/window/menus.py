@@ -9,17 +9,18 @@ import dearpygui.dearpygui as dpg
 from shred_sim.scene.formats import BUILTIN, builtin_names
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.session import Session
-from shred_studio.editor.tools import Tools
+from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.picture import LAYERS
 from shred_studio.samples import SAMPLES
 from shred_studio.window import examples
 from shred_studio.window.filing import Filing
-from shred_studio.window.left_panel import TOOL_HINTS, TOOL_KEYS, TYPE_NAMES
+from shred_studio.window.left_panel import TYPE_NAMES
 from shred_studio.window.widgets import Item, Section, Widgets
 
 Action = Callable[[], object]
 _KEY_NAMES = {"Space": "Spacebar", "Esc": "Escape", "Enter": "Return", "[": "Open_Brace", "]": "Close_Brace"}
 _KEY_CODES = {"Page Up": 517, "Page Down": 518}  # Dear PyGui's own constants for these are stale
+_BRUSH_STEP = 1.25  # the factor by which a key changes the radius
 _EXPORTS = {
     "Picture (PNG)…": ".png",
     "Drawing (SVG)…": ".svg",
@@ -33,7 +34,7 @@ _EXPORTS = {
 
 class Menus:
     def __init__(
-        self, session: Session, tools: Tools, filing: Filing, ui: Widgets, restyle: Callable[..., None]
+        self, session: Session, tools: Toolbox, filing: Filing, ui: Widgets, restyle: Callable[..., None]
     ) -> None:
         self._session, self._tools, self._filing, self._ui = session, tools, filing, ui
         self._keys: dict[tuple[int, bool, bool], Action] = {}
@@ -56,7 +57,7 @@ class Menus:
             action()
 
     def refresh(self) -> None:
-        history = self._session.document.history
+        history = self._session.editing.document.history
         for name, label in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             dpg.configure_item(
                 self._ui.named[f"item {name}"], label=f"{name} {(label or '').lower()}", enabled=label is not None
@@ -66,7 +67,9 @@ class Menus:
     def _bind(self, shortcut: str, action: Action) -> None:
         *modifiers, name = shortcut.split("+")
         code = _KEY_CODES.get(name) or getattr(dpg, f"mvKey_{_KEY_NAMES.get(name, name)}")
-        self._keys[code, "Ctrl" in modifiers, "Shift" in modifiers] = action
+        chord = code, "Ctrl" in modifiers, "Shift" in modifiers
+        assert chord not in self._keys, f"{shortcut} is the shortcut of two things"
+        self._keys[chord] = action
 
     def _item(self, label: str, action: Action, shortcut: str = "") -> Item:
         if shortcut:
@@ -117,21 +120,21 @@ class Menus:
         self._item("Undo", partial(self._travel, "undo"), "Ctrl+Z")
         self._item("Redo", partial(self._travel, "redo"), "Ctrl+Shift+Z")
         dpg.add_separator()
-        self._item("Duplicate", self._session.duplicate_selected, "Ctrl+D")
-        self._item("Delete", self._session.delete_selected, "Delete")
+        self._item("Duplicate", self._session.selection.duplicate, "Ctrl+D")
+        self._item("Delete", self._session.selection.delete, "Delete")
         self._item("Deselect", self._escape, "Esc")
 
     def _view(self, restyle: Callable[..., None]) -> None:
         s = self._session
-        self._item("Fit the traffic", s.fit, "F")
-        self._item("Fit the whole map", partial(s.fit, True), "Shift+F")
+        self._item("Fit the traffic", s.camera.fit, "F")
+        self._item("Fit the whole map", partial(s.camera.fit, True), "Shift+F")
         dpg.add_separator()
         for layer in LAYERS:
             item = dpg.add_menu_item(
                 label=layer.capitalize(),
                 check=True,
-                default_value=layer not in s.hidden,
-                callback=partial(s.set_shown, layer),
+                default_value=layer not in s.camera.hidden,
+                callback=partial(s.camera.set_shown, layer),
             )
             self._ui.name(f"layer {layer}", item)
         dpg.add_separator()
@@ -143,14 +146,14 @@ class Menus:
 
     def _run(self) -> None:
         s = self._session
-        self._item("Fan out", s.fan_out, "F5")
-        self._item("Play or pause", s.toggle_playing, "Space")
-        self._item("Back to the start", partial(s.scrub, 0.0), "Home")
+        self._item("Fan out", s.dispatcher.fan_out, "F5")
+        self._item("Play or pause", s.playback.toggle, "Space")
+        self._item("Back to the start", partial(s.playback.scrub, 0.0), "Home")
         self._item("Pin or unpin the fan-out", s.toggle_pin, "Ctrl+P")
         self._item("Choose a policy…", self._filing.choose_policy)
 
     def _help(self) -> None:
-        lines = [f"{tool} ({TOOL_KEYS[tool]}): {hint}" for tool, hint in TOOL_HINTS.items()]
+        lines = [f"{tool.label} ({tool.shortcut}): {tool.hint}" for tool in self._tools.all]
         lines.append(
             "The wheel zooms at the pointer; the right or middle button pans with any tool. 1 to 4 choose the type."
         )
@@ -158,24 +161,24 @@ class Menus:
 
     def _bind_rest(self) -> None:
         s, tools = self._session, self._tools
-        for tool, key in TOOL_KEYS.items():
-            self._bind(key, partial(tools.choose, tool))
+        for tool in tools.all:
+            self._bind(tool.shortcut, partial(tools.choose, tool))
         for k, kind in enumerate(TYPE_NAMES.values(), 1):
-            self._bind(str(k), partial(setattr, tools, "type", kind))
+            self._bind(str(k), partial(setattr, tools.palette, "type", kind))
         self._bind("Ctrl+Y", partial(self._travel, "redo"))
-        self._bind("Enter", tools.close_polygon)
-        self._bind("[", lambda: setattr(tools, "radius_m", max(0.5, tools.radius_m / 1.25)))
-        self._bind("]", lambda: setattr(tools, "radius_m", min(20.0, tools.radius_m * 1.25)))
-        self._bind("Left", lambda: s.scrub((s.step - 1) * DT_S))
-        self._bind("Right", lambda: s.scrub((s.step + 1) * DT_S))
+        self._bind("Enter", lambda: tools.chosen.confirm())
+        self._bind("[", partial(tools.palette.scale_radius, 1 / _BRUSH_STEP))
+        self._bind("]", partial(tools.palette.scale_radius, _BRUSH_STEP))
+        self._bind("Left", lambda: s.playback.scrub((s.playback.step - 1) * DT_S))
+        self._bind("Right", lambda: s.playback.scrub((s.playback.step + 1) * DT_S))
 
     def _travel(self, way: str) -> None:
         self._tools.cancel()
-        getattr(self._session.document.history, way)()
+        getattr(self._session.editing.document.history, way)()
 
     def _escape(self) -> None:
         s = self._session
-        if not (self._tools.corners or s.draft):
-            s.selected = s.isolated = s.rollout = None
-        self._tools.cancel()
-        s.error = ""
+        if not self._tools.cancel():
+            s.selection.select(None)
+            s.playback.rollout = None
+        s.notices.error = ""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import dearpygui.dearpygui as dpg
 
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Agent, Controller, Region
+from shred_sim.scenario.model import Agent, Controller
 from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range, resolve
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
@@ -20,17 +20,18 @@ _GROUPS = {
     "rewards": "Reward weights",
     "scripted": "Scripted agents",
 }
-Owner = Region | Agent | AgentType
+Owner = edits.AnyMember | AgentType
 
 
 def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[str]) -> None:
     kind = owner if isinstance(owner, AgentType) else owner.type
-    by_type, trained = session.scenario.ranges.get(kind, {}), session.settings.resolved(kind)
+    by_type, trained = session.editing.scenario.ranges.get(kind, {}), session.options.settings.resolved(kind)
     own = by_type if isinstance(owner, AgentType) else owner.ranges
-    values = resolve(kind, trained, by_type, _logged_size(session, owner), own)
+    values = resolve(kind, trained | _start_speed(owner), by_type, _logged_size(session, owner), own)
     for group, title in _GROUPS.items():
         scripted = isinstance(owner, AgentType) or owner.controller in (Controller.IDM, Controller.CONSTANT_VELOCITY)
-        if (kind == AgentType.OTHER and group != "size") or (group == "scripted" and not scripted):
+        unused = (kind == AgentType.OTHER and group != "size") or (group == "scripted" and not scripted)
+        if unused and not any(PARAMETERS[name].group == group for name in own):
             continue
         opened = group in open_groups
         toggle = _toggler(open_groups, group, ui)
@@ -59,8 +60,15 @@ def _toggler(open_groups: set[str], group: str, ui: Widgets) -> Callable[[], Non
     return toggle
 
 
+def _start_speed(owner: Owner) -> dict[str, Range]:
+    """A placed agent draws none, unless the range is authored."""
+    if not isinstance(owner, Agent) or owner.track is not None:
+        return {}
+    return {"start_speed_mps": Range(owner.speed_mps or 0.0, owner.speed_mps or 0.0)}
+
+
 def _logged_size(session: Session, owner: Owner) -> dict[str, Range]:
-    log = session.document.scene.log
+    log = session.editing.document.scene.log
     if not (isinstance(owner, Agent) and log and owner.track in log.source_id):
         return {}
     length, width, _ = log.size[log.source_id.index(owner.track), log.current_step].round(2).tolist()
@@ -71,8 +79,10 @@ def _build_row(
     session: Session, ui: Widgets, owner: Owner, p: Parameter, values: Range, trained: Range, changed: bool
 ) -> None:
     def store(new: Range | None) -> None:
-        current = owner if isinstance(owner, AgentType) else session.member() or owner
-        session.commit(f"Change {p.name}", edits.set_range(session.document.scenario, current, p.name, new), p.name)
+        current = owner if isinstance(owner, AgentType) else session.selection.member() or owner
+        session.editing.commit(
+            f"Change {p.name}", edits.set_range(session.editing.document.scenario, current, p.name, new), p.name
+        )
 
     def change(low: float, high: float) -> None:
         try:
@@ -104,7 +114,7 @@ def _build_row(
             ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
     problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
     dpg.hide_item(problem)
-    idle = [remark for remark in session.remarks(_remark_owner(owner)) if remark.key == p.name]
+    idle = [remark for remark in session.results.remarks(_remark_owner(owner)) if remark.key == p.name]
     if changed and idle:
         ui.name(f"{p.name} warning", ui.text(idle[0].text, "warning"))
     elif changed and not values.within(_practised(p, trained)) and p.group != "scripted":

@@ -9,7 +9,7 @@ import numpy as np
 
 from shred_learn.baselines import BASELINES
 from shred_learn.evaluation.incidents import began
-from shred_sim.engine.layout import Event
+from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType
 from shred_studio.editor.messages import Hit, incident_text
@@ -27,33 +27,48 @@ class Results:
         self, session: Session, ui: Widgets, choose_policy: Callable[[], None], save_hit: Callable[[Hit], None]
     ) -> None:
         s, self._session, self._ui, self._choose_policy, self._save_hit = session, session, ui, choose_policy, save_hit
+        options, results = s.options, s.results
         self._seeds = 256
         ui.heading("Fan-out")
-        self._sections = [Section(lambda: s.policy, self._build_policy)]
+        self._sections = [Section(lambda: options.policy, self._build_policy)]
         ui.numbers(
-            "Rollouts", (s.count,), lambda n: setattr(s, "count", int(np.clip(round(n), 1, 256))), "1 to 256.", "%.0f"
+            "Rollouts",
+            (options.count,),
+            lambda n: setattr(options, "count", int(np.clip(round(n), 1, 256))),
+            "1 to 256.",
+            "%.0f",
         )
         ui.numbers(
             "Length",
-            (s.seconds,),
-            lambda t: setattr(s, "seconds", float(np.clip(round(t), 1, 120))),
+            (options.seconds,),
+            lambda t: setattr(options, "seconds", float(np.clip(round(t), 1, 120))),
             "1 to 120 seconds.",
             "%.0f s",
         )
         with dpg.group(horizontal=True):
-            ui.check("Vary the start", s.vary_start, partial(setattr, s, "vary_start"), "Spawn anew for each rollout.")
-            ui.check("After each edit", s.automatic, partial(setattr, s, "automatic"), "Otherwise press F5.")
+            ui.check(
+                "Vary the start",
+                options.vary_start,
+                partial(setattr, options, "vary_start"),
+                "Spawn anew for each rollout.",
+            )
+            ui.check(
+                "After each edit", options.automatic, partial(setattr, options, "automatic"), "Otherwise press F5."
+            )
         self._sections += [
-            Section(lambda: (s.rollouts, s.agent, s.rollout), self._build_agent),
+            Section(lambda: (results.rollouts, s.selection.row, s.playback.rollout), self._build_agent),
             Section(self._readings, self._build_readings),
-            Section(lambda: (s.rollouts, s.pinned, s.judged and s.judged.figures), self._build_figures),
-            Section(lambda: (s.rollouts, id(s.judged)), self._build_incidents),
+            Section(
+                lambda: (results.rollouts, results.pinned, results.judged and results.judged.figures),
+                self._build_figures,
+            ),
+            Section(lambda: (results.rollouts, id(results.judged)), self._build_incidents),
         ]
         ui.heading("Find failures")
         with dpg.group(horizontal=True):
             ui.button(
                 "Search",
-                lambda: s.search(self._seeds),
+                lambda: s.dispatcher.search(self._seeds),
                 "Play one rollout of each seed, and list those with a collision, off-road or red light.",
                 106,
             )
@@ -65,36 +80,37 @@ class Results:
                 2,
                 196,
             )
-        self._sections.append(Section(lambda: (len(s.hits), s.searched, self._searching), self._build_hits))
+        self._sections.append(Section(lambda: (len(results.hits), results.searched, self._searching), self._build_hits))
 
     @property
     def _searching(self) -> bool:
-        job = self._session.worker.job
+        job = self._session.dispatcher.worker.job
         return job is not None and job.kind == "search"
 
     def refresh(self) -> None:
         for section in self._sections:
             section.refresh()
-        if self._session.agent is not None and dpg.does_item_exist(self._ui.named.get("speed cursor", 0)):
-            dpg.set_value(self._ui.named["speed cursor"], [[self._session.step * DT_S]])
+        if self._session.selection.row is not None and dpg.does_item_exist(self._ui.named.get("speed cursor", 0)):
+            dpg.set_value(self._ui.named["speed cursor"], [[self._session.playback.step * DT_S]])
 
     def _build_policy(self) -> None:
-        s = self._session
-        options: dict[str, str | None] = {"Bundled policy": None} | {f"{name} (baseline)": name for name in BASELINES}
-        options |= {"…" + s.policy[-28:]: s.policy} if s.policy and s.policy not in BASELINES else {}
+        options, policy = self._session.options, self._session.options.policy
+        choices: dict[str, str | None] = {"Bundled policy": None} | {f"{name} (baseline)": name for name in BASELINES}
+        if policy and policy not in BASELINES:
+            choices["…" + policy[-28:]] = policy
         self._ui.choice(
             "Policy",
-            options | {_CHOOSE: _CHOOSE},
-            s.policy,
-            lambda name: self._choose_policy() if name == _CHOOSE else s.use_policy(name),
+            choices | {_CHOOSE: _CHOOSE},
+            policy,
+            lambda name: self._choose_policy() if name == _CHOOSE else options.use_policy(name),
         )
 
     def _build_agent(self) -> None:
-        s, ui, r, k = self._session, self._ui, self._session.rollouts, self._session.agent
+        s, ui, r, k = self._session, self._ui, self._session.results.rollouts, self._session.selection.row
         if r is None or k is None or not r.steps:
             return
         ui.heading(f"{AgentType(r.type[k]).label} {r.source_id[k]}")
-        theme, log, times = THEMES[s.preferences.theme], s.document.scene.log, np.arange(r.steps + 1) * DT_S
+        theme, log, times = THEMES[s.preferences.theme], s.editing.document.scene.log, np.arange(r.steps + 1) * DT_S
         faint = line_theme((*theme.of(r.type[k]), 110), 1.0)
         with dpg.plot(width=-1, height=ui.px(150), no_menus=True, no_mouse_pos=True, no_inputs=True):
             dpg.add_plot_axis(dpg.mvXAxis, label="s", auto_fit=True)
@@ -115,34 +131,31 @@ class Results:
                 dpg.set_axis_limits(axis, 0, 1.1 * top + 0.2)
 
     def _readings(self) -> dict[str, str]:
-        s, sight = self._session, self._session.sight
-        return (
-            sight.readings[min(s.step, len(sight.readings) - 1)]
-            if sight and sight.readings and sight.focus[1] == s.agent
-            else {}
-        )
+        sight, step = self._session.visible_sight(), self._session.playback.step
+        return sight.readings[min(step, len(sight.readings) - 1)] if sight and sight.readings else {}
 
     def _build_readings(self) -> None:
         if readings := self._readings():
             text = "It observes: " + "; ".join(f"{name.lower()} {value}" for name, value in readings.items())
-            r = self._session.rollouts
+            r = self._session.results.rollouts
             guessed = r is not None and r.lights_guessed and any("light" in name for name in readings)
             self._ui.name("readings", self._ui.text(text + ". Lights drawn as rings are guesses" * guessed, "faint"))
 
     def _build_figures(self) -> None:
-        s, ui = self._session, self._ui
+        s, results, ui = self._session, self._session.results, self._ui
         ui.heading("Figures")
-        columns = {name: _figures(r) for name, r in (("Now", s.rollouts), ("Pinned", s.pinned)) if r and r.steps}
-        if "Now" in columns and s.judged:
-            columns["Now"] |= s.judged.figures
+        columns = {
+            name: _figures(r) for name, r in (("Now", results.rollouts), ("Pinned", results.pinned)) if r and r.steps
+        }
+        if "Now" in columns and results.judged:
+            columns["Now"] |= results.judged.figures
         if "Pinned" in columns:
-            columns["Pinned"] |= s.pinned_figures
+            columns["Pinned"] |= results.pinned_figures
         with dpg.table(header_row=False, policy=dpg.mvTable_SizingStretchProp):
             for _ in range(1 + len(columns)):
                 dpg.add_table_column()
-            for name in ["", *dict.fromkeys(name for figures in columns.values() for name in figures)][
-                s.pinned is None :
-            ]:
+            heading = [""] if results.pinned else []  # the row of the columns' titles
+            for name in [*heading, *dict.fromkeys(name for figures in columns.values() for name in figures)]:
                 with dpg.table_row():
                     ui.text(name, "faint", wrap=False)
                     for title, figures in columns.items():
@@ -151,14 +164,14 @@ class Results:
             "Keep this fan-out, in grey, to compare with the next: after an edit, or with another "
             "policy. The seeds stay the same."
         )
-        ui.button("Unpin" if s.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
+        ui.button("Unpin" if results.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
 
     def _build_incidents(self) -> None:
         s, ui = self._session, self._ui
         ui.heading("Incidents")
-        if s.judged is None or s.rollouts is None:
+        if s.results.judged is None or s.results.rollouts is None:
             return
-        incidents = s.judged.incidents
+        incidents = s.results.judged.incidents
         ui.text(
             ", ".join(f"{n} × {kind}" for kind, n in Counter(i.kind for i in incidents).items())
             or "None in these rollouts.",
@@ -166,14 +179,14 @@ class Results:
         )
         with dpg.child_window(height=min(len(incidents), 5) * ui.px(22) + ui.px(16), show=bool(incidents)):
             for k, incident in enumerate(incidents[:_MOST_LISTED]):
-                label = f"{incident.rollout + 1}. {incident_text(incident, s.rollouts)}"
+                label = f"{incident.rollout + 1}. {incident_text(incident, s.results.rollouts)}"
                 self._link(f"incident {k}", label, partial(s.jump_to, incident))
 
     def _build_hits(self) -> None:
         s, ui = self._session, self._ui
-        if s.searched and not self._searching:
-            ui.name("search result", ui.text(f"{len(s.hits)} failing seeds found.", "faint"))
-        for k, hit in enumerate(s.hits[:_MOST_LISTED]):
+        if s.results.searched and not self._searching:
+            ui.name("search result", ui.text(f"{len(s.results.hits)} failing seeds found.", "faint"))
+        for k, hit in enumerate(s.results.hits[:_MOST_LISTED]):
             with dpg.group(horizontal=True):
                 ui.button(
                     "Save…",
@@ -193,7 +206,7 @@ class Results:
 
 
 def _figures(r: Rollouts) -> dict[str, str]:
-    placed, figures = r.valid[:, :, 0] & ~r.obstacle, {}
+    placed, figures = r.valid.any(axis=2) & ~r.obstacle, {}
     groups = {"Ego": placed & r.ego, "Traffic": placed & ~r.ego} if r.ego.any() else {"Agents": placed}
     for group, among in groups.items():
         for name, event in (("colliding", Event.COLLISION), ("off-road", Event.OFF_ROAD)):

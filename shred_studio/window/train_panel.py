@@ -107,14 +107,14 @@ class TrainPanel:
             run.poll()
             self._show(run)
             if form.preview and run.checkpoint_time:
-                self._session.use_policy(str(run.folder.path), run.checkpoint_time)
+                self._session.options.use_policy(str(run.folder.path), run.checkpoint_time)
 
     def _build_files(self) -> None:
         if self._form.on == _FILES:
             self._ui.entry("Path", self._form.files, partial(setattr, self._form, "files"))
 
     def _request(self, resume: bool = False, overwrite: bool = False) -> TrainRequest:
-        form, policy, folder = self._form, self._session.policy, Path(self._form.folder).expanduser().absolute()
+        form, policy, folder = self._form, self._session.options.policy, Path(self._form.folder).expanduser().absolute()
         sources: tuple[str, ...] = () if form.on == _MAPS else (os.path.abspath(os.path.expanduser(form.files)),)
         if form.on == _SCENARIO:
             sources = (str(self._snapshot(folder).path),)
@@ -126,7 +126,7 @@ class TrainPanel:
         return TrainRequest(folder, sources, form.minutes, init, resume, overwrite)
 
     def _snapshot(self, folder: Path) -> Snapshot:
-        document = self._session.document
+        document = self._session.editing.document
         if self._last_snapshot is None or self._last_snapshot.of != (document.scenario, folder):
             self._last_snapshot = Snapshot(document, folder)
         return self._last_snapshot
@@ -182,7 +182,7 @@ class TrainPanel:
     def _set_preview(self, wanted: bool) -> None:
         self._form.preview = wanted
         if not wanted:
-            self._session.use_policy(None)
+            self._session.options.use_policy(None)
 
     def _show(self, run: TrainingRun) -> None:
         last = run.lines[-1] if run.lines else None

@@ -1,0 +1,34 @@
+"""Which part of the map is shown, and with which layers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shred_sim.scenario.model import Point
+from shred_studio.editor.editing import Editing
+from shred_studio.editor.results import Results
+from shred_studio.render.picture import action_view
+from shred_studio.render.view import View
+
+_CLOSE_UP_PX_PER_M = 12.0
+
+
+class Camera:
+    def __init__(self, editing: Editing, results: Results) -> None:
+        self._editing, self._results = editing, results
+        self.view = View(0, 0, 1, 800, 600)
+        self.framed = False  # until the first fan-out, or the user, has set the view
+        self.hidden = frozenset({"lane centres"})  # layers, and labels of types
+
+    def fit(self, whole_map: bool = False) -> None:
+        rollouts = None if whole_map else self._results.rollouts
+        self.view = action_view(self._editing.document.scene, rollouts, self.view.width, self.view.height)
+
+    def close_in_on(self, x: float, y: float) -> None:
+        self.view = replace(self.view, x=x, y=y, scale=max(self.view.scale, _CLOSE_UP_PX_PER_M))
+
+    def set_shown(self, layer: str, shown: bool) -> None:
+        self.hidden = self.hidden - {layer} if shown else self.hidden | {layer}
+
+    def pixels_between(self, a: Point | np.ndarray, b: Point | np.ndarray) -> float:
+        return float(np.linalg.norm(np.subtract(a, b))) * self.view.scale

@@ -1,0 +1,21 @@
+"""The open document, and the edit that is under way."""
+
+from shred_sim.scenario.model import Scenario
+from shred_studio.editor.document import Document
+
+
+class Editing:
+    def __init__(self, document: Document) -> None:
+        self.open(document)
+
+    def open(self, document: Document) -> None:
+        self.document = document
+        self.draft: Scenario | None = None  # what a gesture would commit if it ended now
+
+    @property
+    def scenario(self) -> Scenario:
+        """As the window shows it: with the draft, if there is one."""
+        return self.draft or self.document.scenario
+
+    def commit(self, label: str, scenario: Scenario, gesture: object = None) -> None:
+        self.document.history.commit(label, scenario, gesture)
