@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from shred_learn.actor import Actor
-from shred_learn.fanout import Play, episode
-from shred_sim.engine.layout import LEDGER, Agent, Feedback, Term
+from shred_learn.rollout.fanout import episode
+from shred_learn.rollout.policy_handle import PolicyHandle
+from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.engine.settings import SimSettings
 from shred_sim.scenario import model
 from shred_sim.scenario.parameters import Range
@@ -73,44 +73,42 @@ class Bench:
 
     def __init__(self, scene, *agents, settings=None, worlds=1, **fields):
         scenario = model.Scenario(map=NOWHERE, agents=agents, **fields)
-        self.play = Play(
-            scenario, Actor("test", settings or SimSettings()), [episode(0, k, True) for k in range(worlds)], scene
-        )
-        self.sim = self.play.sim
+        handle, episodes = PolicyHandle("test", settings or SimSettings()), [episode(0, k, True) for k in range(worlds)]
+        self.runner = RolloutRunner([scenario], handle, episodes, 1000, [scene])
+        self.env = self.runner.env
 
     def step(self, *actions, times=1):
         """One action for each agent of the first world, in the order given; by default they cruise."""
-        state = self.sim.state[0].cpu()
-        chosen = torch.zeros(len(self.sim.feedback), dtype=torch.int32)
-        for k, row in enumerate(state[:, Agent.ROW].long()):
-            if row >= 0:
-                chosen[row] = actions[k] if k < len(actions) else CRUISE[AgentType(int(state[k, Agent.TYPE]))]
+        state, chosen = self.env.agents.read(0), torch.zeros(self.env.policy_rows, dtype=torch.int32)
+        for k, (row, kind) in enumerate(zip(state["life"]["row"], state["body"]["type"], strict=True)):
+            if 0 <= row < len(chosen):
+                chosen[row] = actions[k] if k < len(actions) else CRUISE[AgentType(kind)]
         for _ in range(times):
-            self.sim.step(chosen.to(self.sim.device))
-            self.play.recorder.record()
+            self.env.step(chosen)
+            self.runner.recorder.record()
 
     def random_steps(self, count):
         generator = torch.Generator().manual_seed(0)
         for _ in range(count):
-            self.sim.step(
-                torch.randint(12, (len(self.sim.feedback),), generator=generator).to(self.sim.device, torch.int32)
-            )
-            self.sim.observe(self.sim.new_observation())
-            self.play.recorder.record()
+            self.env.step(torch.randint(12, (self.env.policy_rows,), generator=generator))
+            self.runner.recorder.record()
         return self.rollouts
 
     @property
     def rollouts(self):
-        return self.play.rollouts()
+        return self.runner.rollouts()
 
-    def value(self, column, k=0):
-        return float(self.sim.state[0, k, column])
+    def state(self, k=0):
+        return self.env.agents.read((0, k))
 
-    def earned(self, term: Term, k=0):
-        return self.value(LEDGER + term, k)
+    def value(self, name, k=0):
+        return float(self.state(k)["kinematics"][name])
+
+    def earned(self, term, k=0):
+        return float(self.state(k)["reward_sums"][term])
 
     def reward(self, k=0):
-        return float(self.sim.feedback[int(self.value(Agent.ROW, k)), Feedback.REWARD])
+        return float(self.env.output.reward[int(self.state(k)["life"]["row"])])
 
 
 def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0)), types=()):

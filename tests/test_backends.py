@@ -19,7 +19,7 @@ FAN_OUT = """
 import hashlib
 from shred_sim.engine import runtime
 runtime.start("cpu", {threads})
-from shred_learn.fanout import fan_out
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.sources import open_scenario
 print(hashlib.sha256(fan_out(open_scenario("builtin:crossroads")).position.tobytes()).hexdigest())
 """

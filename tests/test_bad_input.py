@@ -18,7 +18,7 @@ from builders import waymo_record
 from conftest import ROOT
 from shred_learn.policy.card import METADATA_KEY, policy_path, read_card
 from shred_learn.policy.checkpoint import load_policy
-from shred_sim.engine.prepare.chart import build_chart
+from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.errors import InputError
 from shred_sim.files import asset
 from shred_sim.scenario.reader import read_scenario
@@ -196,7 +196,7 @@ def test_damaged_files_open_or_give_one_line(kind, shared, tmp_path, count=24):
     for mutated in mutations(content, count):
         path.write_bytes(pack(mutated))
         try:
-            read() if read else build_chart(read_scene(str(path)))
+            read() if read else compile_map(read_scene(str(path)))
         except InputError as error:
             causes.append(str(error))
     assert len(causes) >= count // 8 and all("\n" not in cause for cause in causes)

@@ -8,8 +8,8 @@ from PIL import Image
 import shred_studio as shred
 from builders import waymo_record
 from conftest import python
-from shred_learn.actor import load_actor
 from shred_learn.evaluation.drive import drive_test
+from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError
@@ -88,12 +88,12 @@ def test_training_runs_to_its_end_on_the_rest(cli, folder):
 def test_a_bad_scene_in_a_later_pool_is_left_out(folder):
     code = f"""
 from shred_learn.training.config import preset, with_settings
-from shred_learn.training.team import Team
+from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.trainer import Trainer
 from shred_sim.batch import Batch
 from shred_sim.scenario.sources import scenarios_in
 config = with_settings(preset("laptop"), ["worlds.count=1", "pool=1", "lifetime_steps=8"])
-trainer = Trainer(config, scenarios_in([{str(folder / "in")!r}], Batch()), Team())
+trainer = Trainer(config, scenarios_in([{str(folder / "in")!r}], Batch()), ProcessGroup())
 trainer.start_worlds()
 while len(trainer.pool.batch.skipped) < 2:
     trainer.train_once(0.1)
@@ -136,7 +136,7 @@ def test_a_planners_own_error_ends_the_batch_instead_of_sparing_it_the_hard_scen
         agent = f"{{position: [-60, -1.65], speed_mps: {speed}}}"
         (tmp_path / f"{speed}.yaml").write_text(f"map: builtin:crossroads\nagents: [{agent}]\n")
     with pytest.raises(ZeroDivisionError):
-        drive_test(scenarios_in([tmp_path]), load_actor("fragile:drive"), 1, 0.2, Batch(), lambda *_: "")
+        drive_test(scenarios_in([tmp_path]), open_policy("fragile:drive"), 1, 0.2, Batch(), lambda *_: "")
 
 
 def test_scenarios_saved_from_one_map_keep_their_outputs_apart(cli, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 from builders import Bench, agent, line, overpass, straight_road
-from shred_sim.engine.layout import Event
+from shred_sim.events import Event
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.geometry import box_corners, rings_of, with_height
 from shred_sim.scene.model import AgentType, Lane, LaneKind, RoadMap, Scene

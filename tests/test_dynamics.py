@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from builders import Bench, agent, straight_road
-from shred_sim.engine.layout import Agent
 from shred_sim.engine.settings import SimSettings
 from shred_sim.scene.model import AgentType
 
@@ -72,19 +71,11 @@ def test_each_step_matches_the_equations(kind, reference, actions, speed, seed):
     rng = np.random.default_rng(seed)
 
     def state():
-        columns = {
-            "h": Agent.HEADING,
-            "v": Agent.SPEED,
-            "a": Agent.ACCEL,
-            "b": Agent.LATERAL_ACCEL,
-            "steer": Agent.STEER,
-        }
-        return {"p": complex(bench.value(Agent.X), bench.value(Agent.Y))} | {
-            k: bench.value(c) for k, c in columns.items()
-        }
+        names = {"h": "heading", "v": "speed", "a": "accel", "b": "lateral_accel", "steer": "steer"}
+        return {"p": complex(*bench.state()["kinematics"]["xy"])} | {k: bench.value(name) for k, name in names.items()}
 
     for action in np.repeat(rng.integers(actions, size=40), 3).tolist():
-        expected = reference(state(), action, 0.6 * bench.value(Agent.LENGTH))
+        expected = reference(state(), action, 0.6 * float(bench.state()["body"]["size"][0]))
         bench.step(action)
         for name in ("p", "h", "v"):
             assert state()[name] == pytest.approx(expected[name], abs=1e-4), (name, action)
@@ -100,7 +91,7 @@ def test_a_car_at_full_lock_drives_a_circle_of_the_ackermann_radius():
 def test_a_braking_car_stops_and_does_not_reverse_by_default():
     bench = Bench(straight_road(), agent(-100, -1.75, 0, 5.0))
     bench.step(1, times=40)
-    assert bench.rollouts.speed.min() == 0.0 == bench.value(Agent.SPEED)
+    assert bench.rollouts.speed.min() == 0.0 == bench.value("speed")
 
 
 def test_homogeneous_dynamics_give_a_pedestrian_the_vehicles_jerk_input():
@@ -108,4 +99,4 @@ def test_homogeneous_dynamics_give_a_pedestrian_the_vehicles_jerk_input():
         straight_road(), agent(0, 5, 0, 1.0, AgentType.PEDESTRIAN), settings=SimSettings(homogeneous_dynamics=True)
     )
     bench.step(10, times=2)
-    assert bench.value(Agent.SPEED) == pytest.approx(1.0 + 0.5 * 4 * 0.2**2, abs=1e-5)
+    assert bench.value("speed") == pytest.approx(1.0 + 0.5 * 4 * 0.2**2, abs=1e-5)

@@ -8,7 +8,7 @@ from shred_learn.evaluation.crowd import group_figures
 from shred_learn.evaluation.incidents import Incident, find_incidents
 from shred_learn.evaluation.intervals import paired_difference, ratio
 from shred_learn.evaluation.outcomes import count_outcomes
-from shred_learn.fanout import fan_out
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.model import Controller, Scenario
 from shred_sim.scene.geometry import with_height
 from shred_sim.scene.model import AgentType, Light, Signal

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from builders import NOWHERE, line
-from shred_learn.actor import load_actor
 from shred_learn.evaluation.interplan.cases import FAMILIES, MAPS, Case
 from shred_learn.evaluation.interplan.corridors import Corridor
 from shred_learn.evaluation.interplan.score import Drive, score_drive
 from shred_learn.evaluation.planning import make_cases, planning_test
-from shred_learn.fanout import fan_out
+from shred_learn.rollout.fanout import fan_out
+from shred_learn.rollout.policy_handle import open_policy
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scene.edges import RoadEdges
@@ -105,8 +105,8 @@ def test_in_every_case_the_ego_starts_clear_and_can_reach_its_goal(cases):
 
 def test_every_family_can_be_solved_and_standing_still_scores_nothing(cases):
     sample = cases[8::10]
-    assert planning_test(sample, load_actor(), repeats=4).solved == 8
-    assert planning_test(sample, load_actor("stationary")).score == 0
+    assert planning_test(sample, open_policy(), repeats=4).solved == 8
+    assert planning_test(sample, open_policy("stationary")).score == 0
 
 
 def test_an_exported_case_replays_its_result(cli, tmp_path):

@@ -7,9 +7,8 @@ from shred_learn.policy.network import Policy
 from shred_learn.policy.popart import PopArt
 from shred_learn.training.advantages import moment_sums, prioritise, standardise, vtrace
 from shred_learn.training.config import preset, with_settings
-from shred_learn.training.team import Team
+from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.trainer import Trainer
-from shred_sim.engine.layout import Feedback
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.scenario.sources import open_scenario
@@ -19,8 +18,10 @@ def column(*values):
     return torch.tensor(values, dtype=torch.float32)[:, None]
 
 
-def advantages(ended=(0, 0, 0), live=(1, 1, 1), ratio=(1, 1, 1)):
-    result = vtrace(column(1, 0, 2), column(0.5, 1, 0, 4), column(*ended), column(*live), column(*ratio), 0.5, 0.5)
+def advantages(terminated=(0, 0, 0), valid=(1, 1, 1), ratio=(1, 1, 1)):
+    result = vtrace(
+        column(1, 0, 2), column(0.5, 1, 0, 4), column(*terminated), column(*valid), column(*ratio), 0.5, 0.5
+    )
     return result[:, 0].tolist()
 
 
@@ -33,12 +34,12 @@ def test_vtrace_cuts_back_for_low_ratios_and_clips_high_ones():
 
 
 def test_a_crash_bootstraps_from_nothing():
-    assert advantages(ended=(0, 1, 0), live=(1, 1, 0)) == [0.75, -1.0, 0.0]
+    assert advantages(terminated=(0, 1, 0), valid=(1, 1, 0)) == [0.75, -1.0, 0.0]
 
 
 def test_standardising_ignores_dead_steps():
-    values, live = column(1, 3, 100), column(1, 1, 0)
-    assert standardise(values, moment_sums(values, live))[:2, 0].tolist() == pytest.approx([-1, 1])
+    values, valid = column(1, 3, 100), column(1, 1, 0)
+    assert standardise(values, moment_sums(values, valid))[:2, 0].tolist() == pytest.approx([-1, 1])
 
 
 def test_replay_draws_by_advantage_and_its_weights_undo_that():
@@ -66,14 +67,14 @@ def test_the_paper_network_has_six_point_seven_million_parameters():
 def test_neighbours_are_a_set_and_padding_counts_for_nothing():
     wide, narrow = (Policy(SimSettings(neighbours=n), NetworkSettings()) for n in (4, 2))
     narrow.load_state_dict(wide.state_dict())
-    ego, first, second = torch.randn(3, wide.shape.ego), torch.randn(3, 24), torch.randn(3, 24)
+    ego, first, second = torch.randn(3, wide.layout.ego.numbers), torch.randn(3, 24), torch.randn(3, 24)
     padded = torch.cat([ego, second, torch.zeros(3, 48), first], dim=1)
     torch.testing.assert_close(wide.encode(padded), narrow.encode(torch.cat([ego, first, second], dim=1)))
 
 
 def small_trainer(*settings, source="builtin:t-junction"):
     config = with_settings(preset("laptop"), ["worlds.count=8", "precision=float32", *settings])
-    trainer = Trainer(config, [open_scenario(source)], Team())
+    trainer = Trainer(config, [open_scenario(source)], ProcessGroup())
     trainer.start_worlds()
     return trainer
 
@@ -83,24 +84,24 @@ def test_replaying_a_segment_gives_the_chances_with_which_it_was_played():
     trainer.train_once(0.1)  # so that the next segment starts with memories
     batch = trainer.collector.collect(1.0)
     rows = torch.arange(batch.reward.shape[1], device=batch.reward.device)
-    log_chance, _, value, _ = trainer.learner._evaluate(batch, rows, batch.spans, batch.reward)
-    assert batch.first_memory.abs().sum() > 0
-    torch.testing.assert_close(log_chance, batch.log_chance, atol=1e-3, rtol=0)
+    log_prob, _, value, _ = trainer.learner._evaluate(batch, rows, batch.spans, batch.reward)
+    assert batch.first_lstm_state.abs().sum() > 0
+    torch.testing.assert_close(log_prob, batch.log_prob, atol=1e-3, rtol=0)
     torch.testing.assert_close(value, batch.value[:-1], atol=1e-3, rtol=0)
 
 
 def test_a_new_episode_starts_with_a_blank_memory():
     trainer = small_trainer("episode_steps=32")
     trainer.train_once(0.1)
-    assert not trainer.collector.collect(1.0).first_memory.any()
+    assert not trainer.collector.collect(1.0).first_lstm_state.any()
 
 
 def test_episodes_that_a_change_of_world_cuts_short_are_counted():
     trainer, begun = small_trainer("lifetime_steps=32", "episode_steps=8"), 0
     for _ in range(3):  # every world changes after every segment
-        begun += int(trainer.collector.sim.feedback[:, Feedback.LIVE].sum())
+        begun += int(trainer.collector.env.output.valid.sum())
         trainer.train_once(0.1)
-    line = trainer.tally.read(trainer.team)
+    line = trainer.metrics.read(trainer.group)
     assert sum(line[kind]["episodes"] for kind in ("vehicle", "pedestrian", "cyclist")) == begun > 700
 
 
@@ -109,7 +110,7 @@ def test_self_play_from_random_weights_learns_to_stay_on_the_road():
     for update in range(60):
         trainer.train_once(update / 60)
         if update in (2, 44, 59):
-            lines.append(trainer.tally.read(trainer.team))
+            lines.append(trainer.metrics.read(trainer.group))
     first, last = lines[0]["vehicle"], lines[-1]["vehicle"]
     assert first["offroad"] > 0.4 and last["offroad"] < 0.2 and last["goal"] > first["goal"]
     assert len({float(head.value.mean) for head in trainer.policy.heads}) == 3
@@ -121,17 +122,17 @@ def test_self_play_from_random_weights_learns_to_stay_on_the_road():
 def test_each_ablation_is_one_setting(setting):
     trainer = small_trainer(setting)
     trainer.train_once(0.1)
-    line = trainer.tally.read(trainer.team)
+    line = trainer.metrics.read(trainer.group)
     assert ("pedestrian" in line) == ("scripted" not in setting) and np.isfinite(line["policy_loss"])
     assert (trainer.policy.heads[1].actor.out_features == 12) == ("dynamics" in setting)
 
 
 def test_only_the_named_ablation_trains_from_the_log(waymo):
     spawned, logged = (
-        small_trainer(*settings, source=waymo).collector.sim.stages[0] for settings in ((), ("logged_starts=true",))
+        small_trainer(*settings, source=waymo).collector.env.scenarios[0] for settings in ((), ("logged_starts=true",))
     )
-    assert {role.track for role in spawned.cast} == {None} and not len(spawned.targets)
-    assert len(logged.cast) == 50 and len(logged.targets) > 10
+    assert {spec.track for spec in spawned.specs} == {None} and not len(spawned.targets)
+    assert len(logged.specs) == 50 and len(logged.targets) > 10
 
 
 @pytest.mark.parametrize(

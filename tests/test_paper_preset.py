@@ -8,25 +8,24 @@ import torch
 from msgspec import structs
 
 from builders import Bench, agent, straight_road
-from shred_learn.fanout import episode
 from shred_learn.policy import network
 from shred_learn.policy.card import NetworkSettings
+from shred_learn.rollout.fanout import episode
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.sizing import rows_per_rank
 from shred_sim.engine import runtime
-from shred_sim.engine.layout import Agent, Event, Feedback
-from shred_sim.engine.observation import PAPER_EGO, PAPER_PARAMETERS, with_pinned_scaling
-from shred_sim.engine.simulator import Simulator
+from shred_sim.engine.environment import Environment
+from shred_sim.engine.observations.layout import pinned
+from shred_sim.events import Event
+from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.model import ROAD_USERS, AgentType
 
 PAPER = preset("paper")
 
 
 def observed(bench):
-    rows = (
-        bench.sim.observe(bench.sim.new_observation())[:, PAPER_EGO - len(PAPER_PARAMETERS) : PAPER_EGO].cpu().numpy()
-    )
-    return [dict(zip(PAPER_PARAMETERS, rows[span].T, strict=True)) for span in bench.sim.row_spans]
+    rows, names = bench.env.observe().cpu().numpy(), bench.env.layout.ego.names
+    return [{name: rows[span, k] for k, name in enumerate(names) if name in PARAMETERS} for span in bench.env.row_spans]
 
 
 def test_each_range_is_observed_from_minus_one_to_one_and_a_fixed_one_as_zero():
@@ -39,8 +38,8 @@ def test_each_range_is_observed_from_minus_one_to_one_and_a_fixed_one_as_zero():
 
 
 def test_a_policys_scaling_stays_when_its_ranges_are_changed():
-    pinned = structs.replace(PAPER, sim=with_pinned_scaling(PAPER.sim))
-    tuned = with_settings(pinned, ["ranges.vehicle.collision_weight=3"])
+    stored = structs.replace(PAPER, sim=pinned(PAPER.sim))
+    tuned = with_settings(stored, ["ranges.vehicle.collision_weight=3"])
     assert observed(Bench(straight_road(), traffic=(1, 0, 0), settings=tuned.sim))[0][
         "collision_weight"
     ] == pytest.approx(1)
@@ -60,19 +59,19 @@ def test_the_lstm_runs_in_float32_outside_any_autocast(backend):
     head, kind, seen = policy.heads[0], backend.device.type, []
     head.lstm.register_forward_hook(lambda _, __, out: seen.append((torch.is_autocast_enabled(kind), out[0].dtype)))
     with torch.autocast(kind, torch.bfloat16):
-        head(torch.zeros(4, 2, 128, device=backend.device), policy.blank_memory(2))
+        head(torch.zeros(4, 2, 128, device=backend.device), policy.blank_lstm_state(2))
     assert seen == [(False, torch.float32)]
 
 
 def test_a_crash_is_no_way_out_of_the_costs_to_come():
     def total(*others):
         walker = agent(0, -4, 0, 1, AgentType.PEDESTRIAN, ranges={"road_incursion_weight": 2, "collision_weight": 0.5})
-        stage = Bench(straight_road(), walker, *others, settings=PAPER.sim).play.stage
-        sim, earned = Simulator([stage], [episode(0)], PAPER.sim, PAPER.practice), 0.0
+        compiled = Bench(straight_road(), walker, *others, settings=PAPER.sim).env.scenarios
+        env, earned = Environment(compiled, [episode(0)], PAPER.sim, PAPER.practice), 0.0
         for _ in range(40):
-            sim.step(torch.full((1,), 12, dtype=torch.int32, device=sim.device))
-            earned += float(sim.feedback[0, Feedback.REWARD])
-        return earned, bool(int(sim.agents[0, Agent.HISTORY]) & Event.COLLISION)
+            env.step(torch.tensor([12]))
+            earned += float(env.output.reward[0])
+        return earned, bool(env.agents.columns.life.history[0, 0] & Event.COLLISION)
 
     (alone, _), (crashing, crashed) = total(), total(agent(3, -4, controller="still"))
     assert crashed and alone == pytest.approx(-8) and crashing == pytest.approx(alone - 0.6)

@@ -11,7 +11,7 @@ import shred_studio as shred
 from builders import NOWHERE, TRACKS, agent, overpass, straight_road, waymo_record
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.evaluation.outcomes import count_outcomes
-from shred_learn.fanout import fan_out
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.model import Controller, Region, Scenario
 from shred_sim.scene.model import AgentType
 

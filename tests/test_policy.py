@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from builders import NOWHERE, agent, line
-from shred_learn.fanout import fan_out
-from shred_sim.engine.layout import Event
+from shred_learn.rollout.fanout import fan_out
+from shred_sim.events import Event
 from shred_sim.scenario.model import Goal, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import SceneRef

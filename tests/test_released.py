@@ -14,11 +14,11 @@ import torch
 import shred_studio as shred
 from builders import CRUISE
 from conftest import ROOT
-from shred_learn.actor import load_actor
-from shred_learn.fanout import Play, episode
 from shred_learn.policy.card import read_card
+from shred_learn.rollout.fanout import episode
+from shred_learn.rollout.policy_handle import open_policy
+from shred_learn.rollout.runner import RolloutRunner
 from shred_learn.training.run_folder import RunFolder
-from shred_sim.engine.layout import Agent
 from shred_sim.rollouts import read_poses
 from shred_sim.scenario.model import Controller, Goal, GoalKind
 from shred_sim.scenario.parameters import Range
@@ -31,24 +31,24 @@ PRESETS = ("laptop", "paper")
 
 def on_the_fixed_state(policy, seed=0):
     """Each driven agent's observations and logits over six steps in which everybody speeds up and bears left."""
-    play = Play(shred.load(V1 / "fixed-state.yaml"), load_actor(policy), [episode(seed)])
-    sim, network = play.sim, play.network
-    rows = {role.group: int(sim.state[0, k, Agent.ROW]) for k, role in enumerate(play.stage.cast)}
-    actions, memory = torch.zeros(len(sim.feedback), dtype=torch.int32), network.blank_memory(len(sim.feedback))
-    for kind, span, nudge in zip(ROAD_USERS, sim.row_spans, (4, 6, 8), strict=True):
+    runner = RolloutRunner([shred.load(V1 / "fixed-state.yaml")], open_policy(policy), [episode(seed)], 6)
+    env, network = runner.env, runner.loop.network
+    rows = {spec.group: int(env.agents.columns.life.row[0, k]) for k, spec in enumerate(env.scenarios[0].specs)}
+    actions, memory = torch.zeros(env.policy_rows, dtype=torch.int32), network.blank_lstm_state(env.policy_rows)
+    for kind, span, nudge in zip(ROAD_USERS, env.row_spans, (4, 6, 8), strict=True):
         actions[span] = CRUISE[kind] + nudge
     found = {}
     for _ in range(6):
-        observation = sim.observe(sim.new_observation())
+        observation = env.observe().clone()
         with torch.no_grad():
             features = network.encode(observation)
-            by_type = [head.step(features[span], memory[:, span])[0].T for head, span in network.by_type(sim.row_spans)]
+            by_type = [head.step(features[span], memory[:, span])[0].T for head, span in network.by_type(env.row_spans)]
         logits = [row for of_type in by_type for row in of_type]
         for name, row in rows.items():
             if row >= 0:
                 found.setdefault(f"{name} observation", []).append(observation[row].cpu().numpy())
                 found.setdefault(f"{name} logits", []).append(logits[row].cpu().numpy())
-        sim.step(actions.to(sim.device))
+        env.step(actions.to(env.device))
     return {name: np.array(steps) for name, steps in found.items()}
 
 

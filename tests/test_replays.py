@@ -13,8 +13,8 @@ from builders import NOWHERE, TRACKS, agent, straight_road, waymo_record
 from conftest import ROOT
 from shred_learn.evaluation.crowd import group_figures
 from shred_learn.evaluation.outcomes import count_outcomes
-from shred_learn.fanout import fan_out
-from shred_sim.engine.layout import Event
+from shred_learn.rollout.fanout import fan_out
+from shred_sim.events import Event
 from shred_sim.scenario.model import Scenario
 
 pytestmark = pytest.mark.usefixtures("planners")

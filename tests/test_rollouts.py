@@ -10,8 +10,8 @@ from PIL import Image
 
 from builders import NOWHERE, agent, mirrored, straight_road, waymo_record
 from conftest import ROOT, python
-from shred_learn.actor import load_actor
-from shred_learn.fanout import Play, episode, fan_out
+from shred_learn.rollout.fanout import episode, fan_out, play
+from shred_learn.rollout.policy_handle import open_policy
 from shred_sim.scenario.model import Goal, Goals, Scenario
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import tfrecord
@@ -102,14 +102,14 @@ def test_a_fan_out_shares_its_start_unless_asked_and_a_rollout_ignores_its_batch
         assert (getattr(same, name)[0, :, 0] == getattr(same, name)[2, :, 0]).all()
     assert (varied.position[0, :, 0] != varied.position[2, :, 0]).any()
     np.testing.assert_allclose(
-        Play(scenario, load_actor(), [episode(0, 2)]).run(20).position[0], same.position[2], atol=1e-3
+        play(scenario, open_policy(), [episode(0, 2)], 20).position[0], same.position[2], atol=1e-3
     )
     assert (fan_out(replace(scenario, seed=1), rollouts=1, seconds=2).position[0] != same.position[0]).any()
 
 
 def test_left_hand_traffic_is_the_mirror_image_of_right_hand():
     def futures(scene, side):
-        car = agent(-100, -1.75 * side, 5 * side, 8, goal=Goal.at(-30, -5.25 * side))
+        car = agent(-100, -1.75 * side, 5 * side, 8, name="car", goal=Goal.at(-30, -5.25 * side))
         return fan_out(Scenario(map=NOWHERE, agents=(car,)), rollouts=2, scene=scene)
 
     right, left = futures(straight_road(), 1), futures(mirrored(straight_road()), -1)

@@ -11,8 +11,8 @@ import shred_studio as shred
 from builders import NOWHERE, agent, line, straight_road, waymo_record
 from shred_learn.evaluation.outcomes import count_outcomes
 from shred_learn.evaluation.realism import logged_poses
-from shred_learn.fanout import fan_out
-from shred_sim.engine.layout import Event
+from shred_learn.rollout.fanout import fan_out
+from shred_sim.events import Event
 from shred_sim.scenario.model import Controller, Goal, Scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Lane, LaneKind, Light, Signal, StopSign

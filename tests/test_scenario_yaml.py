@@ -81,7 +81,7 @@ def test_utf16_reads_and_saves_with_its_comments():
         ("version: 2", "version: 3\nweather: rain", "newer"),
         ("map: builtin:crossroads", "", "needs a 'map'"),
         ("{point: [-10, -11]}", "{region: school gat}", "did you mean 'school gate'"),
-        ("turning car", "school gate", "two regions or agents"),
+        ("turning car", "school gate", "two regions, agents or flows"),
         ("    type: pedestrian", "\ttype: pedestrian", "line 8: .*tab"),
         ("start: spawn", "seed: &a [*a]", "names no finished value"),
         ("start: spawn", "seed: " + "[" * 500 + "]" * 500, "nested deeper"),

@@ -13,8 +13,8 @@ from scipy.spatial import cKDTree
 
 from builders import line, waymo_record
 from conftest import SHARED
-from shred_learn.fanout import fan_out
-from shred_sim.engine.prepare.chart import driving_side
+from shred_learn.rollout.fanout import fan_out
+from shred_sim.engine.compile.compiled_map import driving_side
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.derive import link_lanes

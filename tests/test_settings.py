@@ -7,8 +7,9 @@ import pytest
 
 import shred_studio as shred
 from builders import NOWHERE, TRACKS, agent, straight_road, waymo_record
-from shred_learn.actor import load_actor
-from shred_learn.fanout import Play, episode, fan_out
+from shred_learn.rollout.fanout import episode, fan_out, play
+from shred_learn.rollout.policy_handle import open_policy
+from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.scenario.model import Agent, Controller, Goal, Scenario
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.formats import read_scene
@@ -52,8 +53,8 @@ def outcome(road, kind, controller, ranges):
         told.append(np.concatenate([seen["goal"], seen["route"].ravel()]))
         return 0, 0
 
-    actor = load_actor(planner if controller == Controller.EXTERNAL else None)
-    r = Play(scenario, actor, [episode(0)], road).run(50 if controller in ("policy", "idm") else 10)
+    handle = open_policy(planner if controller == Controller.EXTERNAL else None)
+    r = play(scenario, handle, [episode(0)], 50 if controller in ("policy", "idm") else 10, road)
     shows = r.position[0, 0], r.length[0, :1], r.width[0, :1], r.events[0, 0], np.array(told)
     return np.concatenate([part.ravel() for part in shows]), {m.key for m in r.remarks if m.owner == "probe"}
 
@@ -80,8 +81,8 @@ def test_a_paper_policy_names_the_ranges_that_it_cannot_tell_apart(cli, tmp_path
 
     def observed(name, value):
         scenario = Scenario(map=NOWHERE, agents=[{"position": (-50, -1.75), "ranges": {name: value}}])
-        play = Play(scenario, load_actor(tmp_path), [episode(0)], straight_road())
-        return play.sim.observe(play.observation).clone(), bool(play.rollouts().remarks)
+        runner = RolloutRunner([scenario], open_policy(tmp_path), [episode(0)], 0, [straight_road()])
+        return runner.env.observe().clone(), bool(runner.rollouts().remarks)
 
     for name in (name for name, p in PARAMETERS.items() if p.group == "rewards" or name == "speed_factor"):
         (first, named), (second, _) = (observed(name, PARAMETERS[name].bounds[0] + more) for more in (0.001, 0.002))

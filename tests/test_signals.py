@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from builders import line
-from shred_learn.fanout import fan_out
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.geometry import direction, dot, tangents

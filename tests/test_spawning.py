@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
@@ -7,14 +5,15 @@ import torch
 from shapely import MultiPolygon
 
 from builders import NOWHERE, Bench, agent, straight_road
-from shred_learn.fanout import episode, fan_out
-from shred_sim.engine.layout import Agent, Aim, Event, Feedback
-from shred_sim.engine.prepare.casting import practice_stage
-from shred_sim.engine.prepare.chart import build_chart
-from shred_sim.engine.settings import Practice, SimSettings
-from shred_sim.engine.simulator import Episode, Simulator
+from shred_learn.rollout.fanout import episode, fan_out
+from shred_sim.engine.compile.compiled_map import compile_map
+from shred_sim.engine.compile.population import compile_for_training
+from shred_sim.engine.environment import Environment
+from shred_sim.engine.scenario_tables import GoalMode
+from shred_sim.engine.settings import SimSettings, TrainingRandomization
+from shred_sim.events import Event
 from shred_sim.scenario.model import Controller, Goal, GoalKind, Region, Scenario
-from shred_sim.scene.formats import SceneRef, builtin_names, read_scene
+from shred_sim.scene.formats import builtin_names, read_scene
 from shred_sim.scene.model import AgentType, LaneKind
 
 
@@ -64,12 +63,12 @@ def test_a_shortfall_is_reported_with_its_cause():
 
 
 def test_sizes_have_a_truck_draw_and_first_goals_keep_their_distance():
-    state = Bench(read_scene("builtin:boulevard"), worlds=32).sim.agents.cpu().numpy()
-    lengths = state[state[:, Agent.TYPE] == 1, Agent.LENGTH]
+    state = Bench(read_scene("builtin:boulevard"), worlds=32).env.agents.read()
+    lengths = state["body"]["size"][state["body"]["type"] == 1, 0]
     assert 0.06 < (lengths >= 6).mean() < 0.14 and lengths.min() >= 4 and not ((lengths > 5.3) & (lengths < 6)).any()
-    away = np.linalg.norm(state[:, [Agent.GOAL_X, Agent.GOAL_Y]] - state[:, :2], axis=1)
+    away = np.linalg.norm(state["goal"]["xy"] - state["kinematics"]["xy"], axis=-1)
     for kind, least in ((1, 20), (2, 5), (3, 15)):
-        assert away[state[:, Agent.TYPE] == kind].min() >= least - 1e-3
+        assert away[state["body"]["type"] == kind].min() >= least - 1e-3
 
 
 def test_vehicles_keep_off_bike_lanes_and_thirty_metres_from_exits():
@@ -123,46 +122,30 @@ def test_controllers_other_than_the_policy():
     assert r.position[0, :, -1, 0] == pytest.approx([-100, -60 + 150, -100 - 4 - 1], abs=0.3)
 
 
-def training_world(observation="laptop", **practice):
+def training_world(observation="laptop", **given):
     scene, settings = read_scene("builtin:crossroads"), SimSettings(observation=observation)
-    stage = practice_stage(Scenario(map=NOWHERE), scene, build_chart(scene), settings, Practice(**practice), (12, 6, 3))
-    return Simulator([stage], [episode(k) for k in range(8)], settings, Practice(**practice))
+    training = TrainingRandomization(**given)
+    compiled = compile_for_training(Scenario(map=NOWHERE), scene, compile_map(scene), settings, training, (12, 6, 3))
+    return Environment([compiled], [episode(k) for k in range(8)], settings, training)
 
 
 @pytest.mark.parametrize("observation", ["laptop", "paper"])
 def test_a_masked_agent_sees_nothing_of_its_goal(observation):
-    sim = training_world(observation, masked_share=0.5)
-    before = sim.observe(sim.observe(sim.new_observation()))  # one who has seen its way blocked looks further
-    sim.agents[:, Agent.GOAL_X] += 7.0
-    changed = (sim.observe(sim.new_observation()) != before).any(dim=1)
-    agents = sim.agents[(sim.agents[:, Agent.ROW] >= 0) & (sim.agents[:, Agent.ALIVE] > 0)]
-    assert 0.35 < (agents[:, Agent.AIM] == Aim.MASKED).float().mean() < 0.65
-    assert torch.equal(changed[agents[:, Agent.ROW].long()], agents[:, Agent.AIM] == Aim.MAP)
+    env = training_world(observation, masked_share=0.5)
+    before = env.observe().clone()
+    env.agents.columns.goal.xy.add_(7.0)
+    changed, agents = (env.observe() != before).any(dim=1).cpu().numpy(), env.agents.read()
+    agents = agents[agents["life"]["row"] >= 0]
+    assert 0.35 < (agents["goal"]["mode"] == GoalMode.MASKED).mean() < 0.65
+    assert np.array_equal(changed[agents["life"]["row"]], agents["goal"]["mode"] == GoalMode.MAP)
 
 
 def test_in_training_a_crash_ends_the_episode_and_the_slot_is_refilled():
-    sim, ended = training_world(), 0
+    env, terminated = training_world(), 0
     for _ in range(40):
-        sim.step(torch.full((len(sim.feedback),), 11, dtype=torch.int32, device=sim.device))
-        ended += int(sim.feedback[:, Feedback.ENDED].sum())
-    empty = int((sim.feedback[:, Feedback.LIVE] == 0).sum())
-    sim.restart({})
-    assert 20 < ended <= empty and int((sim.feedback[:, Feedback.LIVE] == 0).sum()) <= 2
-
-
-def test_worlds_with_different_maps_play_as_they_do_alone():
-    settings, stages = SimSettings(), []
-    for name in ("roundabout", "t-junction"):
-        scene = read_scene(f"builtin:{name}")
-        stages.append(
-            practice_stage(Scenario(map=SceneRef(name)), scene, build_chart(scene), settings, Practice(), (8, 4, 2))
-        )
-    second = Episode(5, 6, 1)
-    sims = (
-        Simulator(stages, [Episode(1, 2, 0), second], settings),
-        Simulator(stages[1:], [replace(second, stage=0)], settings),
-    )
-    for sim in sims:
-        for _ in range(30):
-            sim.step(torch.full((len(sim.feedback),), 10, dtype=torch.int32, device=sim.device))
-    assert torch.equal(sims[0].state[1, :, : Agent.AGE], sims[1].state[0, :, : Agent.AGE])
+        env.step(torch.full((env.policy_rows,), 11))
+        terminated += int(env.output.terminated.sum())
+    empty = env.output.valid == 0
+    env.reset({})
+    assert 20 < terminated <= empty.sum() and (env.output.valid == 0).sum() <= 2
+    assert torch.equal(env.output.first[empty], env.output.valid[empty]) and env.output.first.sum() < env.policy_rows

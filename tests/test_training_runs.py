@@ -14,9 +14,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from builders import waymo_record
 from conftest import ROOT, python
-from shred_learn.fanout import fan_out
 from shred_learn.policy.card import policy_path, read_card
 from shred_learn.policy.checkpoint import load_policy
+from shred_learn.rollout.fanout import fan_out
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.scenario.sources import open_scenario
 
@@ -184,19 +184,19 @@ def torchrun(*arguments):
 RANK = """
 import sys, torch
 from shred_learn.training.config import preset, with_settings
-from shred_learn.training.team import assemble
+from shred_learn.training.process_group import assemble
 from shred_learn.training.trainer import Trainer
 from shred_sim.scenario.sources import open_scenario
 
-with assemble("cpu", 1, print) as team:
-    config = with_settings(preset("laptop"), ["worlds.count=2", f"traffic=[6, 3, {2 - 2 * team.rank}]"])
-    trainer = Trainer(config, [open_scenario("builtin:t-junction")], team)
+with assemble("cpu", 1, print) as group:
+    config = with_settings(preset("laptop"), ["worlds.count=2", f"traffic=[6, 3, {2 - 2 * group.rank}]"])
+    trainer = Trainer(config, [open_scenario("builtin:t-junction")], group)
     first = trainer.policy.heads[2].actor.bias.detach().clone()
     trainer.start_worlds()
     for _ in range(3):
         trainer.train_once(0.1)
-    extras = {"first": first, "seeds": trainer.collector.sim.worlds[:, 2], "steps": trainer.steps}
-    torch.save(trainer.policy.state_dict() | extras, f"{sys.argv[1]}/{team.rank}.pt")
+    extras = {"first": first, "seeds": trainer.collector.env.worlds.columns.start_seed.clone(), "steps": trainer.steps}
+    torch.save(trainer.policy.state_dict() | extras, f"{sys.argv[1]}/{group.rank}.pt")
 """
 
 
@@ -242,15 +242,15 @@ def test_a_large_set_of_scenes_passes_through_a_small_pool(tmp_path):
     (tmp_path / "many.tfrecord").write_bytes(b"".join(waymo_record(f"scene {k}") for k in range(12)))
     code = f"""
 from shred_learn.training.config import preset, with_settings
-from shred_learn.training.team import Team
+from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.trainer import Trainer
 from shred_sim.scenario.sources import scenarios_in
 config = with_settings(preset("laptop"), ["worlds.count=1", "pool=3", "lifetime_steps=8"])
-trainer, pools = Trainer(config, scenarios_in([{str(tmp_path)!r}]), Team()), []
+trainer, pools = Trainer(config, scenarios_in([{str(tmp_path)!r}]), ProcessGroup()), []
 trainer.start_worlds()
 while len(pools) < 3:
     trainer.train_once(0.1)
-    pools += [trainer.collector.sim.stages] * (trainer.collector.sim.stages not in pools)
+    pools += [trainer.collector.env.scenarios] * (trainer.collector.env.scenarios not in pools)
 trainer.close()
 print(*map(len, pools))
 """

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from shred_learn.training.config import preset, to_tree
-from shred_sim.engine.observation import observed_parameters
+from shred_sim.engine.observations.layout import observed_parameters
 from shred_sim.engine.settings import SimSettings
 from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range
 from shred_sim.scene.model import ROAD_USERS
@@ -32,7 +32,9 @@ _SETTINGS = """
 ## Training settings
 
 Change one with `train --set KEY=VALUE`. The last part of a key is enough where it is unique, and
-`--set ranges.vehicle.collision_weight=[2,5]` changes a range. [Training](training.md#settings) says what the groups do.
+`--set ranges.vehicle.collision_weight=[2,5]` changes a range. `--set "features={ego: [speed, …]}"` chooses among the
+observation's features, and `--set "actions={cyclist: {longitudinal: […], lateral: […]}}"` gives a type another grid.
+[Training](training.md#settings) says what the groups do.
 
 | Key | `laptop` | `paper` |
 |---|---|---|
@@ -60,7 +62,9 @@ def _settings(name: str) -> dict[str, Any]:
     groups = {group: keys for group, keys in tree.items() if isinstance(keys, dict)}
     single = {key: value for key, value in tree.items() if key not in (*groups, *_OPTIONS)}
     grouped = {f"{group}.{key}": value for group, keys in groups.items() for key, value in keys.items()}
-    return single | {key: value for key, value in grouped.items() if not key.endswith("ranges")}
+    return single | {
+        key: value for key, value in grouped.items() if not key.endswith(("ranges", "features", "actions"))
+    }
 
 
 def _rows(rows: list[list[str]]) -> str:
