@@ -13,7 +13,7 @@ from shred_studio.environments.spaces import ObservationKind
 
 WORLDS, SECONDS, ROUNDS = 128, 8.0, 3
 STEPS = 250  # so that every environment is reset several times
-_SCENARIOS = ["builtin:crossroads", *sorted((Path(__file__).parents[1] / "scenarios").glob("*.yaml"))]
+_SCENARIOS = ["builtin:crossroads", *sorted(map(str, (Path(__file__).parents[1] / "scenarios").glob("*.yaml")))]
 
 
 def fan_out_rate(scenario: shred.Scenario) -> float:

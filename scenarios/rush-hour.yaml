@@ -14,4 +14,4 @@ flows:
     type: pedestrian
     from: [-30, 7]
     per_hour: 300
-    goal: {point: [-24, -7]}  # over the western crosswalk
+    goal: {waypoints: [[-10, 6.5], [-10, -7], [-30, -7.5]]}  # over the western crosswalk

@@ -22,6 +22,7 @@ from shred_learn.rollout.fanout import episode, fan_out, play
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.engine.agent_types import ActionGrid
+from shred_sim.engine.observations.laptop import EGO
 from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
 from shred_sim.scenario.model import Scenario
@@ -108,5 +109,20 @@ def test_a_policy_acts_by_its_own_grid():
 def test_a_feature_that_this_version_lacks_is_named(tmp_path):
     card = PolicyCard(structs.replace(SimSettings(), features={"ego": ("telepathy",)}), NetworkSettings())
     save_file({}, tmp_path / "p.safetensors", {METADATA_KEY: msgspec.json.encode(card).decode()})
-    with pytest.raises(shred.InputError, match="no feature 'telepathy'"):
+    with pytest.raises(shred.InputError, match="unknown feature 'telepathy'"):
         fan_out(Scenario(map=NOWHERE), tmp_path / "p.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--init", "bundled", "--set", f"features={{ego: [{', '.join(reversed(EGO))}]}}"], "other features"),
+        (["--init", "bundled", "--set", "actions={vehicle: {longitudinal: [1,2,3,4], lateral: [1,2,3]}}"], "actions"),
+        (["--set", "features={others: []}"], "at least one feature"),
+        (["--set", "features={ego: [sped]}"], "did you mean 'speed'"),
+    ],
+    ids=["reordered", "other actions", "none", "misspelt"],
+)
+def test_training_refuses_features_and_actions_that_cannot_be_meant(arguments, message, cli, tmp_path):
+    status, _, error = cli("train", "builtin:crossroads", "-o", tmp_path, "--steps", 1, "--threads", 1, *arguments)
+    assert status == 1 and message in error

@@ -1,15 +1,18 @@
 """Traffic that flows in: its rate, its gaps, its backlog, and its agents in every output."""
 
 import csv
+import sysconfig
 import tracemalloc
 import xml.etree.ElementTree as ET
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import xmlschema
 
 import shred_studio as shred
-from builders import NOWHERE, agent, straight_road
+from builders import NOWHERE, TRACKS, agent, straight_road
 from shred_learn.evaluation.outcomes import count_outcomes, summarise
 from shred_learn.rollout.fanout import episode, fan_out
 from shred_learn.rollout.policy_handle import open_policy
@@ -135,6 +138,7 @@ def test_every_output_has_each_agent_of_a_flow(cli, tmp_path):
     names, valid = arrays["source_id"].tolist(), arrays["valid"][0]
     assert status == 0 and f"{len(names)} entered" in printed and arrays["flow_entered"].tolist() == [[len(names)]]
     assert [sum(row["source_id"] == name for row in rows) for name in names] == valid.sum(axis=1).tolist()
+    xmlschema.validate(tmp_path / "r.xosc", str(Path(sysconfig.get_path("purelib"), "schemas/OpenSCENARIO_1_2.xsd")))
     story = ET.parse(tmp_path / "r.xosc")
     assert len(story.findall(".//AddEntityAction")) == len(names) > 3 and not story.findall(".//Init//TeleportAction")
     assert len(story.findall(".//DeleteEntityAction")) == (~valid[:, -1]).sum() > 0
@@ -164,3 +168,17 @@ def test_flows_are_saved_and_trained_on(cli, tmp_path):
     tiny = "--steps", 2000, "--threads", 1, "--set", "worlds.count=4"
     assert cli("train", tmp_path / "s.yaml", "-o", tmp_path / "run", "--init", "bundled", *tiny)[0] == 0
     assert RunFolder(tmp_path / "run").read_metrics()[-1]["vehicle"]["speed_mps"] > 2
+
+
+@pytest.mark.parametrize("policy", ["stationary", "log"])
+def test_a_baseline_that_would_not_move_them_gets_no_entrants(policy, tmp_path):
+    (tmp_path / "t.csv").write_text(TRACKS)
+    scenario = replace(shred.load(NOWHERE.source, tracks=tmp_path / "t.csv"), keep_populated=True)
+    r = fan_out(replace(scenario, flows=[{"from": (-100, -1.65), "per_hour": 3600}]), policy, rollouts=2)
+    assert len(r.type) == 2 and sum("would not move them" in line for line in r.warnings) == 2
+
+
+def test_a_flow_cannot_take_the_name_of_an_entry():
+    flow = {"name": "vehicles from entry 1", "from": (-100, -1.65), "per_hour": 100}
+    with pytest.raises(shred.InputError, match="'vehicles from entry 1' is taken"):
+        fan_out(Scenario(map=NOWHERE, flows=[flow], keep_populated=True), seconds=0)

@@ -86,6 +86,7 @@ def test_a_bad_start_is_named_and_ends_every_episode_at_once():
         (lambda: shred.DrivingVectorEnv([with_car(), with_car(type="pedestrian", speed_mps=1)]), "pedestrians"),
         (lambda: shred.DrivingVectorEnv(with_car()).step(np.zeros((1, 2))), "call reset"),
         (lambda: shred.DrivingVectorEnv(with_car()).reset(seed=[1, 2]), "one seed"),
+        (lambda: shred.DrivingVectorEnv(with_car()).reset(options={"mask": [True]}), "only option"),
     ],
 )
 def test_misuse_is_named(make, message):

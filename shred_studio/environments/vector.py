@@ -71,11 +71,7 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """One seed N stands for N, N + 1 and so on. `options={"reset_mask": …}` resets only some."""
-        seeds, chosen = self._seeds_for(seed), np.ones(self.num_envs, bool)
-        if options and "reset_mask" in options and self._has_reset:
-            chosen = np.asarray(options["reset_mask"], bool)
-            if chosen.shape != (self.num_envs,):
-                raise InputError(f"reset_mask needs one value for each of the {self.num_envs} environments")
+        seeds, chosen = self._seeds_for(seed), self._reset_mask(options)
         self._start({k: seeds[k] for k in np.flatnonzero(chosen).tolist()})
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         self._has_reset = True
@@ -106,6 +102,16 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         if worlds:
             name = self.scenarios[self._scenario[worlds[0]]].describe()
             raise InputError(f"{name}: the ego could not be placed with any of {_PLACING_TRIES} seeds")
+
+    def _reset_mask(self, options: Any) -> np.ndarray:
+        if options is not None and not (isinstance(options, Mapping) and set(options) <= {"reset_mask"}):
+            raise InputError(f"the only option is reset_mask, not {options!r:.60}")
+        if not options or not self._has_reset:
+            return np.ones(self.num_envs, bool)
+        mask = np.array(options["reset_mask"], object)
+        if mask.shape != (self.num_envs,) or not all(isinstance(value, bool | np.bool) for value in mask):
+            raise InputError(f"reset_mask needs True or False for each of the {self.num_envs} environments")
+        return mask.astype(bool)
 
     def _seeds_for(self, seed: Any) -> list[Any]:
         given = Value(seed, "seed", line=0)

@@ -25,5 +25,7 @@ def describe(error: BaseException) -> str:
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     """The message for a word that is not one of the valid ones."""
-    close = get_close_matches(str(name), list(valid), 1, 0.5)
-    return f"unknown {what} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(valid)}")
+    options = list(valid)
+    if close := get_close_matches(str(name), options, 1, 0.5):
+        return f"unknown {what} '{name}'; did you mean '{close[0]}'?"
+    return f"unknown {what} '{name}'; " + (f"use {', '.join(options)}" if options else "there is none")

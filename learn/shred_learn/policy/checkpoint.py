@@ -9,8 +9,10 @@ from safetensors.torch import load, save
 from shred_learn.policy.card import METADATA_KEY, PolicyCard, read_card
 from shred_learn.policy.network import Policy
 from shred_sim.engine.observations.layout import pinned
+from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.files import write_whole
+from shred_sim.scene.model import ROAD_USERS
 
 
 def save_policy(path: Path, policy: Policy, card: PolicyCard) -> None:
@@ -25,6 +27,14 @@ def load_policy(path: Path) -> tuple[Policy, PolicyCard]:
         policy = Policy(card.sim, card.network)
     load_weights(policy, path, assign=True)
     return policy, card
+
+
+def check_same_meaning(path: Path, stored: SimSettings, wanted: SimSettings) -> None:
+    """Weights may fit a network by their shapes, and yet be for other inputs or outputs."""
+    if pinned(stored).features != pinned(wanted).features:
+        raise InputError(f"{path}: was trained on other features, or on these in another order")
+    if any(stored.action_grid(kind) != wanted.action_grid(kind) for kind in ROAD_USERS):
+        raise InputError(f"{path}: was trained with other actions")
 
 
 def load_weights(policy: Policy, path: Path, assign: bool = False) -> None:

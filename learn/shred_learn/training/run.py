@@ -15,7 +15,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from shred_learn.policy.card import PolicyCard, policy_path, read_card
-from shred_learn.policy.checkpoint import load_weights, save_policy
+from shred_learn.policy.checkpoint import check_same_meaning, load_weights, save_policy
 from shred_learn.training.board import Board
 from shred_learn.training.config import TrainConfig
 from shred_learn.training.process_group import ProcessGroup, assemble
@@ -163,6 +163,7 @@ class _Run:
         elif self.config.init:
             path = policy_path(self.config.init)
             card = read_card(path)
+            check_same_meaning(path, card.sim, self.config.sim)
             load_weights(self.trainer.policy, path)
             self._inherited = card.steps, card.seconds
 

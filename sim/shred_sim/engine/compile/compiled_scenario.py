@@ -1,6 +1,7 @@
 """A scenario on its compiled map, as tables: a slot for every agent of its start, and then those that flows reuse."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -33,6 +34,7 @@ from shred_sim.engine.scenario_tables import (
 )
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.tables import Rows
+from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Member, Scenario
 from shred_sim.scenario.parameters import Ranges
@@ -214,6 +216,11 @@ class ScenarioBuilder:
     def finish(self, from_log: bool, training: bool = False) -> CompiledScenario:
         fastest_mps = float(self.map.nodes["limit_mps"][~self.map.walking].max())
         idle = idle_settings(self.scenario, self._played, Circumstances(self.settings, training, fastest_mps))
+        firsts = [spec.source_id for spec in self.specs] + [entry.agent(1).source_id for entry in self.entry_specs]
+        for name in (name for name, count in Counter(firsts).items() if count > 1):
+            raise InputError(
+                f"the name '{name.rpartition(' #')[0] or name}' is taken by the map's traffic; choose another"
+            )
         slots = self._slots.joined()
         slots["leaves_at_exit"] = (slots["placing"] == Placing.FLOW) | (not from_log)
         return CompiledScenario(

@@ -15,7 +15,7 @@ from shred_sim.engine.compile.placing import placed_pose
 from shred_sim.engine.map_tables import RIGHT, NodeFlag
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
-from shred_sim.scenario.model import Agent, Flow, Member
+from shred_sim.scenario.model import Agent, Controller, Flow, Member
 from shred_sim.scene.edges import level_cost
 from shred_sim.scene.geometry import direction, dot, heading_of
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType
@@ -63,6 +63,12 @@ def add_inflow(builder: ScenarioBuilder, counts: Sequence[int], seconds: float) 
 def _add(
     builder: ScenarioBuilder, member: Member, names: list[str], poses: np.ndarray, per_hour: float, seconds: float
 ) -> None:
+    if member.controller == Controller.POLICY and builder.drivers.traffic in (Controller.LOG, Controller.STILL):
+        owner, key = (member.name, "per_hour") if isinstance(member, Flow) else (None, "keep_populated")
+        builder.remarks.append(
+            Remark(owner, key, f"{key} brings no {member.type.label}s: this baseline would not move them")
+        )
+        return
     stay_s = min(seconds, LONGEST_STAY_S) + DT_S
     arrivals = len(names) * per_hour / 3600 * stay_s
     most_entering = len(names) * (MOST_ENTERING_PER_S * stay_s + 1)

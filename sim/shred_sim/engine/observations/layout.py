@@ -65,7 +65,9 @@ def _layout(kind: str, names: tuple[tuple[str, ...], ...], others: int) -> Layou
     blocks, offset = {}, 0
     for (block, declared), listed in zip(_DECLARED[kind].items(), names, strict=True):
         for name in (name for name in listed if name not in declared):
-            raise InputError(f"the {kind} observation has no feature '{name}' of '{block}'; a newer version may have")
+            raise InputError(f"{block} of the {kind} observation: {unknown('feature', name, declared)}")
+        if not listed:
+            raise InputError(f"{block} of the {kind} observation needs at least one feature")
         blocks[block] = Block(listed, tuple(declared[name] for name in listed), items[block], offset)
         offset += items[block] * len(listed)
     return Layout(kind, blocks)
