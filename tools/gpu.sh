@@ -8,7 +8,7 @@ mkdir -p "$run"
 for stage in ${STAGES:-doctor tests bench train}; do
   case $stage in
     doctor) "$python" -m shred_studio doctor --device cuda ;;
-    tests) SHRED_TEST_DEVICE=cuda "$python" -m pytest -q tests/test_{dynamics,contacts,rewards,spawning,rules,paper_preset,learning,wosac}.py ;;
+    tests) SHRED_TEST_DEVICE=cuda "$python" -m pytest -q tests/test_{dynamics,contacts,rewards,spawning,rules,environment,flows,what_ifs,paper_preset,learning,wosac}.py ;;
     bench) "$python" -m shred_studio bench --device cuda --json | tee "$run/bench.json" ;;
     train) "$python" -m shred_studio train -o "$run" --device cuda --minutes "$minutes" --resume ;;
     *) echo "unknown stage: $stage" >&2 && exit 2 ;;

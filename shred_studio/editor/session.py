@@ -22,7 +22,7 @@ from shred_studio.editor.selection import Selection
 from shred_studio.render.picture import Painter, Picture
 
 _RECOVERY_EVERY_S = 1.0
-_STARTING = Status("Starting the simulator. The very first start compiles it, which takes about half a minute…")
+_STARTING = Status("Starting the simulator. The very first start compiles it, which takes about 15 s…")
 
 
 class Session:
