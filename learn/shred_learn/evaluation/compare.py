@@ -42,7 +42,7 @@ class Contender:
 def compare(
     handles: Sequence[PolicyHandle], by_scene: Sequence[Sequence[Samples]], replay: Callable[[int, Scenario], str]
 ) -> list[Contender]:
-    """`by_scene` holds every handle's samples for each scene. `replay` takes an handle's number and a unit."""
+    """`by_scene` holds every policy's samples for each scene. `replay` takes a policy's number and a unit."""
     by_scene = [samples for samples in by_scene if not samples[0].makeshift] or by_scene
     samples = [_pooled(parts) for parts in zip(*by_scene, strict=True)]
     first, contenders = samples[0], []

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from shred_sim.engine import runtime
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario, identity_of
 from shred_sim.engine.device_tables import Table, words
 from shred_sim.engine.kernel_config import action_inputs, kernel_config, parameter_scaling
-from shred_sim.engine.kernels import flows, observe_laptop, observe_paper, observe_planner, scripted, spawning, step
+from shred_sim.engine.kernels import flows, observe, observe_planner, scripted, spawning, step
 from shred_sim.engine.kernels.access import agents_by_column
 from shred_sim.engine.kernels.grid import cells_per_world
 from shred_sim.engine.kernels.launch import Launcher
 from shred_sim.engine.map_batch import MapBatch
-from shred_sim.engine.observations.layout import Layout, layout_of
+from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.observations.planner import PlannerView
 from shred_sim.engine.scenario_batch import ScenarioBatch
 from shred_sim.engine.settings import SimSettings, TrainingRandomization
@@ -51,11 +50,6 @@ class Episode:
     seed: int  # their goals, ranges and actions, and who flows in
     scenario: int = 0  # its place in the environment's list
     focus: tuple[float, float, float] = (0.0, 0.0, FAR)  # x, y and radius, in the compiled map's frame
-
-
-@cache
-def _observer(layout: Layout) -> Any:
-    return (observe_laptop if layout.kind == "laptop" else observe_paper).observer(layout)
 
 
 class Environment:
@@ -150,7 +144,7 @@ class Environment:
 
     def observe(self) -> Tensor:
         """(rows, features), which the next call overwrites. Rows that are not valid hold nothing of use."""
-        self._launch(_observer(self.layout))
+        self._launch(observe.observer(self.layout))
         return self._observations[: self.external_rows.stop]
 
     def planner_views(self) -> np.ndarray:

@@ -1,15 +1,11 @@
 """Measures what the features of `observations.laptop` are made from, and writes them. It changes no state."""
 
-from typing import Any
-
-from shred_sim.engine.kernels.access import measured, parallel, write_features
-from shred_sim.engine.kernels.common import Static, box_gap, clamp, extent, from_frame, has, to_frame, vec2, world_of
-from shred_sim.engine.kernels.launch import kernel
+from shred_sim.engine.kernels.access import measured, write_features
+from shred_sim.engine.kernels.common import Static, box_gap, clamp, extent, from_frame, has, to_frame, vec2
 from shred_sim.engine.kernels.navigation import halt_gap, line_gap
 from shred_sim.engine.kernels.perception import HORIZON_S, closest_approach_s, legs_of, on_path, path_ahead
 from shred_sim.engine.kernels.terrain import distance_at
 from shred_sim.engine.observations.laptop import EDGE_PROBES
-from shred_sim.engine.observations.layout import Layout
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import FAR
@@ -97,7 +93,7 @@ def _see_others(s: Static, agent: Static, path: Static, block: Static, first: in
 
 
 @ti.func
-def _observe(s: Static, world: Static, agent: Static, layout: Static) -> None:
+def observe_agent(s: Static, world: Static, agent: Static, layout: Static) -> None:
     first, path = agent.life.row * layout.width, path_ahead(s, agent)
     gap, closing, braking, inert, overlap = _see_others(s, agent, path, layout.others, first + layout.others.offset)
     routed, goal = agent.goal.mode != GoalMode.NONE, agent.goal.xy - agent.kinematics.xy
@@ -121,15 +117,3 @@ def _observe(s: Static, world: Static, agent: Static, layout: Static) -> None:
         leader_overlap=overlap,
     )
     write_features(s.observations, first, layout.ego.features, seen)
-
-
-def observer(layout: Layout) -> Any:
-    @kernel
-    def observe(s: Static, _: int):
-        """Rows of absent agents keep what they held."""
-        parallel(128)
-        for i in range(s.config.agent_count):
-            if s.agents[i].life.grid_place >= 0 and s.agents[i].life.row >= 0:
-                _observe(s, world_of(s, i), s.agents[i], layout)
-
-    return observe

@@ -1,15 +1,11 @@
 """Measures what the features of `observations.paper` are made from, and writes them. It changes no state."""
 
-from typing import Any
-
-from shred_sim.engine.kernels.access import measured, parallel, write_features
-from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame, world_of
+from shred_sim.engine.kernels.access import measured, write_features
+from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
-from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.perception import SEEN_GRADE
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M
-from shred_sim.engine.observations.layout import Layout
 from shred_sim.engine.observations.paper import RANGE_M
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
@@ -63,7 +59,7 @@ def _see_road(s: Static, world: Static, agent: Static, block: Static, first: int
 
 
 @ti.func
-def _observe(s: Static, world: Static, agent: Static, layout: Static) -> None:
+def observe_agent(s: Static, world: Static, agent: Static, layout: Static) -> None:
     first, goal = agent.life.row * layout.width, to_frame(agent.goal.xy - agent.kinematics.xy, agent.kinematics.forward)
     seen = measured(agent=agent, goal=goal, scaling=s.scaling[agent.body.type - VEHICLE])
     write_features(s.observations, first, layout.ego.features, seen)
@@ -71,15 +67,3 @@ def _observe(s: Static, world: Static, agent: Static, layout: Static) -> None:
     _see_others(s, world, agent, layout.others, first + layout.others.offset)
     _see_road(s, world, agent, segments, first + segments.offset, 0)
     _see_road(s, world, agent, signals, first + signals.offset, ROAD_SEGMENTS)
-
-
-def observer(layout: Layout) -> Any:
-    @kernel
-    def observe(s: Static, _: int):
-        """Rows of absent agents keep what they held."""
-        parallel(128)
-        for i in range(s.config.agent_count):
-            if s.agents[i].life.grid_place >= 0 and s.agents[i].life.row >= 0:
-                _observe(s, world_of(s, i), s.agents[i], layout)
-
-    return observe
