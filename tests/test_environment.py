@@ -108,7 +108,9 @@ def test_a_policy_acts_by_its_own_grid():
 
 def test_a_feature_that_this_version_lacks_is_named(tmp_path):
     card = PolicyCard(structs.replace(SimSettings(), features={"ego": ("telepathy",)}), NetworkSettings())
-    save_file({}, tmp_path / "p.safetensors", {METADATA_KEY: msgspec.json.encode(card).decode()})
+    save_file(
+        {"weight": torch.zeros(1)}, tmp_path / "p.safetensors", {METADATA_KEY: msgspec.json.encode(card).decode()}
+    )
     with pytest.raises(shred.InputError, match="unknown feature 'telepathy'"):
         fan_out(Scenario(map=NOWHERE), tmp_path / "p.safetensors")
 
