@@ -18,3 +18,6 @@ class Event(IntEnum):
     EXIT = 32
     AUTHORED_GOAL = 64  # the last point of an authored goal
     UNREACHABLE = 128
+
+
+CONTACTS = Event.COLLISION | Event.OFF_ROAD  # these last, while the others happen in one step

@@ -18,7 +18,7 @@ from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts, read_poses
 from shred_sim.scenario.model import Scenario, Start
-from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def played_trial(scenario: Scenario, handle: "PolicyHandle", rollouts: int = ROL
     from shred_learn.rollout.fanout import fan_out  # stored rollouts are scored without Taichi
 
     warnings = ["start: spawn has no effect: realism is scored from the log"] * (scenario.start == Start.SPAWN)
-    scenario, scene = replace(scenario, start=Start.LOG), read_scene(scenario.map)
+    scenario, scene = replace(scenario, start=Start.LOG), kept_scene(scenario.map)
     played = fan_out(scenario, handle, rollouts=rollouts, scene=scene)
     if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
@@ -76,7 +76,7 @@ def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> It
     """Pair the scenes with the rollouts of an .npz, a submission archive or one of its shards."""
 
     def paired(scenario: Scenario, ids: np.ndarray, poses: np.ndarray) -> Trial:
-        scene = read_scene(scenario.map)
+        scene = kept_scene(scenario.map)
         return Trial(scenario, scene, _in_log_order(scene, ids, poses, path))
 
     if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
@@ -84,7 +84,7 @@ def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> It
             raise InputError(f"{path} holds the rollouts of one scene, but {len(scenarios)} were given")
         yield paired(scenarios[0], *read_poses(path))
         return
-    waiting = dict(batch.each(scenarios, lambda s: (read_scene(s.map).id, s), Scenario.describe))
+    waiting = dict(batch.each(scenarios, lambda s: (kept_scene(s.map).id, s), Scenario.describe))
     entries = ((waiting.pop(name), ids, poses) for name, ids, poses in submission.read(path) if name in waiting)
     unpaired = len(waiting)
     yield from batch.each(entries, lambda entry: paired(*entry), lambda entry: entry[0].describe())

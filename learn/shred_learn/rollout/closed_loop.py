@@ -1,4 +1,4 @@
-"""A policy acting in an environment. This is the one step loop: training, fan-outs and users' environments call it."""
+"""A policy acting in an environment. Rollouts call `step`; training calls `decide`, and keeps what it gives."""
 
 from dataclasses import dataclass
 from itertools import pairwise

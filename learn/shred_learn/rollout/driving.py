@@ -18,15 +18,14 @@ from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2
 from shred_sim.engine.observations.planner import Observation
 from shred_sim.engine.starts import bad_starts
 from shred_sim.errors import InputError
-from shred_sim.events import Event
+from shred_sim.events import CONTACTS, Event
 from shred_sim.scenario.model import Controller, Scenario
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import Scene
 
 PAY_PER_M, FAULT_COST = 0.1, 10.0
-_CONTACTS = Event.COLLISION | Event.OFF_ROAD
-_FAULTS = _CONTACTS | Event.RED_LIGHT
-_ENDINGS = _CONTACTS | Event.AUTHORED_GOAL
+_FAULTS = CONTACTS | Event.RED_LIGHT
+_ENDINGS = CONTACTS | Event.AUTHORED_GOAL
 _BRAKE = (COMMAND_ACCEL_MPS2[0], 0.0)
 
 
@@ -109,15 +108,14 @@ class DrivenWorlds:
         self._bad_start[rows] = 0
         for world, own in zip(worlds, events[rows].reshape(len(worlds), -1).tolist(), strict=True):
             number = self.env.episodes[world].scenario
-            if self._starts_astray.get(number, True) or any(flags & _CONTACTS for flags in own):
+            if self._starts_astray.get(number, True) or any(flags & CONTACTS for flags in own):
                 self._judge_start(world, number)
 
     def _judge_start(self, world: int, number: int) -> None:
         """A bad start counts in the first step. Being off the map shows in no event, but is the same for every seed."""
         scenario = self.env.scenarios[number]
-        faults = bad_starts(scenario, self.env.agents.read(world)[None, : len(scenario.specs)])[0][
-            0, scenario.externals
-        ]
+        by_agent, _ = bad_starts(scenario, self.env.agents.read(world)[None])
+        faults = by_agent[0, scenario.externals]
         rows = world * self._externals.per_world + np.arange(len(faults))
         self._bad_start[rows] = faults
         self._events[rows] &= ~self._bad_start[rows]

@@ -49,6 +49,7 @@ def bad_starts(scenario: CompiledScenario, states: np.ndarray) -> tuple[np.ndarr
 
     Recorded boxes do overlap and stand on kerbs, and so may authored obstacles. Those are no faults.
     """
+    states = states[:, : len(scenario.specs)]
     overlapping, of_overlaps = _overlaps(scenario, states)
     astray, of_strays = _astray(scenario, states)
     return (overlapping * Event.COLLISION | astray * Event.OFF_ROAD).astype(EVENTS_DTYPE), of_overlaps + of_strays
@@ -56,7 +57,7 @@ def bad_starts(scenario: CompiledScenario, states: np.ndarray) -> tuple[np.ndarr
 
 def start_remarks(scenario: CompiledScenario, world: np.ndarray) -> list[Remark]:
     """From all rows of one world that has just started."""
-    return bad_starts(scenario, world[None, : len(scenario.specs)])[1]
+    return bad_starts(scenario, world[None])[1]
 
 
 def _having(states: np.ndarray, event: Event) -> np.ndarray:

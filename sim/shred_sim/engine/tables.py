@@ -12,8 +12,6 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
-WORD_BYTES = 4
-
 
 class Storage(Protocol):
     def column(self, word: int, column: "Column") -> Any:

@@ -10,6 +10,7 @@ from shred_sim.engine.compile.graph import flagged
 from shred_sim.engine.compile.placing import placed_pose
 from shred_sim.engine.map_tables import NodeFlag
 from shred_sim.engine.scenario_tables import Placing, ScriptStep, SpawnPose
+from shred_sim.engine.state import STANDING_MPS
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Scenario
@@ -19,7 +20,6 @@ from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import ROAD_USERS, AgentType, Log
 
 PARKED_OFFSET_M = 1.5
-STANDING_MPS = 0.3
 _STANDING_DRIFT_M = 0.5
 
 

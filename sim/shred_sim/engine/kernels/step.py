@@ -24,10 +24,8 @@ from shred_sim.engine.kernels.terrain import FIELD_ERROR_M, box_off_road, surfac
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.state import STANDING_MPS
-from shred_sim.events import Event
+from shred_sim.events import CONTACTS, Event
 from shred_sim.scene.model import DT_S
-
-_CONTACTS = Event.COLLISION | Event.OFF_ROAD
 
 
 @ti.func
@@ -66,7 +64,7 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
     life, conduct, p = agent.life, agent.conduct, agent.kinematics.xy
     moved = steps and life.age > 0
     overlaps, hit_pedestrian, crowding = find_collisions(s, world, agent)
-    events = (life.events & ~_CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
+    events = (life.events & ~CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
     tile = tile_at(s, world, p, agent.kinematics.z)
     conduct.edge_distance, conduct.on_crosswalk = surface(s, tile, p)
     if moved:
@@ -74,11 +72,11 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
     if not has(events, Event.EXIT):
         events |= ti.select(_is_off_road(s, world, agent), Event.OFF_ROAD, 0)
     begun = events & ~life.contacts
-    conduct.last_xy, life.events, life.contacts = p, events, events & _CONTACTS
+    conduct.last_xy, life.events, life.contacts = p, events, events & CONTACTS
     terminated = False
     if moved:
         life.history |= begun
-        terminated = s.config.crash_ends_episode and has(begun, _CONTACTS) and agent.body.driver != Driver.STILL
+        terminated = s.config.crash_ends_episode and has(begun, CONTACTS) and agent.body.driver != Driver.STILL
         if terminated or (has(events, Event.EXIT) and s.slots[life.slot].leaves_at_exit and not s.config.training):
             life.present = 0
     if life.row >= 0:
