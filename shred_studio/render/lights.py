@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 import shapely
 
-from shred_sim.scene.conflicts import crosswalk_areas
 from shred_sim.scene.geometry import dot, leftward, unit
 from shred_sim.scene.lights import Schedule, signal_schedules
 from shred_sim.scene.model import Light, Scene
@@ -30,7 +29,7 @@ class LightArt:
         turn = np.clip(1.6 * dot(left, unit(ways[:, 2] - ways[:, 0])), -1, 1)  # each movement gets its part of the line
         stops = np.reshape([signal.stop_point[:2] for signal, _ in drawn], (-1, 1, 2))
         self._bars = stops + left[:, None] * (0.95 * turn[:, None, None] + np.array([[-0.5], [0.5]]))
-        areas = crosswalk_areas(road)
+        areas = road.crosswalk_areas
         walks = {k: schedule for k, schedule in walk_schedules(scene, lights).items() if areas[k].area > 0}
         self._walks = [schedule for schedule in walks.values() for _ in range(2)]
         self._posts = _beyond_ends(areas[list(walks)])

@@ -13,6 +13,7 @@ from shred_sim.engine.compile.population import compile_scenario
 from shred_sim.engine.environment import Environment, Episode
 from shred_sim.engine.map_batch import MapBatch
 from shred_sim.errors import InputError, unknown
+from shred_sim.garbage import collected_later
 from shred_sim.scenario.model import Agent, Controller, Goals, Region, Scenario, Start
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import DT_S, Scene
@@ -41,6 +42,7 @@ def scenes_of(scenarios: Sequence[Scenario]) -> list[Scene]:
     return [scenes[scenario.map] for scenario in scenarios]
 
 
+@collected_later()
 def environment_for(
     scenarios: Sequence[Scenario],
     scenes: Sequence[Scene],

@@ -158,13 +158,8 @@ def _unlinked_pairs(lanes: Sequence[Lane], lines: LaneLines) -> np.ndarray:
     return np.asarray(pairs[(pairs[:, 0] < pairs[:, 1]) & ~np.isin(pairs @ (len(lanes), 1), linked)])
 
 
-def crosswalk_areas(road: RoadMap) -> np.ndarray:
-    """The hull of each, since sources do not all list the corners in order."""
-    return np.array([shapely.MultiPoint(ring[:, :2]).convex_hull for ring in road.crosswalks], object)
-
-
 def find_crossings(road: RoadMap, lines: LaneLines) -> Crossings:
-    areas = crosswalk_areas(road)
+    areas = road.crosswalk_areas
     crosswalks, lanes = shapely.STRtree(lines.shapes).query(areas, "intersects")
     inside, owner = shapely.get_coordinates(
         shapely.intersection(lines.shapes[lanes], areas[crosswalks]), return_index=True

@@ -8,6 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+import shapely
 from shapely import Polygon
 
 from shred_sim.errors import InputError
@@ -202,6 +203,14 @@ class RoadMap:
         """(2, 2): the lower and upper corner of the lanes and road edges."""
         points = np.concatenate([lane.points for lane in self.lanes] + list(self.road_edges))[:, :2]
         return np.stack([points.min(axis=0), points.max(axis=0)])
+
+    @cached_property
+    def crosswalk_areas(self) -> np.ndarray:
+        """The hull of each, since sources do not all list the corners in order."""
+        rings, corners = Polylines.of(self.crosswalks), np.full(len(self.crosswalks), shapely.MultiPoint(), object)
+        if len(rings.points):
+            shapely.multipoints(rings.points[:, :2], indices=rings.owner, out=corners)
+        return np.asarray(shapely.convex_hull(corners))
 
 
 @dataclass(frozen=True, eq=False)

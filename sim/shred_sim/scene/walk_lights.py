@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 from shapely.ops import substring
 
-from shred_sim.scene.conflicts import crosswalk_areas
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import arc_lengths, dot, unit
 from shred_sim.scene.lights import Schedule, cycle_of
@@ -34,7 +33,9 @@ def walk_schedules(scene: Scene, lanes: Sequence[tuple[Signal, Schedule]]) -> di
     if len(found) == len(road.crosswalks):
         return found
     lit = [(signal, schedule) for signal, schedule in lanes if (schedule.cycle == Light.GREEN).any()]
-    areas = crosswalk_areas(road)
+    if not lit:
+        return found
+    areas = road.crosswalk_areas
     for crosswalk, across in _driven_straight_over(road, areas, [signal for signal, _ in lit]).items():
         if crosswalk not in found:
             length_m = 2 * float(shapely.minimum_bounding_radius(areas[crosswalk]))

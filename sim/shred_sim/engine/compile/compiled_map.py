@@ -17,7 +17,7 @@ from shred_sim.engine.compile.lanes import lane_nodes, spread_start_speed
 from shred_sim.engine.compile.tiles import Tiles, build_tiles
 from shred_sim.engine.compile.walkways import walk_nodes
 from shred_sim.engine.map_tables import BORDER_M, NodeFlag
-from shred_sim.scene.conflicts import crosswalk_areas
+from shred_sim.garbage import collected_later
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import cross, dot
 from shred_sim.scene.lights import Schedule, clock_steps, signal_schedules
@@ -86,12 +86,13 @@ class CompiledMap:
         return np.asarray(heights[np.arange(len(xy)), gaps.argmin(axis=1)])
 
 
+@collected_later()
 def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     large = len(scene.map.lanes) > progress.LARGE_MAP_LANES
     progress.report(progress.Stage.LANES, large)
     frame, size_m = _frame(scene.map)
     road = _reframe(scene.map, frame)
-    edges, crosswalks = RoadEdges(road.road_edges), crosswalk_areas(road)
+    edges, crosswalks = RoadEdges(road.road_edges), road.crosswalk_areas
     lanes, owner = lane_nodes(road.lanes, edges, crosswalks, cropped=scene.log is not None)
     progress.report(progress.Stage.SIGNALS, large)
     schedules = signal_schedules(scene, logged_lights)

@@ -8,7 +8,6 @@ import shapely
 
 from shred_sim.engine.compile import graph
 from shred_sim.engine.map_tables import NODE_SPACING_M, Conflict, ConflictFlag, NodeFlag
-from shred_sim.scene.conflicts import crosswalk_areas
 from shred_sim.scene.geometry import cross, dot, leftward
 from shred_sim.scene.lights import Schedule
 from shred_sim.scene.right_of_way import RightOfWay
@@ -22,7 +21,7 @@ class Paths:
     """Which path each node is on, or -1, and how far along. The two directions of each crosswalk follow the lanes."""
 
     def __init__(self, nodes: np.ndarray, owner: np.ndarray, rules: RightOfWay) -> None:
-        self.lane_count, areas = len(rules.road.lanes), crosswalk_areas(rules.road)
+        self.lane_count, areas = len(rules.road.lanes), rules.road.crosswalk_areas
         self.number, self.along_m = np.full(len(nodes), -1), np.zeros(len(nodes))
         run = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(nodes["xy"][: len(owner)], axis=0), axis=1)))
         self.number[: len(owner)], self.along_m[: len(owner)] = owner, run - run[np.searchsorted(owner, owner)]
