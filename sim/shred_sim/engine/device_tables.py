@@ -76,6 +76,13 @@ def words(count: int) -> Tensor:
 
 def integers(values: np.ndarray) -> Tensor:
     """Flattened, on the device."""
-    found = words(values.size)
-    found[: values.size] = torch.from_numpy(values.astype(np.int32).ravel())
-    return found
+    return _on_device(values.astype(np.int32))
+
+
+def words_of(record: type[R], rows: np.ndarray) -> Tensor:
+    """For kernels alone to read. On the CPU, rows that are in 32 bits already are not copied."""
+    return _on_device(rows.astype(record.dtype_of(32), copy=False)) if rows.size else words(record.width)
+
+
+def _on_device(rows: np.ndarray) -> Tensor:
+    return torch.from_numpy(rows.ravel().view(np.int32)).to(runtime.start().device) if rows.size else words(1)

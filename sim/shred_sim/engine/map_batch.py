@@ -12,7 +12,7 @@ from shred_sim.engine import runtime
 from shred_sim.engine.compile import graph
 from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.engine.compile.scenery import build_scenery
-from shred_sim.engine.device_tables import Table, integers
+from shred_sim.engine.device_tables import integers, words_of
 from shred_sim.engine.kernels.terrain import bake
 from shred_sim.engine.map_tables import TILE_CELLS, TILE_LISTS, Conflict, Control, Edge, Node, RoadItem, Tile
 from shred_sim.engine.tables import Rows
@@ -28,11 +28,11 @@ class MapBatch:
         self.first_square: list[int] = []
         self._first_control: list[int] = []
         records = Node, Edge, Tile, Control, Conflict
-        nodes, edges, tiles, controls, conflicts = (Rows(record.zeros(0)) for record in records)
-        index = Rows(np.zeros(0, np.int64))
+        nodes, edges, tiles, controls, conflicts = (Rows(np.zeros(0, record.dtype_of(32))) for record in records)
+        index = Rows(np.zeros(0, np.int32))
         for each in maps:
             self._first_control.append(controls.add(_control_table(each, index)))
-            own = each.nodes.copy()
+            own = each.nodes.astype(Node.dtype_of(32))
             graph.renumber(own, nodes.count)
             own["control"][own["control"] >= 0] += self._first_control[-1]
             own_conflicts = each.conflicts.copy()
@@ -50,11 +50,11 @@ class MapBatch:
             tiles.add(table)
         crosswalks = np.unpackbits(np.concatenate([m.tiles.crosswalk for m in maps]), axis=-1, count=TILE_CELLS + 1)
         self.tensors = {
-            "nodes": Table.of(Node, nodes.joined()).words,
-            "edges": Table.of(Edge, edges.joined()).words,
-            "tiles": Table.of(Tile, tiles.joined()).words,
-            "controls": Table.of(Control, controls.joined()).words,
-            "conflicts": Table.of(Conflict, conflicts.joined()).words,
+            "nodes": words_of(Node, nodes.joined()),
+            "edges": words_of(Edge, edges.joined()),
+            "tiles": words_of(Tile, tiles.joined()),
+            "controls": words_of(Control, controls.joined()),
+            "conflicts": words_of(Conflict, conflicts.joined()),
             "index": integers(index.joined()),
             "field": torch.from_numpy(crosswalks).to(runtime.start().device, torch.int16),
         }
@@ -68,7 +68,7 @@ class MapBatch:
             table, lists = build_scenery(each)
             table["control"] += first_control
             nearest.append(np.where(lists >= 0, lists + items.add(table), -1))
-        return {"road_items": Table.of(RoadItem, items.joined()).words, "nearest_items": integers(np.vstack(nearest))}
+        return {"road_items": words_of(RoadItem, items.joined()), "nearest_items": integers(np.vstack(nearest))}
 
 
 def _control_table(compiled_map: CompiledMap, index: Rows) -> np.ndarray:

@@ -1,17 +1,13 @@
 """The one place that imports and starts Taichi. Keep the simulator on the thread that first calls `start`."""
 
-import ast
 import contextlib
 import ctypes
 import io
 import os
 import platform
-import textwrap
 from dataclasses import dataclass
-from functools import cache
-from types import SimpleNamespace
-from typing import Any
 
+from shred_sim.engine.tracing import trace_quickly
 from shred_sim.errors import InputError
 from shred_sim.garbage import collected_later
 
@@ -23,6 +19,8 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's idle threads woul
 with collected_later():
     import taichi as ti
     import torch
+
+trace_quickly(ti)
 
 __all__ = ["Backend", "start", "ti"]
 
@@ -40,25 +38,6 @@ class Backend:
 
 
 _running: Backend | None = None
-
-
-def _trace_quickly() -> None:
-    """Taichi 1.7.4 traces even cached kernels at every start, and spends over half of that time on their text.
-
-    It looks a function's source up again at each call, and typesets an error message for each node of its tree.
-    """
-
-    def position(context: Any, node: ast.stmt | ast.expr) -> str:
-        place = f'File "{context.file}", line {node.lineno + context.lineno_offset}, in {context.func.func.__name__}'
-        return f"{place}:\n{context.src[node.lineno - 1]}\n"
-
-    ti.lang.ast.ASTTransformerContext.get_pos_info = position
-    tracer = ti.lang.kernel_impl
-    tracer.getsourcefile, tracer.getsourcelines = cache(tracer.getsourcefile), cache(tracer.getsourcelines)
-    tracer.textwrap = SimpleNamespace(fill=cache(textwrap.fill), dedent=cache(textwrap.dedent))
-
-
-_trace_quickly()
 
 
 def available_cores() -> int:

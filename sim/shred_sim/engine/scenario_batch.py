@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario
-from shred_sim.engine.device_tables import Table, integers
+from shred_sim.engine.device_tables import integers, words_of
 from shred_sim.engine.map_batch import MapBatch
 from shred_sim.engine.scenario_tables import Driver, Entry, ScriptStep, Slot, SpawnPose, Target
 from shred_sim.engine.state import World
@@ -44,11 +44,11 @@ class ScenarioBatch:
         *self.row_spans, self.external_rows = _assign_rows(slots, world_count)
         self.has_scripted = bool((~np.isin(slots["driver"], (Driver.POLICY, Driver.STILL))).any())
         self.tensors = {
-            "slots": Table.of(Slot, slots).words,
-            "poses": Table.of(SpawnPose, poses.joined()).words,
-            "targets": Table.of(Target, targets.joined()).words,
-            "scripts": Table.of(ScriptStep, scripts.joined()).words,
-            "entries": Table.of(Entry, entries.joined()).words,
+            "slots": words_of(Slot, slots),
+            "poses": words_of(SpawnPose, poses.joined()),
+            "targets": words_of(Target, targets.joined()),
+            "scripts": words_of(ScriptStep, scripts.joined()),
+            "entries": words_of(Entry, entries.joined()),
             "costs": integers(costs.joined()),
         }
 

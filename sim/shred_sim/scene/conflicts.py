@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
@@ -24,6 +23,7 @@ _LONGEST_HEAD_ON_M = 12.0  # more than this is one lane that is driven both ways
 _IN_LINE_COS = 0.98
 _SHORT_LINK_M = 5.0
 _ONE_POINT_M = 0.5
+_QUICKLY_SAMPLED_M = 30.0  # shorter lanes are compared point by point, without first measuring their gap
 _JOINS_WITHIN_M = 15.0  # of their ends, lanes that merge lead into one
 
 
@@ -61,6 +61,7 @@ class LaneLines:
         self.lengths_m = self._lines.lengths_m
         self.shapes = np.full(len(lanes), None, object)
         self.shapes[self.lengths_m > 0] = self._lines.picked(self.lengths_m > 0).linestrings()
+        self.tree = shapely.STRtree(self.shapes)
 
     def at(self, lanes: np.ndarray, metres: np.ndarray | float) -> np.ndarray:
         lanes, along = np.broadcast_arrays(lanes, metres)
@@ -85,20 +86,18 @@ def find_conflicts(lanes: Sequence[Lane], lines: LaneLines) -> Conflicts:
     points, forward = lines.at(owner, along), lines.forward(owner, along)
     half = np.array([_BIKE_HALF_WIDTH_M if a.kind == LaneKind.BIKE else _CAR_HALF_WIDTH_M for a in lanes])[owner]
 
-    a, b = cKDTree(points[:, :2]).query_pairs(2 * _CAR_HALF_WIDTH_M, output_type="ndarray").T
-    a, b = a[owner[a] != owner[b]], b[owner[a] != owner[b]]
-    offset, cos, pair = points[b] - points[a], dot(forward[a], forward[b]), owner[a] * len(lanes) + owner[b]
-    apart = np.hypot(offset[:, 0], offset[:, 1]) / (half[a] + half[b])
-    kept = (apart < 1.0) & (np.abs(offset[:, 2]) < LEVEL_M) & np.isin(pair, candidates @ (len(lanes), 1))
-    kept &= (cos < _PARALLEL_COS) | (np.abs(dot(offset, forward[a])) < _ABREAST_M)
-    order = np.flatnonzero(kept)[np.lexsort((a[kept], pair[kept]))]
-    if not len(order):
+    a, b, cos, apart = _in_each_others_way(points, forward, half, owner)
+    pair = owner[a] * len(lanes) + owner[b]
+    kept = np.flatnonzero(np.isin(pair, candidates @ (len(lanes), 1)))
+    if not len(kept):
         return Conflicts(np.zeros((0, 2), int), np.zeros((0, 2, 2)), np.zeros((0, 3)), np.zeros(0, bool))
+    order = kept[np.lexsort((a[kept], pair[kept]))]
     a, b, cos, pair, apart = a[order], b[order], cos[order], pair[order], apart[order]
 
     begins = np.append(True, (np.diff(pair) != 0) | (np.diff(along[a]) > _BREAK_M))
     first, stretch = np.flatnonzero(begins), np.cumsum(begins) - 1
-    nearest = np.lexsort((apart, stretch))[first]
+    least = np.flatnonzero(apart == np.minimum.reduceat(apart, first)[stretch])
+    nearest = least[np.searchsorted(least, first)]
     both, on_both = owner[np.stack([a[first], b[first]], axis=1)], along[np.stack([a, b], axis=1)]
     spans = np.stack([np.minimum.reduceat(on_both, first), np.maximum.reduceat(on_both, first)], axis=-1)
     spans = np.clip(spans + np.array([-0.5, 0.5]) * _STEP_M, 0.0, lines.lengths_m[both][..., None])
@@ -107,7 +106,20 @@ def find_conflicts(lanes: Sequence[Lane], lines: LaneLines) -> Conflicts:
     at_ends = (spans[..., 0] < _STEP_M) | (spans[..., 1] > lines.lengths_m[both] - _STEP_M)
     two_way |= (np.maximum.reduceat(cos, first) < -_IN_LINE_COS) & at_ends.all(axis=1)  # where such a lane is cut
     real = (apart[nearest] < _TOUCHING_SHARE) & ~forks & ~two_way
-    return Conflicts(both[real], spans[real], ((points[a] + points[b]) / 2)[nearest[real]], merges[real])
+    return Conflicts(both[real], spans[real], (points[a[nearest]] + points[b[nearest]])[real] / 2, merges[real])
+
+
+def _in_each_others_way(
+    points: np.ndarray, forward: np.ndarray, half_m: np.ndarray, owner: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Pairs of points on different lanes, the cosine between them, and their gap as a share of the room they need."""
+    pairs = cKDTree(points[:, :2]).query_pairs(2 * _CAR_HALF_WIDTH_M, output_type="ndarray")
+    a, b = pairs.compress(owner[pairs[:, 0]] != owner[pairs[:, 1]], axis=0).T.copy()
+    offset, facing = points.take(b, axis=0) - points.take(a, axis=0), forward.take(a, axis=0)
+    cos, apart = dot(facing, forward.take(b, axis=0)), np.hypot(offset[:, 0], offset[:, 1]) / (half_m[a] + half_m[b])
+    kept = (apart < 1.0) & (np.abs(offset[:, 2]) < LEVEL_M)
+    kept &= (cos < _PARALLEL_COS) | (np.abs(dot(offset, facing)) < _ABREAST_M)
+    return a[kept], b[kept], cos[kept], apart[kept]
 
 
 def _merges_and_forks(
@@ -125,9 +137,9 @@ def _merges_and_forks(
     parting = (at_start & (stub | (nearest < spans.mean(axis=-1)))).any(axis=1)
     starts = lines.at(pairs, 0.0)
     one_start = same_way & (np.linalg.norm(starts[:, 0] - starts[:, 1], axis=1) < _ONE_POINT_M)  # a crop cuts links
-    split = (one_start | _share_a_predecessor(lanes, pairs)) & at_start.all(axis=1)
-    joined = np.array([not set(lanes[i].successors).isdisjoint(lanes[j].successors) for i, j in pairs.tolist()])
-    merges = joined & to_end.all(axis=1)
+    onward = _links(lanes)
+    split = (one_start | _share_a_link(onward.T.tocsr(), pairs)) & at_start.all(axis=1)
+    merges = _share_a_link(onward, pairs) & to_end.all(axis=1)
     for k in np.flatnonzero(same_way & to_end.any(axis=1) & ~parting & ~split & ~merges).tolist():
         first, second = (_just_ahead(lanes, lines, lane) for lane in pairs[k].tolist())
         merges[k] = not first.isdisjoint(second) or open_end[k].any()
@@ -144,23 +156,35 @@ def _just_ahead(lanes: Sequence[Lane], lines: LaneLines, lane: int) -> set[int]:
     return found
 
 
-def _share_a_predecessor(lanes: Sequence[Lane], pairs: np.ndarray) -> np.ndarray:
-    branches = {pair for lane in lanes for pair in permutations(lane.successors, 2)}
-    return np.array([(i, j) in branches for i, j in pairs.tolist()])
+def _links(lanes: Sequence[Lane]) -> csr_array:
+    """(lanes, lanes): 1 where the second follows the first."""
+    following = np.array([j for lane in lanes for j in lane.successors], int)
+    rows = np.cumsum([0, *(len(lane.successors) for lane in lanes)])
+    return csr_array((np.ones(len(following)), following, rows), shape=(len(lanes), len(lanes)))
+
+
+def _share_a_link(links: csr_array, pairs: np.ndarray) -> np.ndarray:
+    return np.asarray(links[pairs[:, 0]].multiply(links[pairs[:, 1]]).sum(axis=1) > 0)
 
 
 def _unlinked_pairs(lanes: Sequence[Lane], lines: LaneLines) -> np.ndarray:
-    """(n, 2), the lower number first: lanes that come near each other, neither of which leads on to the other."""
-    pairs = shapely.STRtree(lines.shapes).query(lines.shapes, "dwithin", 2 * _CAR_HALF_WIDTH_M * _TOUCHING_SHARE).T
+    """(n, 2), the lower number first: lanes that may come near each other, neither of which leads on to the other."""
+    reach_m = 2 * _CAR_HALF_WIDTH_M * _TOUCHING_SHARE
+    boxes = shapely.box(*(shapely.bounds(lines.shapes) + reach_m * np.array([-1, -1, 1, 1])).T)
+    pairs = lines.tree.query(boxes).T
     links = [(i, j) for i, lane in enumerate(lanes) for j in lane.successors]
     links += [(i, k) for i, j in links if lines.lengths_m[j] < _SHORT_LINK_M for k in lanes[j].successors]
     linked = np.sort(np.array(links, int).reshape(-1, 2), axis=1) @ (len(lanes), 1)
-    return np.asarray(pairs[(pairs[:, 0] < pairs[:, 1]) & ~np.isin(pairs @ (len(lanes), 1), linked)])
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    pairs = pairs[~np.isin(pairs @ (len(lanes), 1), linked)]
+    near = (lines.lengths_m[pairs] < _QUICKLY_SAMPLED_M).all(axis=1)
+    near[~near] = shapely.dwithin(*lines.shapes[pairs[~near].T], reach_m)
+    return np.asarray(pairs[near])
 
 
 def find_crossings(road: RoadMap, lines: LaneLines) -> Crossings:
     areas = road.crosswalk_areas
-    crosswalks, lanes = shapely.STRtree(lines.shapes).query(areas, "intersects")
+    crosswalks, lanes = lines.tree.query(areas, "intersects")
     inside, owner = shapely.get_coordinates(
         shapely.intersection(lines.shapes[lanes], areas[crosswalks]), return_index=True
     )

@@ -76,9 +76,15 @@ class Polylines:
         """The point so far along each of the named lines."""
         if not len(lines):
             return self.points[:0]
-        along = np.cumsum(self.steps_m) + self.owner  # with a gap between lines
-        places = np.clip(along[self.first][lines] + distances_m, along[self.first][lines], along[self.last][lines])
-        return np.stack([np.interp(places, along, column) for column in self.points.T], axis=1)
+        along, columns = self._unrolled
+        start = along[self.first[lines]]
+        places = np.clip(start + distances_m, start, along[self.last[lines]])
+        return np.stack([np.interp(places, along, column) for column in columns], axis=1)
+
+    @cached_property
+    def _unrolled(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far along all lines each point is, with a gap between lines, and the points' coordinates by axis."""
+        return np.cumsum(self.steps_m) + self.owner, self.points.T.copy()
 
     def resampled(self, spacing_m: float) -> "Polylines":
         """As `geometry.resample` does to one line."""

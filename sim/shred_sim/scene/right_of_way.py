@@ -104,7 +104,9 @@ def _greens(road: RoadMap, lights: Sequence[tuple[Signal, Schedule]] | None) -> 
         cycles = {signal.lane: cycle_of(signal.programme) if signal.programme else None for signal in road.signals}
     else:
         cycles = {signal.lane: schedule.cycle for signal, schedule in lights}
-    greens = {lane: b"" if cycle is None else (cycle == _GREEN).tobytes() for lane, cycle in cycles.items()}
+    shared = {id(cycle): cycle for cycle in cycles.values()}  # many signals run one
+    steps = {key: b"" if cycle is None else (cycle == _GREEN).tobytes() for key, cycle in shared.items()}
+    greens = {lane: steps[id(cycle)] for lane, cycle in cycles.items()}
     return {lane: green for lane, green in greens.items() if not green or True in green}
 
 
@@ -151,7 +153,8 @@ class _Movements:
         cos, turn = dot(self._forward[a], self._forward[b]), self._turn
         b_to_kerb = -self._side * cross(self._forward[a], self._entry[b] - self._entry[a])
         straighter = np.abs(turn[b]) - np.abs(turn[a])
-        size = np.array([self._size(lane) for lane in range(len(self._lanes))])
+        arms, arm = np.unique([self._arm(lane) for lane in range(len(self._lanes))], return_inverse=True)
+        size = np.array([self._size(each) for each in arms.tolist()])[arm]
         by_driveway, by_rank, higher = self._standings(pairs, cos < -_ALIGNED_COS, lit[a] & lit[b], kept_apart)
         leaves = np.zeros(len(self._lanes), bool)
         leaves[[j for i in np.flatnonzero(self._circulates) for j in self._lanes[i].successors]] = True
@@ -160,7 +163,10 @@ class _Movements:
         abreast = np.where(bike[a] != bike[b], bike[a], b_to_kerb)
         from_the_left = cross(self._forward[a], self._forward[b])
         # Each rule: where it holds, and a number that is positive where the first lane has priority.
-        stated = np.array([self._as_stated(i, j) for i, j in pairs.tolist()], int)
+        named = {lane for pair in self._stated for lane in pair}
+        asked = np.array([not named.isdisjoint(way) for way in self._approaches])[pairs].all(axis=1)
+        stated = np.zeros(len(pairs), int)
+        stated[asked] = list(map(self._as_stated, *pairs[asked].T.tolist()))
         rules = {
             Reason.STATED: (stated != 0, stated),
             Reason.SIGN: ((signed[a] != signed[b]) & ~by_driveway, signed[b]),
@@ -224,7 +230,7 @@ class _Movements:
 
     def _as_stated(self, a: int, b: int) -> int:
         """+1 if the source gives the first priority and -1 if the second, by the pair nearest to the conflict."""
-        for i in self._approaches[a] if self._stated else ():
+        for i in self._approaches[a]:
             for j in self._approaches[b]:
                 if vote := ((i, j) in self._stated) - ((j, i) in self._stated):
                     return vote
@@ -262,9 +268,8 @@ class _Movements:
         sides = {np.sign(turn) * (abs(turn) > _STRAIGHT_RAD) for _, turn in ways}
         return sides in ({1}, {-1}) and all(onto == rank for onto, _ in ways)
 
-    def _size(self, way: int) -> float:
+    def _size(self, arm: int) -> float:
         """Orders roads: one that goes straight on, then the faster, then the one with several lanes."""
-        arm = self._arm(way)
         lane, ways = self._lanes[arm], self._ways_from(arm)
         goes_on = any(abs(self._turn[k]) < _STRAIGHT_RAD for k in ways)
         several = any(self._lanes[j].kind != LaneKind.BIKE for j in (*lane.left, *lane.right))

@@ -51,6 +51,6 @@ def _is_round(points: np.ndarray) -> bool:
 
 def _beside_oncoming(points: np.ndarray, forward: np.ndarray, lines: LaneLines) -> np.ndarray:
     places = shapely.points(points)
-    place, lane = shapely.STRtree(lines.shapes).query(places, "dwithin", _ONCOMING_M)
+    place, lane = lines.tree.query(places, "dwithin", _ONCOMING_M)
     other = lines.forward(lane, shapely.line_locate_point(lines.shapes[lane], places[place]))
     return np.bincount(place, dot(forward[place], other) < _ONCOMING_COS, len(points)) > 0

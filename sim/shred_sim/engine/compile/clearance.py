@@ -22,18 +22,20 @@ _AMPLE_M = np.array(_GAUGES_M) / 2 + np.array(_MARGINS_M)[:, None]
 
 def fit_between_kerbs(nodes: np.ndarray, edges: RoadEdges) -> np.ndarray:
     """Nudges the nodes, and fills `clear_m` and `room_m`. Returns those that leave the road where it is not mapped."""
-    nodes["clear_m"], ample = _survey(xyz(nodes), nodes["forward"], edges)
+    points, forward = xyz(nodes), nodes["forward"].copy()
+    nodes["clear_m"], ample = _survey(points, forward, edges)
     moved = _move_off_kerbs(nodes, ample, edges)
-    nodes["clear_m"][moved], ample[:, moved] = _survey(xyz(nodes[moved]), nodes["forward"][moved], edges)
+    points[moved, :2] = nodes["xy"][moved]
+    nodes["clear_m"][moved], ample[:, moved] = _survey(points[moved], forward[moved], edges)
     doubtful = np.flatnonzero(~ample[0])
-    distance, loose = edges.probe(xyz(nodes[doubtful]))
-    tight, points = doubtful[distance > -4.0], xyz(nodes)
+    distance, loose = edges.probe(points[doubtful])
+    tight = doubtful[distance > -4.0]
     for k, gauge in enumerate(_GAUGES_M):
         smaller = _GAUGES_M[k + 1][0] if k + 1 < len(_GAUGES_M) else 0.0
         ruled_out = nodes["room_m"][tight] <= smaller  # by the bend alone
         is_tried = ~ruled_out & ~ample[k, tight]
         tried = tight[is_tried]
-        ruled_out[is_tried] = _overhang(edges, points[tried], nodes["forward"][tried], gauge) > -OFF_ROAD_M
+        ruled_out[is_tried] = _overhang(edges, points[tried], forward[tried], gauge) > -OFF_ROAD_M
         tight = tight[ruled_out]
         nodes["room_m"][tight] = np.minimum(nodes["room_m"][tight], smaller)
     unmapped = np.zeros(len(nodes), bool)
@@ -99,16 +101,16 @@ def _move_off_kerbs(nodes: np.ndarray, ample: np.ndarray, edges: RoadEdges) -> n
     shift, bike = np.zeros(len(nodes)), graph.flagged(nodes, NodeFlag.BIKE)
     for gauge, group, kerb_within_m in ((_CAR, ~bike, 2.5), (_BICYCLE, bike, 1.2)):
         near = np.flatnonzero(group & ~ample[gauge])
-        near = near[edges.distance(xyz(nodes[near])) > -kerb_within_m]
+        near = near[edges.distance(xyz(nodes.take(near))) > -kerb_within_m]
         best = np.full(len(near), np.inf)
         for amount in _NUDGES_M:
-            moved, forward = xyz(nodes[near]), nodes["forward"][near]
+            moved, forward = xyz(nodes.take(near)), nodes["forward"][near]
             moved[:, :2] += amount * leftward(forward)
             overhang = _overhang(edges, moved, forward, _GAUGES_M[gauge])
             better = overhang < best - 0.1
             shift[near[better]], best[better] = amount, overhang[better]
             near, best = near[best > -_KERB_MARGIN_M], best[best > -_KERB_MARGIN_M]
-    start, end, _ = graph.steps(nodes)
+    start, end = graph.links_of(nodes)
     fade = np.full(len(start), _NUDGE_FADE_M)
     less_left, less_right = np.minimum(-shift, 0), np.minimum(shift, 0)
     for side in (side for side in (less_left, less_right) if side.any()):

@@ -17,6 +17,7 @@ from shred_sim.engine.compile.lanes import lane_nodes, spread_start_speed
 from shred_sim.engine.compile.tiles import Tiles, build_tiles
 from shred_sim.engine.compile.walkways import walk_nodes
 from shred_sim.engine.map_tables import BORDER_M, NodeFlag
+from shred_sim.engine.tables import joined
 from shred_sim.garbage import collected_later
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import cross, dot
@@ -96,7 +97,8 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     lanes, owner = lane_nodes(road.lanes, edges, crosswalks, cropped=scene.log is not None)
     progress.report(progress.Stage.SIGNALS, large)
     schedules = signal_schedules(scene, logged_lights)
-    lights = [(signal.lane, frame.into(signal.stop_point), schedule) for signal, schedule in schedules]
+    lines = frame.into(np.reshape([signal.stop_point for signal, _ in schedules], (-1, 3)))
+    lights = [(signal.lane, line, schedule) for (signal, schedule), line in zip(schedules, lines, strict=True)]
     controls = _attach_controls(lanes, owner, road, lights)
     spread_start_speed(lanes)
     mark_bays(lanes, road.parking_bays)
@@ -104,7 +106,7 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     walks = walk_nodes(road, edges, lanes)
     graph.renumber(walks, len(lanes))
     walks["start_mps"] = walks["limit_mps"]
-    nodes = np.concatenate([lanes, walks])
+    nodes = joined([lanes, walks])
     progress.report(progress.Stage.INDEX, large)
     tiles = build_tiles(size_m, nodes, edges, crosswalks)
     rules = right_of_way(road, 1.0, schedules)
@@ -142,8 +144,8 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
     step = int(frame.side)
 
     def into(lines: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
-        joined = Polylines.of(lines)
-        return tuple(Polylines(frame.into(joined.points), joined.counts).split())
+        together = Polylines.of(lines)
+        return tuple(Polylines(frame.into(together.points), together.counts).split())
 
     lanes = zip(road.lanes, into([lane.points for lane in road.lanes]), strict=True)
     markings = zip(road.markings, into([line.points for line in road.markings]), strict=True)
@@ -177,7 +179,7 @@ def _attach_controls(
     controls = [Schedule(np.zeros(0, int), np.array([Light.FLASHING_RED]))]
     lines = [(lane, sign.position, STOP_SIGNS) for sign in road.stop_signs for lane in sign.lanes]
     for lane, point, schedule in lights:
-        if schedule.opening.any() or schedule.cycle.any():
+        if np.count_nonzero(schedule.cycle) or np.count_nonzero(schedule.opening):
             lines.append((lane, point, len(controls)))
             controls.append(schedule)
     lanes, control = (np.array([line[k] for line in lines], int) for k in (0, 2))

@@ -29,8 +29,9 @@ def xyz(rows: np.ndarray) -> np.ndarray:
 
 def renumber(nodes: np.ndarray, first: int) -> None:
     """Make the links fit a table in which these nodes start at that row."""
-    for links in (nodes["successors"], nodes["beside"]):
-        np.add(links, first, out=links, where=links >= 0)
+    for name in ("successors", "beside") if first else ():
+        links = nodes[name].copy()
+        nodes[name] = np.where(links >= 0, links + first, links)
 
 
 def set_successors(nodes: np.ndarray, start: np.ndarray, end: np.ndarray, onward: np.ndarray) -> None:
@@ -52,11 +53,16 @@ def add_flag(nodes: np.ndarray, where: np.ndarray, flag: NodeFlag) -> None:
     nodes["flags"][where] |= flag
 
 
+def links_of(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every link as (from, to)."""
+    links = nodes["successors"].ravel()
+    used = np.flatnonzero(links >= 0)
+    return used // SUCCESSORS, links[used]
+
+
 def steps(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every link as (from, to, metres)."""
-    links, xy = nodes["successors"].ravel(), np.ascontiguousarray(nodes["xy"])
-    used = np.flatnonzero(links >= 0)
-    start, end = used // SUCCESSORS, links[used]
+    (start, end), xy = links_of(nodes), np.ascontiguousarray(nodes["xy"])
     step = xy.take(end, axis=0) - xy.take(start, axis=0)
     return start, end, np.maximum(np.sqrt(dot(step, step)), _SHORTEST_STEP_M)
 
@@ -96,12 +102,12 @@ def spread_least(values: np.ndarray, start: np.ndarray, end: np.ndarray, gain: n
 
 def spread_fit(nodes: np.ndarray, room_m: np.ndarray) -> None:
     """Fill `fit_m`: the room along the best way onward, so that routes can steer clear of tight spots and dead ends."""
-    start, end, _ = steps(nodes)
     fit, changed = room_m.copy(), room_m < ANY_LENGTH_M
+    (start, end), xy = links_of(nodes), np.ascontiguousarray(nodes["xy"])
     for _ in range(_FIT_REACH_NODES):
         live = start[changed[end]]
         following = nodes["successors"][live]
-        step = nodes["xy"][following] - nodes["xy"][live, None]
+        step = xy.take(following, axis=0) - xy.take(live, axis=0)[:, None]
         onward = np.where(following >= 0, fit[following] + FIT_PER_M * np.sqrt(dot(step, step)), -np.inf).max(axis=1)
         lower = onward < fit[live]
         if not lower.any():

@@ -77,7 +77,7 @@ def _border_exits(nodes: np.ndarray) -> np.ndarray:
 def mark_traps(nodes: np.ndarray) -> np.ndarray:
     """Flags the nodes from which a car cannot drive on, or to the border. Returns the room, lessened on the ways in."""
     room_m, exits = nodes["room_m"].copy(), _border_exits(nodes)
-    start, end, _ = graph.steps(nodes)
+    start, end = graph.links_of(nodes)
     changing, side = np.nonzero((nodes["beside"] >= 0) & ~flagged(nodes, NodeFlag.JUNCTION)[:, None])
     after_change = nodes["successors"][nodes["beside"][changing, side], 0]
     links = np.append(start, changing[after_change >= 0]), np.append(end, after_change[after_change >= 0])

@@ -48,6 +48,8 @@ def spread_start_speed(nodes: np.ndarray) -> None:
 
 
 def _link_sideways(nodes: np.ndarray, owner: np.ndarray, lanes: Sequence[Lane]) -> None:
+    if not any(lane.left or lane.right for lane in lanes):
+        return
     points, forward = xyz(nodes), nodes["forward"]
     for side, sign, name in ((LEFT, 1.0, "left"), (RIGHT, -1.0, "right")):
         own = np.flatnonzero(np.array([bool(getattr(lane, name)) for lane in lanes])[owner])
@@ -65,6 +67,6 @@ def _mark_surroundings(nodes: np.ndarray, tree: cKDTree) -> None:
     crossing &= np.abs(z[a] - z[b]) < LEVEL_M
     in_junction = np.bincount(np.concatenate([a[crossing], b[crossing]]), minlength=len(nodes)) > 0
     graph.add_flag(nodes, in_junction, NodeFlag.JUNCTION)
-    gap, other = tree.query(nodes["xy"] + 3.4 * leftward(forward))
-    opposed = (gap < 2.2) & (dot(forward.take(other, axis=0), forward) < -0.9)
+    gap, other = tree.query(nodes["xy"] + 3.4 * leftward(forward), distance_upper_bound=2.2)
+    opposed = np.isfinite(gap) & (dot(forward.take(other, axis=0, mode="clip"), forward) < -0.9)
     graph.add_flag(nodes, opposed & (nodes["clear_m"][:, LEFT] > 3.5), NodeFlag.ONCOMING)

@@ -13,6 +13,7 @@ from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.engine.compile.graph import ANY_LENGTH_M, flagged
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT, NodeFlag
 from shred_sim.engine.scenario_tables import SpawnPose
+from shred_sim.engine.tables import joined
 from shred_sim.scene.edges import LEVEL_M, level_cost
 from shred_sim.scene.geometry import heading_of, leftward, with_height
 from shred_sim.scene.model import AgentType
@@ -20,7 +21,9 @@ from shred_sim.scene.model import AgentType
 EXIT_CLEARANCE_M = 30.0
 OFF_MAP_M = 100.0  # from every lane and footway; logs hold agents in car parks nearly as far off
 _SHARP_BEND_MPS = 4.5
+_NEAR_CROSSWALK_M = 30.0
 _MOST_GRID_POINTS = 20_000
+_NODES_AT_ONCE = 4096
 
 
 def usable(compiled_map: CompiledMap, kind: AgentType) -> np.ndarray:
@@ -37,10 +40,10 @@ def map_poses(compiled_map: CompiledMap, kind: AgentType) -> np.ndarray:
     nodes, weight = compiled_map.nodes, usable(compiled_map, kind).astype(int)
     if kind == AgentType.PEDESTRIAN:
         crosswalk = flagged(nodes, NodeFlag.CROSSWALK)
-        to_cross = graph.metres_to(nodes, crosswalk & compiled_map.walking)
+        to_cross = graph.metres_to(nodes, crosswalk & compiled_map.walking, _NEAR_CROSSWALK_M)
         # People near a crosswalk are mostly on their way to it.
-        weight = _prefer(weight * np.where((to_cross < 30.0) & ~crosswalk, 3, 1), nodes["fit_m"] > 1.0)
-        return at_nodes(compiled_map, np.repeat(np.arange(len(nodes)), weight), kind)
+        weight = _prefer(weight * np.where((to_cross < _NEAR_CROSSWALK_M) & ~crosswalk, 3, 1), nodes["fit_m"] > 1.0)
+        return _weighted(compiled_map, weight, kind)
     to_exit = graph.metres_to(nodes, flagged(nodes, NodeFlag.EXIT))
     weight = _prefer(weight, ~flagged(nodes, NodeFlag.TRAPPED))
     weight = _prefer(weight, to_exit > 2 * NODE_SPACING_M)  # on a tiny map: at least not gone from the start
@@ -51,7 +54,12 @@ def map_poses(compiled_map: CompiledMap, kind: AgentType) -> np.ndarray:
         weight = _prefer(weight, ~flagged(nodes, NodeFlag.FREEWAY))
         weight = _prefer(weight, (nodes["beside"][:, RIGHT] < 0) | bike) * np.where(bike, 2, 1)
     weight = _prefer(weight, (nodes["fit_m"] > 4.0) | bike)
-    return at_nodes(compiled_map, np.repeat(np.arange(len(nodes)), weight), kind)
+    return _weighted(compiled_map, weight, kind)
+
+
+def _weighted(compiled_map: CompiledMap, weight: np.ndarray, kind: AgentType) -> np.ndarray:
+    used = np.flatnonzero(weight)
+    return np.repeat(at_nodes(compiled_map, used, kind), weight[used])
 
 
 def region_poses(
@@ -155,6 +163,12 @@ def _beside(nodes: np.ndarray, left_m: np.ndarray, turn_rad: np.ndarray | float)
 
 
 def at_nodes(compiled_map: CompiledMap, numbers: np.ndarray, kind: AgentType) -> np.ndarray:
+    """A few at a time, since every column is a pass through their rows, which then stay in the processor's cache."""
+    parts = np.array_split(numbers, len(numbers) // _NODES_AT_ONCE + 1)
+    return joined([_at_few_nodes(compiled_map, part, kind) for part in parts])
+
+
+def _at_few_nodes(compiled_map: CompiledMap, numbers: np.ndarray, kind: AgentType) -> np.ndarray:
     nodes = compiled_map.nodes.take(numbers)
     left_m = np.zeros(len(nodes))
     if kind == AgentType.PEDESTRIAN:

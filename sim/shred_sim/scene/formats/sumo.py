@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -59,7 +60,8 @@ def _driving_side(root: Element) -> int:
 
 
 def _unread(root: Element) -> Counter[str]:
-    dropped = Counter({name: len(list(root.iter(tag))) for tag, name in _UNUSED_ELEMENTS.items()})
+    tags = Counter(map(attrgetter("tag"), root.iter()))
+    dropped = Counter({name: tags[tag] for tag, name in _UNUSED_ELEMENTS.items()})
     lanes, kinds = root.iter("lane"), [junction.attrib["type"] for junction in root.findall("junction")]
     dropped["lane_change_bans"] = sum("changeLeft" in lane.attrib or "changeRight" in lane.attrib for lane in lanes)
     dropped.update(_UNUSED_JUNCTIONS[kind] for kind in kinds if kind in _UNUSED_JUNCTIONS)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, repeat
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -90,11 +91,13 @@ def parse_network(root: Element) -> Net:
 def parse_shapes(texts: list[str]) -> list[np.ndarray]:
     """Each text holds points, as x,y or x,y,z, between spaces."""
     shapes = [text.split() for text in texts]
-    points = [point if point.count(",") > 1 else point + ",0" for shape in shapes for point in shape]
-    if odd := next((point for point in points if point.count(",") != 2), None):
-        raise ValueError(f"a shape's point needs two or three numbers: {odd.removesuffix(',0')}")
-    numbers = np.array(",".join(points).split(",") if points else [], float)
-    return Polylines(numbers.reshape(-1, 3), np.array([len(shape) for shape in shapes], int)).split()
+    points = list(chain.from_iterable(shapes))
+    sizes = np.fromiter(map(str.count, points, repeat(",")), int, len(points)) + 1
+    for odd in np.flatnonzero((sizes < 2) | (sizes > 3)):
+        raise ValueError(f"a shape's point needs two or three numbers: {points[odd]}")
+    xyz = np.zeros((len(points), 3))
+    xyz[np.arange(3) < sizes[:, None]] = list(map(float, ",".join(points).split(","))) if points else []
+    return Polylines(xyz, np.array([len(shape) for shape in shapes], int)).split()
 
 
 def _junctions(elements: list[Element]) -> dict[str, Junction]:

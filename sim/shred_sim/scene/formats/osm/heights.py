@@ -7,7 +7,6 @@ from itertools import count, pairwise
 import numpy as np
 import shapely
 from scipy import sparse
-from scipy.optimize import linprog
 from scipy.sparse.csgraph import dijkstra
 
 from shred_sim.scene.edges import LEVEL_M
@@ -106,6 +105,8 @@ def _solve(
     may_sink[links[lower[layers[lower] >= 0]]] = 0.0
     # The unknowns: each point's rise and fall, each link's rise beyond the grade, and each pair's lack of clearance.
     room = np.r_[may_rise[free], may_sink[free], (STEEPEST_GRADE - GRADE) * metres[ramps], np.full(len(pairs), np.inf)]
+    from scipy.optimize import linprog  # slow to import, and few maps need it
+
     solution = linprog(
         np.r_[np.ones(2 * free.sum()), np.full(len(ramps), _STEEP_COST), np.full(len(pairs), _LOW_COST)],
         sparse.block_array([[rise, -rise, -steeper, None], [-rise, rise, -steeper, None], [-gap, gap, None, -lowered]]),

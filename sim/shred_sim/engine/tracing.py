@@ -1,0 +1,38 @@
+"""Taichi traces even cached kernels at every start, and spends over half of that time on their text.
+
+It looks a function's source up again at each call, typesets an error message for each node of its tree, and searches
+all modules to tell a function from a method. This uses the inside of Taichi 1.7.4, whose version is pinned.
+"""
+
+import ast
+import linecache
+import re
+import sys
+import textwrap
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+_CLASS_STATEMENT = re.compile(r"@(\w+\.)?data_oriented|class ")
+
+
+def trace_quickly(ti: Any) -> None:
+    tracer = ti.lang.kernel_impl
+    tracer.getsourcefile, tracer.getsourcelines = cache(tracer.getsourcefile), cache(tracer.getsourcelines)
+    tracer.textwrap = SimpleNamespace(fill=cache(textwrap.fill), dedent=cache(textwrap.dedent))
+    tracer._inside_class = _inside_class
+    ti.lang.ast.ASTTransformerContext.get_pos_info = _position
+
+
+def _position(context: Any, node: ast.stmt | ast.expr) -> str:
+    place = f'File "{context.file}", line {node.lineno + context.lineno_offset}, in {context.func.func.__name__}'
+    return f"{place}:\n{context.src[node.lineno - 1]}\n"
+
+
+def _inside_class(level_of_class_stackframe: int) -> bool:
+    try:
+        frame = sys._getframe(level_of_class_stackframe)
+    except ValueError:  # the top of a script
+        return False
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
+    return _CLASS_STATEMENT.match(line) is not None
