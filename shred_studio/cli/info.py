@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -65,7 +65,7 @@ def info(
     painter = Painter(read) if output else None
     overlays = painter.overlays if painter else Overlays(read)
     guessed = _guesses(read)
-    summary = read.summary() | {"guessed": guessed, "scenes_in_file": whole}
+    summary = read.summary() | {"derived_counts": _derived_counts(read), "guessed": guessed, "scenes_in_file": whole}
     summary |= ({"damage": damage} if damage else {}) | _right_of_way(read, overlays.right_of_way)
     if painter and output:
         write(painter, Picture(view, theme=theme, overlays=frozenset(OVERLAYS)), output)
@@ -73,6 +73,9 @@ def info(
         return print_json(summary | {"findings": overlays.findings})
     if walk_lights := guessed.get("pedestrian_signals"):
         summary["pedestrian_signals"] = {"read": summary["pedestrian_signals"], "guessed": walk_lights}
+    del summary["derived_counts"]
+    for name, derived in _derived_counts(read).items():
+        summary[name] = {"read": cast(int, summary[name]) - derived, "derived": derived}
     for name, value in summary.items():
         out.print(f"{name.replace('_', ' '):{_NAME_WIDTH}}{_in_words(value)}")
     _print_findings(overlays.findings)
@@ -92,6 +95,14 @@ def _view(scene: "Scene", around: str | None, span_m: float, sides: tuple[int, i
         corners = f"({left:.0f}, {low:.0f}) to ({right:.0f}, {high:.0f})"
         raise InputError(f"--around {around} lies off the map, which reaches from {corners}")
     return View(x, y, min(sides) / span_m, *sides)
+
+
+def _derived_counts(scene: "Scene") -> Counter[str]:
+    from shred_sim.scene.model import GroundKind
+
+    kinds = [ground.kind for ground in scene.map.grounds if ground.derived]
+    counts = Counter("driveways" if kind == GroundKind.DRIVEWAY else "other_grounds" for kind in kinds)
+    return counts + Counter(parking_bays=sum(bay.derived for bay in scene.map.parking_bays))
 
 
 def _guesses(scene: "Scene") -> dict[str, int]:

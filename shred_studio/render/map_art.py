@@ -8,7 +8,6 @@ from shred_sim.progress import LARGE_MAP_LANES
 from shred_sim.scene.edges import LEVEL_M, RoadEdges
 from shred_sim.scene.geometry import (
     arc_lengths,
-    box_corners,
     leftward,
     points_at,
     polygons_of,
@@ -16,6 +15,7 @@ from shred_sim.scene.geometry import (
     unit,
     with_height,
 )
+from shred_sim.scene.ground.boxes import boxes_of, corners
 from shred_sim.scene.model import GroundKind, LaneKind, RoadMap
 from shred_sim.scene.polylines import Polylines
 from shred_studio.render.canvas import Canvas, Shape
@@ -68,7 +68,8 @@ class MapArt:
             )
             for yellow in (False, True)
         ]
-        self._bays, self.signs = Pieces(_bay_outlines(road)), SignArt(road)
+        self._bays, self._derived_bays = (Pieces(_bay_outlines(road, derived)) for derived in (False, True))
+        self.signs = SignArt(road)
 
     def draw(self, canvas: Canvas, view: View, theme: Theme, markings: bool = True, lanes: bool = False) -> None:
         canvas.shapes(self._pavement.within(view), theme.pavement)
@@ -94,6 +95,7 @@ class MapArt:
         for (solid, broken), colour in zip(self._markings, (theme.marking, theme.yellow_marking), strict=True):
             canvas.lines(solid.within(view) + broken.within(view), colour, thin, 0.8)
         canvas.lines(self._bays.within(view), theme.marking, 0.8 * thin, 0.7)
+        canvas.lines(self._derived_bays.within(view), theme.marking, 0.8 * thin, 0.35)
         if view.scale > 2.0:
             canvas.lines(self._arrows.within(view), theme.marking, 1.3 * thin, 0.45)
 
@@ -103,11 +105,8 @@ def _thinned(lines: list[np.ndarray]) -> list[np.ndarray]:
     return Polylines.of_geometries(shapely.simplify(paths, 0.03)).split()
 
 
-def _bay_outlines(road: RoadMap) -> list[np.ndarray]:
-    x, y, heading, length, width = np.reshape(
-        [(*bay.centre[:2], bay.heading, bay.length_m, bay.width_m) for bay in road.parking_bays], (-1, 5)
-    ).T
-    return list(box_corners(np.column_stack([x, y]), heading, length, width)[:, [0, 1, 2, 3, 0]])
+def _bay_outlines(road: RoadMap, derived: bool) -> list[np.ndarray]:
+    return list(corners(boxes_of([bay for bay in road.parking_bays if bay.derived == derived]))[:, [0, 1, 2, 3, 0]])
 
 
 def _surface(road: RoadMap, lanes: Polylines, paths: np.ndarray) -> shapely.Geometry:

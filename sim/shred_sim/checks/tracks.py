@@ -49,7 +49,8 @@ def _places(road: RoadMap, log: Log) -> tuple[np.ndarray, np.ndarray]:
     gap_m, edges = tree_of(lanes[:, :2]).query(points[:, :2])[0], RoadEdges(road.road_edges)
     distance, loose = edges.probe(points)
     distance = np.where(loose | (not len(edges)), np.where(gap_m > _OFF_LANES_M, gap_m, 0.0), distance)
-    grounds = [shapely.Polygon(g.ring[:, :2]).buffer(_OFF_ROAD_M) for g in road.grounds if len(g.ring) > 2]
+    mapped = [ground.ring for ground in road.grounds if len(ground.ring) > 2 and not ground.derived]
+    grounds = [shapely.Polygon(ring[:, :2]).buffer(_OFF_ROAD_M) for ring in mapped]
     distance[inside_any(grounds, points)] = 0.0
     to_lane_m, beyond_m = np.zeros((2, *log.valid.shape))
     to_lane_m[log.valid], beyond_m[log.valid] = gap_m, distance

@@ -16,6 +16,7 @@ from shred_sim.scene.polylines import Polylines
 
 DT_S = 0.1
 DERIVED_PROGRAMMES = "signal programmes"  # in `Scene.derived`: the reader made them up
+DERIVED_EDGES = "road edges"
 DERIVED_JUNCTIONS = "lanes and junctions (by netconvert)"
 MAX_EXTENT_M = 20_000.0
 MAX_LINE_LENGTH_M = 4_000_000.0  # lanes and road edges together
@@ -140,6 +141,7 @@ class ParkingBay:
     heading: float  # of a car that has driven forwards into it
     length_m: float
     width_m: float
+    derived: bool = False  # the source does not have it
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +150,7 @@ class Ground:
 
     kind: GroundKind
     ring: np.ndarray  # (n, 3)
+    derived: bool = False  # the source does not have it
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,6 +274,7 @@ class Scene:
             "pedestrian_signals": len(self.map.pedestrian_signals),
             "parking_bays": len(self.map.parking_bays),
             "driveways": sum(ground.kind == GroundKind.DRIVEWAY for ground in self.map.grounds),
+            "other_grounds": sum(ground.kind != GroundKind.DRIVEWAY for ground in self.map.grounds),
             "steps": log.steps if log else 0,
             "dt": DT_S,
             "tracks": {kind.label: int((log.type == kind).sum()) if log else 0 for kind in ROAD_USERS},

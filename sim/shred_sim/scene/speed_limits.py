@@ -170,7 +170,7 @@ def _in_aisle(road: RoadMap, runs: Runs) -> np.ndarray:
 
 
 def _driveways(road: RoadMap) -> list[np.ndarray]:
-    return [ground.ring for ground in road.grounds if ground.kind == GroundKind.DRIVEWAY]
+    return [ground.ring for ground in road.grounds if ground.kind == GroundKind.DRIVEWAY and not ground.derived]
 
 
 def _near(runs: Runs, lines: Sequence[np.ndarray], reach_m: float) -> np.ndarray:

@@ -39,12 +39,15 @@ from shred_sim.scene.formats.parsing import (
     xml_root,
 )
 from shred_sim.scene.formats.track_tables import is_track_table, read_log, track_files
+from shred_sim.scene.ground import with_ground
 from shred_sim.scene.model import Scene
 from shred_sim.scene.speed_limits import with_speed_limits
 
 BUILTIN = "builtin:"
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks and white space
 _OSM_KINDS = ("osm", "pbf")
+_OUR_OWN = "gzip"
+_WITH_SURVEYED_KERBS = ("tfrecord", "json", "parquet", "pickle")
 _GEOJSON_TYPES = ("featurecollection", "feature", "geometrycollection")
 _HAS_ITS_SIDE = "only a plain OpenStreetMap map takes a driving side; this one says which way each lane runs"
 _UNKNOWN = (
@@ -135,7 +138,7 @@ def container(path: Path) -> str:
         if head.lstrip(_BEFORE_TEXT).startswith(b"<"):
             return xml_root(path)
         if head.lstrip(_BEFORE_TEXT).startswith(b"{") or not is_track_table(head):
-            return "gzip"
+            return _OUR_OWN
     if head.startswith(ZIP_START):
         raise InputError("this is a zip archive; unpack it and open the map that it holds")
     text = head.lstrip(_BEFORE_TEXT)
@@ -156,17 +159,19 @@ def container(path: Path) -> str:
 def read_scene(ref: SceneRef | str) -> Scene:
     ref = SceneRef(ref) if isinstance(ref, str) else ref
     with _naming(ref.source), collected_later():
-        scene = _read(path_of(ref.source), ref)
+        path = path_of(ref.source)
+        kind = container(path)
+        scene = _read(path, kind, ref)
         if ref.tracks:
             if scene.log:
                 raise InputError("the scene has a log of its own, so it takes no track files")
             log, derived = read_log(list(map(Path, ref.tracks)), scene.map, ref.window_s)
             scene = replace(scene, log=log, derived=scene.derived + derived)
-        return with_speed_limits(scene)
+        scene = with_speed_limits(scene)
+        return scene if kind == _OUR_OWN else with_ground(scene, kerbs_surveyed=kind in _WITH_SURVEYED_KERBS)
 
 
-def _read(path: Path, ref: SceneRef) -> Scene:
-    kind = container(path)
+def _read(path: Path, kind: str, ref: SceneRef) -> Scene:
     offsets, damage = tfrecord.index(path) if kind == "tfrecord" else ([0], "")
     if not 0 <= ref.index < len(offsets):
         raise InputError(damage or f"no scene {ref.index}; the file holds scenes 0 to {len(offsets) - 1}")
@@ -185,7 +190,7 @@ def _read(path: Path, ref: SceneRef) -> Scene:
         "opendrive": opendrive.read,
         "net": sumo.read,
         "sqlite": partial(nuplan.read, crop=ref.crop),
-        "gzip": native.read,
+        _OUR_OWN: native.read,
     }
     if kind not in readers:
         raise InputError(f"{_UNKNOWN}: its root is <{kind[:40]}>")

@@ -14,7 +14,7 @@ from shred_sim.scene.formats.lanelets import between, ring_of, road_from_areas, 
 from shred_sim.scene.formats.parsing import MAX_FILE_MB, expecting, load_json
 from shred_sim.scene.formats.tracks import MAX_TRACK_STEPS, MOTORCYCLE_SIZE_M, Track, build_log
 from shred_sim.scene.geometry import polygons_of, rings_of, with_height
-from shred_sim.scene.model import DT_S, AgentType, Lane, LaneKind, Marking, RoadMap, Scene
+from shred_sim.scene.model import DERIVED_EDGES, DT_S, AgentType, Lane, LaneKind, Marking, RoadMap, Scene
 
 MAP_PATTERN, TRACKS_PATTERN = "log_map_archive_*.json", "scenario_*.parquet"
 _COLUMNS = (
@@ -74,7 +74,7 @@ def read(path: Path) -> Scene:
             s["lane_type"].upper() == "BUS" for s in archive["lane_segments"].values()
         )
         log, derived = build_log(tracks, road, now_s, ego="AV")
-    derived = ("road edges", "lane neighbours", *derived)
+    derived = (DERIVED_EDGES, "lane neighbours", *derived)
     return Scene(map_path.stem.removeprefix("log_map_archive_"), road, log, dict(+dropped), derived)
 
 

@@ -82,6 +82,8 @@ class _File(_Versioned):
     pedestrian_signals: list[_PedestrianSignal] = []
     parking_bays: list[tuple[_Line, float, float, float]] = []
     grounds: list[tuple[GroundKind, _Line]] = []
+    derived_bays: list[int] | msgspec.UnsetType = msgspec.UNSET
+    derived_grounds: list[int] | msgspec.UnsetType = msgspec.UNSET
     driving_side: Annotated[int, msgspec.Meta(ge=-1, le=1)] = 0
     priority_from: Literal[1, -1] = 1
 
@@ -110,6 +112,8 @@ def dump(name: str, road: RoadMap) -> bytes:
             for b in road.parking_bays
         ],
         grounds=[(ground.kind, _pack(ground.ring)) for ground in road.grounds],
+        derived_bays=[k for k, bay in enumerate(road.parking_bays) if bay.derived] or msgspec.UNSET,
+        derived_grounds=[k for k, ground in enumerate(road.grounds) if ground.derived] or msgspec.UNSET,
         driving_side=road.driving_side,
         priority_from=1 if road.priority_from > 0 else -1,
     )
@@ -133,6 +137,7 @@ def read(path: Path) -> Scene:
 
 def _road(file: _File) -> RoadMap:
     rings = [[_unpack(ring)[:, :2] for ring in area] for area in file.pavements]
+    derived_bays, derived_grounds = set(file.derived_bays or ()), set(file.derived_grounds or ())
     return RoadMap(
         lanes=tuple(Lane(**_with_points(msgspec.structs.asdict(lane), _unpack)) for lane in file.lanes),
         road_edges=tuple(map(_unpack, file.road_edges)),
@@ -145,8 +150,11 @@ def _road(file: _File) -> RoadMap:
         priorities=file.priorities,
         junctions=tuple(map(_unpack, file.junctions)),
         pedestrian_signals=tuple(PedestrianSignal(s.crosswalk, s.programme, s.id) for s in file.pedestrian_signals),
-        parking_bays=tuple(ParkingBay(_unpack(point)[0], *rest) for point, *rest in file.parking_bays),
-        grounds=tuple(Ground(kind, _unpack(ring)) for kind, ring in file.grounds),
+        parking_bays=tuple(
+            ParkingBay(_unpack(point)[0], heading, length_m, width_m, k in derived_bays)
+            for k, (point, heading, length_m, width_m) in enumerate(file.parking_bays)
+        ),
+        grounds=tuple(Ground(kind, _unpack(ring), k in derived_grounds) for k, (kind, ring) in enumerate(file.grounds)),
         driving_side=file.driving_side,
         priority_from=file.priority_from,
     )

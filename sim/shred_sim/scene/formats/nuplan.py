@@ -16,6 +16,7 @@ from shred_sim.scene.formats.lanelets import road_from_areas, united
 from shred_sim.scene.formats.parsing import check_extent, expecting
 from shred_sim.scene.geometry import polygons_of, rings_of, with_height
 from shred_sim.scene.model import (
+    DERIVED_EDGES,
     DERIVED_PROGRAMMES,
     GiveWaySign,
     Ground,
@@ -130,7 +131,7 @@ def _scene(package: _Package, name: str, cropped: bool) -> Scene:
         junctions=_rings(junctions),
         grounds=tuple(Ground(kind, ring) for table, kind in _GROUNDS.items() for ring in _rings(package.shapes(table))),
     )
-    derived = ("road edges", "lane neighbours") + (DERIVED_PROGRAMMES,) * bool(road.signals)
+    derived = (DERIVED_EDGES, "lane neighbours") + (DERIVED_PROGRAMMES,) * bool(road.signals)
     return Scene(name, road, None, dict(dropped), derived)
 
 

@@ -13,7 +13,7 @@ from shred_sim.scene.formats import safe_pickle, waymo_codes
 from shred_sim.scene.formats.lanelets import road_from_areas, united
 from shred_sim.scene.formats.parsing import check_extent
 from shred_sim.scene.geometry import polygons_of, rings_of, with_height
-from shred_sim.scene.model import Lane, LaneKind, Marking, RoadMap, StopSign
+from shred_sim.scene.model import DERIVED_EDGES, Lane, LaneKind, Marking, RoadMap, StopSign
 from shred_sim.scene.units import MPS_PER_KMH, MPS_PER_MPH
 
 Features = dict[str, Any]  # by id
@@ -61,7 +61,7 @@ def read_map(features: Features, dataset: str) -> tuple[RoadMap, Counter[str], t
         road = RoadMap(tuple(find_neighbours(lanes, edges)), edges, pavements=tuple(polygons_of(pavement)))
     else:
         rings = [points_of(feature["polygon"]) for feature in listed.values() if "polygon" in feature]
-        road, derived = road_from_areas(lanes, _drivable(lanes, rings, outlines), pavement), [*derived, "road edges"]
+        road, derived = road_from_areas(lanes, _drivable(lanes, rings, outlines), pavement), [*derived, DERIVED_EDGES]
     road = replace(
         road,
         markings=tuple(

@@ -19,7 +19,7 @@ from shred_sim.scene.formats.lanelets.network import Network
 from shred_sim.scene.formats.lanelets.surfaces import DROPPED_USES, side_shown
 from shred_sim.scene.formats.parsing import check_extent, expecting, load_xml, number
 from shred_sim.scene.formats.tracks import HISTORY_STEPS, build_log
-from shred_sim.scene.model import DT_S, RoadMap, Scene
+from shred_sim.scene.model import DERIVED_EDGES, DT_S, RoadMap, Scene
 
 _WITH_OWN_SIGNS = ("deu", "usa", "pri", "aus", "esp", "fra", "rus", "grc", "arg", "bel", "hrv")
 
@@ -39,7 +39,7 @@ def read(path: Path) -> Scene:
         dropped["inactive_signals"] = len(root.findall("trafficLight")) - len(lights)
         road, of_road = _road(root, lights, dropped)
         log, of_log = build_log(tracks, road)
-    derived = ("road edges", "lane neighbours", *of_road, *of_tracks, *of_log)
+    derived = (DERIVED_EDGES, "lane neighbours", *of_road, *of_tracks, *of_log)
     return Scene(root.get("benchmarkID", path.stem), road, log, dict(+dropped), derived)
 
 

@@ -30,7 +30,7 @@ from shred_sim.scene.formats.lanelets.network import Network
 from shred_sim.scene.formats.lanelets.surfaces import DROPPED_USES, Area, Lanelet, Use, side_shown
 from shred_sim.scene.formats.osm import place
 from shred_sim.scene.formats.parsing import check_extent, expecting, number
-from shred_sim.scene.model import Marking, RoadMap, Scene
+from shred_sim.scene.model import DERIVED_EDGES, Marking, RoadMap, Scene
 
 __all__ = ["META_FILE", "is_lanelet2", "read"]
 
@@ -53,7 +53,7 @@ def read(path: Path, root: Element) -> Scene:
         side, of_side = _driving_side(osm, lanelets, nodes[0])
         road, of_road = _road(osm, lanelets, side, dropped)
         road = replace(road, priority_from=_priority_from(osm, side, nodes[0]))
-    derived = (f"coordinates ({frame})", "lane links", "lane neighbours", "road edges", *of_side, *of_road)
+    derived = (f"coordinates ({frame})", "lane links", "lane neighbours", DERIVED_EDGES, *of_side, *of_road)
     return Scene(path.stem, road, None, dict(+dropped), derived)
 
 

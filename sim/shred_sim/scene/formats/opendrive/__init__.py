@@ -21,7 +21,16 @@ from shred_sim.scene.formats.opendrive.speed_signs import apply_speed_signs
 from shred_sim.scene.formats.opendrive.stop_lines import LINED, cut_at_lines, find_halts
 from shred_sim.scene.formats.parsing import expecting, load_xml
 from shred_sim.scene.formats.sign_codes import Meaning
-from shred_sim.scene.model import DERIVED_PROGRAMMES, GiveWaySign, Ground, GroundKind, RoadMap, Scene, StopSign
+from shred_sim.scene.model import (
+    DERIVED_EDGES,
+    DERIVED_PROGRAMMES,
+    GiveWaySign,
+    Ground,
+    GroundKind,
+    RoadMap,
+    Scene,
+    StopSign,
+)
 
 
 def read(path: Path) -> Scene:
@@ -44,7 +53,7 @@ def _any_set(parent: Element, path: str, *names: str) -> bool:
 
 class _Reading:
     def __init__(self, root: Element) -> None:
-        self.root, self.dropped, self.derived = root, Counter[str](), ["road edges"]
+        self.root, self.dropped, self.derived = root, Counter[str](), [DERIVED_EDGES]
         self.roads: dict[str, Road] = read_roads(root, self.dropped)
         self.dropped["temporary_lane_layouts"] += len(root.findall("road/lanes[@layer='temporary']"))
         self.dropped["lateral_shapes"] += sum(
