@@ -75,7 +75,7 @@ def open_map(source: str) -> dict[str, float]:
 
     marks = [("Starting Python, torch and Taichi", 0.0)]
     runtime.start("cpu", 1)
-    progress.LARGE_FILE_BYTES = progress.LARGE_MAP_LANES = 0
+    progress.LARGE_FILE_BYTES = progress.LARGE_MAP_LANES = progress.LARGE_EXTRACT_NODES = 0
     with progress.listening(lambda doing, _: marks.append((doing, cpu_seconds()))):
         shred.fan_out(shred.load(source), rollouts=1, seconds=0.1)
     return {doing: end - start for (doing, start), (_, end) in pairwise([*marks, ("", cpu_seconds())])}

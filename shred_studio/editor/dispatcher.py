@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from shred_sim import progress
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.messages import (
     Done,
@@ -35,6 +36,7 @@ class Dispatcher:
         self._asked: Job | None = None
         self._shown: Job | None = None
         self._inspected: Job | None = None
+        self._scene_sent = False
 
     @property
     def current(self) -> bool:
@@ -91,6 +93,11 @@ class Dispatcher:
         self._submit(job)
 
     def _submit(self, job: Job) -> None:
+        if not self._scene_sent:
+            document, self._scene_sent = self._editing.document, True
+            job = replace(job, scene=(document.scene_source, document.scene))
+            if progress.is_large(document.scene.map):
+                self._notices.status = Status.of_stage(*progress.Stage.HANDING_OVER.value)
         self.worker.submit(replace(job, scenario=self._editing.scenario))
 
     def _file(self, reply: Reply) -> None:

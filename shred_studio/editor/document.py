@@ -15,6 +15,7 @@ from shred_sim.scenario.reader import parse_scenario
 from shred_sim.scenario.sources import is_yaml
 from shred_sim.scenario.writer import dump_scenario, save_scenario
 from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats.kept import stamped
 from shred_sim.scene.model import Scene
 from shred_studio.editor.history import History
 from shred_studio.editor.preferences import home
@@ -25,6 +26,7 @@ class Document:
         self, scenario: Scenario, scene: Scene, path: Path | None = None, original: bytes | None = None
     ) -> None:
         self.scene, self.path, self.original = scene, path, original
+        self.scene_source = stamped(scenario.map)
         self.history = History(scenario)
         self.saved: Scenario | None = scenario
 

@@ -16,7 +16,7 @@ from shred_sim.engine import runtime
 from shred_sim.engine.inspection import what_it_observes
 from shred_sim.errors import InputError, describe
 from shred_sim.scenario.model import Scenario, without_planner
-from shred_sim.scene.formats.kept import kept_scene
+from shred_sim.scene.formats.kept import hand_over, kept_scene
 from shred_studio.editor.messages import (
     Done,
     Failed,
@@ -62,14 +62,17 @@ def serve(jobs: Connection, replies: Connection) -> None:
 
 
 def _tell(replies: Connection, number: int, doing: str, share: float) -> None:
-    replies.send((number, Status(f"{doing}…", share)))
+    replies.send((number, Status.of_stage(doing, share)))
 
 
 def _latest(jobs: Connection) -> tuple[int, Job] | None:
-    request: tuple[int, Job] | None = jobs.recv()
-    while request is not None and jobs.poll():
-        request = jobs.recv()
-    return request
+    while (request := jobs.recv()) is not None:
+        number, job = request
+        if job.scene:
+            hand_over(*job.scene)
+        if not jobs.poll():
+            return number, job
+    return None
 
 
 def _prepared(job: Job) -> tuple[Scenario, PolicyHandle]:

@@ -8,6 +8,8 @@ import numpy as np
 from shred_learn.evaluation.incidents import Incident
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
+from shred_sim.scene.formats.kept import Stamped
+from shred_sim.scene.model import Scene
 
 JobKind = Literal["preview", "fan", "search", "inspect"]
 Focus = tuple[int, str]  # a rollout, and an agent's source id: its row differs from one fan-out to another
@@ -23,12 +25,17 @@ class Job:
     vary_start: bool = False
     focus: Focus = (0, "")  # whom to inspect
     stamp: int = 0  # changes when the policy file does
+    scene: tuple[Stamped, Scene] | None = None  # with a document's first job, so that its map is not read again
 
 
 @dataclass(frozen=True)
 class Status:
     text: str
     progress: float | None = None
+
+    @staticmethod
+    def of_stage(doing: str, share: float) -> "Status":
+        return Status(f"{doing}…", share)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from shred_learn.baselines import policy_files
 from shred_learn.evaluation.incidents import Incident
+from shred_sim import progress
 from shred_sim.outputs import Inputs
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.camera import Camera
@@ -44,6 +45,7 @@ class Session:
         self.show(document)
 
     def show(self, document: Document) -> None:
+        progress.report(progress.Stage.DRAWING, progress.is_large(document.scene.map))
         self.painter = Painter(document.scene)
         self.editing.open(document)
         self.results.clear()

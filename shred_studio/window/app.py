@@ -31,7 +31,7 @@ _BUSY_FRAME_S, _IDLE_FRAME_S, _IDLE_AFTER_S = 1 / 60, 1 / 15, 1.0
 class App:
     def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] = (1280, 720)) -> None:
         self.session, self.tools, self.training = session, Toolbox(session), TrainForm()
-        self.filing = Filing(session, self.training, source)
+        self.filing = Filing(session, self.training, source, self._draw_waiting)
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         width, height = (round(side * session.preferences.scale) for side in size)
@@ -99,7 +99,7 @@ class App:
     def _guarded(self, work: Callable[..., object], *arguments: object) -> None:
         """Whatever goes wrong is shown, and editing goes on."""
         try:
-            with progress.listening(self._show_progress):
+            with progress.listening(lambda *stage: self._draw_waiting(Status.of_stage(*stage))):
                 work(*arguments)
         except Exception as error:
             cause = describe(error)
@@ -107,14 +107,11 @@ class App:
                 traceback.print_exc()
             self.session.notices.error = cause
 
-    def _show_progress(self, doing: str, share: float) -> None:
-        """Of work that holds the frame loop up, such as reading a large map. It stays until the next frame."""
-        notices = self.session.notices
-        before, notices.status = notices.status, Status(f"{doing}…", share)
-        self._status.refresh(None)
+    def _draw_waiting(self, status: Status) -> None:
+        """For work that holds the frame loop up. The status stays until the next frame."""
+        self._status.show(status)
         for _ in range(2):  # the first frame lays the bar out
             dpg.render_dearpygui_frame()
-        notices.status = before
 
     def _key(self, code: int) -> None:
         if self.dialogs.open:

@@ -80,16 +80,15 @@ class StatusBar:
     def refresh(self, pointer: tuple[float, float] | None) -> None:
         s, notices, export = self._session, self._session.notices, self._session.exporter.running
         status = Status(f"Writing {export.path.name}…", export.progress) if export else notices.status
-        text, progress = status.text, status.progress
-        tone = "error" if notices.error else "text" if text else "faint"
-        dpg.configure_item(
-            self._message,
-            default_value=notices.error or text or self._tools.chosen.hint,
-            color=self._ui.style.colours[tone],
-        )
-        dpg.configure_item(self._bar, show=progress is not None, default_value=progress or 0.0)
+        self.show(status, notices.error)
         dpg.set_value(
             self._place,
             f"{s.dispatcher.backend or '…'}   |   "
             + (f"x {pointer[0]:.0f}, y {pointer[1]:.0f} m   |" if pointer else ""),
         )
+
+    def show(self, status: Status, error: str = "") -> None:
+        tone = "error" if error else "text" if status.text else "faint"
+        text = error or status.text or self._tools.chosen.hint
+        dpg.configure_item(self._message, default_value=text, color=self._ui.style.colours[tone])
+        dpg.configure_item(self._bar, show=status.progress is not None, default_value=status.progress or 0.0)

@@ -24,13 +24,17 @@ from shred_studio.export.outputs import PICTURES, check_output, check_size
 from shred_studio.samples import Sample, fetch
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.train_panel import TrainForm
+from shred_studio.window.waiting import wait_for
 
 
 class Filing:
     dialogs: Dialogs
 
-    def __init__(self, session: Session, training: TrainForm, source: str | None) -> None:
-        self._session, self._training = session, training
+    def __init__(
+        self, session: Session, training: TrainForm, source: str | None, draw: Callable[[Status], None]
+    ) -> None:
+        """`draw` shows a frame with a status, while a map is being opened."""
+        self._session, self._training, self._draw = session, training, draw
         self._browsed = self._folder = (
             Path.cwd()
         )  # where to open from, and where to write: not among a data set's files
@@ -50,10 +54,10 @@ class Filing:
 
     def open(self, source: str, as_copy: bool = False) -> None:
         first = files_in(source)[0]
-        document = Document.open(open_scenario(first), first, as_copy)  # a bad file must not cost the open one
+        document = self._read(first, as_copy=as_copy)  # a bad file must not cost the open one
 
         def show() -> None:
-            self._session.show(document)
+            self._show(document)
             self._list(None if as_copy else source)
 
         self._when_saved(show)
@@ -63,9 +67,9 @@ class Filing:
             old = self._session.editing.document
             ref = replace(old.scenario.map, tracks=(*old.scenario.map.tracks, str(path)))
             scenario = replace(old.scenario, map=ref, start=Start.LOG, traffic=None)
-            document = Document(scenario, read_scene(ref), old.path, old.original)
+            document = Document(scenario, wait_for(partial(read_scene, ref), self._draw), old.path, old.original)
             document.saved = old.saved
-            self._session.show(document)
+            self._show(document)
 
         self.dialogs.choose_file("Add a CSV of tracks to this map", self._browsed, add)
 
@@ -93,7 +97,7 @@ class Filing:
 
         def show() -> None:
             self._file, self._scenes = file, 1  # a bad file can then be stepped past
-            self._session.show(Document.open(open_scenario(self._files[file], index or None), self._files[file]))
+            self._show(self._read(self._files[file], index or None))
             self._count_scenes()
 
         self._when_saved(show)
@@ -183,13 +187,19 @@ class Filing:
         for file in documents.abandoned()[:1]:
 
             def recover(file: Path = file) -> None:
-                self._session.show(documents.recover(file))
+                self._show(wait_for(partial(documents.recover, file), self._draw))
                 self._session.recovery.keep(self._session.editing.document)
                 documents.discard(file)
                 self._list(None)
 
             answers: dict[str, Callable[[], object]] = {"Recover": recover, "Discard": partial(documents.discard, file)}
             self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
+
+    def _read(self, file: str, index: int | None = None, as_copy: bool = False) -> Document:
+        return wait_for(lambda: Document.open(open_scenario(file, index), file, as_copy), self._draw)
+
+    def _show(self, document: Document) -> None:
+        wait_for(partial(self._session.show, document), self._draw)
 
     def _list(self, source: str | None) -> None:
         self._files, self._file = [absolute(file) for file in files_in(source)] if source else [], 0

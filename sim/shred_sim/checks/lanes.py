@@ -25,7 +25,7 @@ _CHANGING_NODES = 15  # a lane that can be left this near its end is dropped, an
 
 
 def lane_findings(scene: Scene) -> Iterator[Finding]:
-    progress.report(progress.Stage.CHECKING, len(scene.map.lanes) > progress.LARGE_MAP_LANES)
+    progress.report(progress.Stage.CHECKING, progress.is_large(scene.map))
     frame, road = in_own_frame(scene.map)
     edges = RoadEdges(road.road_edges)
     nodes, owner = lane_nodes(road.lanes, edges, np.zeros(0, object), cropped=scene.log is not None)

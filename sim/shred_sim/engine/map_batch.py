@@ -22,7 +22,8 @@ class MapBatch:
     """Read-only, so any number of environments can share one."""
 
     def __init__(self, maps: Sequence[CompiledMap]) -> None:
-        progress.report(progress.Stage.SURFACE, any(len(m.road.lanes) > progress.LARGE_MAP_LANES for m in maps))
+        large = any(progress.is_large(each.road) for each in maps)
+        progress.report(progress.Stage.SURFACE, large)
         self.maps = list(maps)
         self.first_node: list[int] = []
         self.first_square: list[int] = []
@@ -59,6 +60,7 @@ class MapBatch:
             "field": torch.from_numpy(crosswalks).to(runtime.start().device, torch.int16),
         }
         bake(*(self.tensors[name] for name in ("edges", "tiles", "index", "field")))
+        progress.report(progress.Stage.KERNELS, large)
 
     @cached_property
     def scenery(self) -> dict[str, Tensor]:

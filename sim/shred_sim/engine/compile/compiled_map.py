@@ -89,7 +89,7 @@ class CompiledMap:
 
 @collected_later()
 def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
-    large = len(scene.map.lanes) > progress.LARGE_MAP_LANES
+    large = progress.is_large(scene.map)
     progress.report(progress.Stage.LANES, large)
     frame, size_m = _frame(scene.map)
     road = _reframe(scene.map, frame)
@@ -109,6 +109,7 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     nodes = joined([lanes, walks])
     progress.report(progress.Stage.INDEX, large)
     tiles = build_tiles(size_m, nodes, edges, crosswalks)
+    progress.report(progress.Stage.RIGHT_OF_WAY, large)
     rules = right_of_way(road, 1.0, schedules)
     paths = Paths(nodes, owner, rules)
     conflicts = conflict_table(nodes, paths, rules)

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from shred_sim import progress
 from shred_sim.scene.derive import outline_road
 from shred_sim.scene.formats.parsing import expecting, load_xml
 from shred_sim.scene.formats.sumo_network import RAILS_AND_WATER, Edge, Junction, Net, NetLane, parse_network
@@ -84,6 +85,7 @@ def _convert(
         rules.add(node)
     crosswalks, pedestrian_signals = _crossings(groups, controllers, dropped)
     node_areas = areas([node.shape for node in net.junctions])
+    progress.report(progress.Stage.OUTLINE, paved and len(lanes) > progress.LARGE_MAP_LANES)
     drivable, pavements = surfaces(node_areas, groups) if paved else (shapely.Polygon(), ())
     dropped.update(_unused(groups))
     shoulders = [lane for lane in groups["shoulder"] if lane.width_m >= CAR_WIDTH_M]

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import shapely
 
+from shred_sim import progress
 from shred_sim.errors import InputError
 from shred_sim.scene.formats import netconvert, sumo
 from shred_sim.scene.formats.osm import conversion, place, surface
@@ -36,6 +37,7 @@ def read(name: str, content: bytes, root: Element, driving_side: str | None) -> 
     laid_out = sumo.read_layout(layout)
     network.add_layout(laid_out, layout)
     drape(network)
+    progress.report(progress.Stage.OUTLINE, progress.is_large(laid_out))
     road, guessed = _furnish(network, laid_out, downloaded)
     return Scene(name, road, None, dict(sorted((network.dropped + count_unused(network)).items())), derived + guessed)
 
@@ -56,6 +58,7 @@ def _prepare(
         raise InputError("the map has no roads: no way with a highway tag for cars or bikes has its nodes in the file")
     road_degrees = np.array([extract.degrees[node] for road in roads for node in road.way.nodes])
     check_extent(conversion.own_frame(road_degrees).metres(road_degrees))
+    progress.report(progress.Stage.STREETS, len(road_degrees) > progress.LARGE_EXTRACT_NODES)
     frame = conversion.find_frame(content, road_degrees)
     xy = dict(zip(extract.degrees, frame.metres(np.array(list(extract.degrees.values()))), strict=True))
     side, derived = place.driving_side(driving_side, [road.way.tags for road in roads], road_degrees)

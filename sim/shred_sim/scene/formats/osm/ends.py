@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
-from scipy.interpolate import CubicHermiteSpline
 
 from shred_sim.scene.formats.osm.network import Network, Stretch, pose, split, strip
 from shred_sim.scene.formats.osm.roads import CLASSES
@@ -136,6 +135,8 @@ def _merge_ending_lanes(network: Network, stretch: Stretch) -> None:
 
 
 def _curve(start: Pose, end: Pose) -> np.ndarray:
+    from scipy.interpolate import CubicHermiteSpline  # slow to import, and few maps need it
+
     span_m = np.linalg.norm(end[0] - start[0])
     slopes = np.c_[np.array([start[1], end[1]]) * span_m, np.full(2, end[0][2] - start[0][2])]
     return np.asarray(CubicHermiteSpline([0, 1], [start[0], end[0]], slopes)(np.linspace(0, 1, 12)))
