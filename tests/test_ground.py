@@ -13,6 +13,7 @@ from shred_sim.scene.formats import native, read_scene
 from shred_sim.scene.geometry import with_height
 from shred_sim.scene.ground import with_ground
 from shred_sim.scene.ground.boxes import areas, boxes_of
+from shred_sim.scene.ground.parking_lanes import with_parking_lanes_as_ground
 from shred_sim.scene.model import (
     DERIVED_EDGES,
     AgentType,
@@ -24,6 +25,7 @@ from shred_sim.scene.model import (
     ParkingBay,
     RoadMap,
     Scene,
+    Signal,
     StopSign,
 )
 from shred_studio.render.picture import Painter, Picture
@@ -157,13 +159,15 @@ def test_a_strip_for_parking_gets_the_row_that_it_has_room_for(south, count, hea
     assert found[:, 1] == pytest.approx([(south - 3.5) / 2] * count, abs=0.15)
 
 
-def test_parking_that_has_bays_lies_on_another_level_or_is_behind_a_kerb_gets_no_row():
+def test_parking_that_has_bays_or_lies_on_another_level_behind_a_kerb_or_by_a_fast_road_gets_no_row():
     strip, bay = ring(-15, -6, 15, -3.5), ParkingBay(np.array([0, -4.8, 0.0]), 0.0, 5.0, 2.0)
     marked = street(grounds=(Ground(GroundKind.PARKING, strip),), parking_bays=(bay,))
     below = street(grounds=(Ground(GroundKind.PARKING, strip - (0, 0, 6)),))
     fenced = street(south=-3.4, grounds=marked.grounds)
     fenced = replace(fenced, road_edges=(*fenced.road_edges, strip[[0, 1, 2, 3, 0]]))
-    assert [derive(road, surveyed=False).map.parking_bays for road in (marked, below, fenced)] == [(bay,), (), ()]
+    fast = replace(marked, parking_bays=(), lanes=tuple(replace(a, speed_limit_mps=22.0) for a in marked.lanes))
+    found = [derive(road, surveyed=False).map.parking_bays for road in (marked, below, fenced, fast)]
+    assert found == [(bay,), (), (), ()]
 
 
 def test_a_car_parks_aisle_has_a_row_on_each_side():
@@ -173,6 +177,28 @@ def test_a_car_parks_aisle_has_a_row_on_each_side():
     assert poses(derive(road, surveyed=False)) == [
         (x, side * 5.55, side * 90) for x in np.arange(-13.75, 14, 2.5) for side in (-1, 1)
     ]
+
+
+@pytest.mark.parametrize(("y", "fed", "is_parking"), [(-4.9, False, True), (-4.9, True, False), (-3.6, False, False)])
+def test_a_lane_of_no_type_along_the_kerb_is_a_parking_lane(y, fed, is_parking):
+    east, west = street().lanes
+    untyped = Lane("untyped", LaneKind.UNDEFINED, line((-15, y), (15, y)), left=(1,))
+    lanes = untyped, replace(east, right=(0,), successors=(0, 2) if fed else (2,)), west
+    road = replace(street(), lanes=lanes, signals=(Signal(2, west.points[0]),))
+    scene = with_parking_lanes_as_ground(Scene("made up", road))
+    assert bounds(scene, GroundKind.PARKING) == [pytest.approx((-15, -6, 15, -3.8))] * is_parking
+    *gone, kept_east, kept_west = lanes = scene.map.lanes
+    assert len(gone) == len(kept_east.right) == 1 - is_parking and len(scene.derived) == is_parking
+    assert lanes[kept_east.successors[-1]] is lanes[scene.map.signals[0].lane] is kept_west
+
+
+@pytest.mark.parametrize(
+    ("name", "in_file", "for_parking"),
+    [("test", 39, 5), ("tfrecord-00000-of-01000_325", 61, 5), ("tl/tfrecord-00000-of-00150_2a173b334be3d32c", 119, 1)],
+)
+def test_gpudrives_lanes_are_each_a_lane_or_a_parking_lane(name, in_file, for_parking, shared):
+    scene = read_scene(str(shared(f"data/gpudrive/{name}.json")))
+    assert (len(scene.map.lanes), len(bounds(scene, GroundKind.PARKING))) == (in_file - for_parking, for_parking)
 
 
 def test_our_own_maps_stay_as_stored_and_keep_their_marks(tmp_path):

@@ -32,6 +32,9 @@ SCENES = [row for row in ROWS if not any(word in row["format"] for word in NOT_S
 COUNTED_OTHERWISE = {
     ".xodr": {"lanes"},
     "fabriksgatan_traffic_lights": {"crosswalks", "signals"},
+    "gpudrive/test.json": {"lanes"},
+    "01000_325": {"lanes"},
+    "gpudrive/tl/": {"lanes"},
     "DEU_Crosswalk": {"lanes"},
     "OSC_Pedestrian": {"lanes"},
     "MUC_TUMDOT": {"lanes", "signals"},

@@ -40,6 +40,7 @@ from shred_sim.scene.formats.parsing import (
 )
 from shred_sim.scene.formats.track_tables import is_track_table, read_log, track_files
 from shred_sim.scene.ground import with_ground
+from shred_sim.scene.ground.parking_lanes import with_parking_lanes_as_ground
 from shred_sim.scene.model import Scene
 from shred_sim.scene.speed_limits import with_speed_limits
 
@@ -167,8 +168,10 @@ def read_scene(ref: SceneRef | str) -> Scene:
                 raise InputError("the scene has a log of its own, so it takes no track files")
             log, derived = read_log(list(map(Path, ref.tracks)), scene.map, ref.window_s)
             scene = replace(scene, log=log, derived=scene.derived + derived)
-        scene = with_speed_limits(scene)
-        return scene if kind == _OUR_OWN else with_ground(scene, kerbs_surveyed=kind in _WITH_SURVEYED_KERBS)
+        if kind == _OUR_OWN:
+            return with_speed_limits(scene)
+        scene = with_speed_limits(with_parking_lanes_as_ground(scene))
+        return with_ground(scene, kerbs_surveyed=kind in _WITH_SURVEYED_KERBS)
 
 
 def _read(path: Path, kind: str, ref: SceneRef) -> Scene:

@@ -15,6 +15,7 @@ _NOSE_IN_PITCH_M, _PARALLEL_PITCH_M = 2.5, 6.0
 _NEAREST_M, _FURTHEST_M = 1.4, 5.0  # from a lane's centre to the near side of its bays
 _AISLE_M, _OTHER_LANE_M = 6.0, 3.2  # the width in which a car can turn into a bay, and what a second lane gives of it
 _DEEPEST_STRIP_M = 7.5
+_FASTEST_MPS = 18.0  # beside a faster lane, a strip is a shoulder
 _PROBE_M, _SLACK_M = 0.2, 0.3
 
 
@@ -27,7 +28,7 @@ def rows_on_parking(street: Street) -> np.ndarray:
     if not len(unmarked):
         return np.zeros(0, BOX)
     parks, outlines = parks[unmarked], Polylines.of([rings[k] for k in unmarked]).resampled(_PARALLEL_PITCH_M).points
-    for_cars = np.array([lane.kind not in (LaneKind.BIKE, LaneKind.FREEWAY) for lane in street.lanes])
+    for_cars = np.array([lane.kind != LaneKind.BIKE and lane.speed_limit_mps < _FASTEST_MPS for lane in street.lanes])
     beside = np.isin(np.arange(len(for_cars)), street.paths.query(parks, "dwithin", _FURTHEST_M)[1])
     lanes = street.lines.picked(for_cars & beside)
     bays = np.concatenate([_nose_in(street, lanes, parks), _parallel(lanes, parks)])
