@@ -178,6 +178,7 @@ def _unlinked_pairs(lanes: Sequence[Lane], lines: LaneLines) -> np.ndarray:
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     pairs = pairs[~np.isin(pairs @ (len(lanes), 1), linked)]
     near = (lines.lengths_m[pairs] < _QUICKLY_SAMPLED_M).all(axis=1)
+    shapely.prepare(lines.shapes)  # or each segment of one lane is measured against each of the other
     near[~near] = shapely.dwithin(*lines.shapes[pairs[~near].T], reach_m)
     return np.asarray(pairs[near])
 
