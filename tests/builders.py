@@ -13,10 +13,11 @@ from shred_sim.scenario import model
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import SceneRef, tfrecord
 from shred_sim.scene.formats.waymo_messages import message
-from shred_sim.scene.model import ROAD_USERS, AgentType, Lane, LaneKind, RoadMap, Scene
+from shred_sim.scene.model import ROAD_USERS, AgentType, Lane, LaneKind, Log, RoadMap, Scene
 
 NOWHERE = SceneRef("builtin:crossroads")
 # Two cars on the crossroads, for three seconds.
+NOW = 10  # the current step of a `logged` scene
 TRACKS = "track_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad,length,width\n" + "".join(
     f"{track},{100 * k},car,{x + speed * k / 10},{y},{speed},0,{heading},4.5,1.9\n"
     for track, x, y, speed, heading in ((1, -80, -1.65, 6, 0), (2, 80, 1.65, -5, 3.1416))
@@ -60,6 +61,22 @@ def mirrored(scene):
     flip, road = np.array([1, -1, 1]), scene.map
     lanes = tuple(replace(a, points=a.points * flip, left=a.right, right=a.left) for a in road.lanes)
     return Scene("mirrored", RoadMap(lanes, tuple(edge[::-1] * flip for edge in road.road_edges), priority_from=-1))
+
+
+def logged(*tracks, road=None, heading_deg=0.0, turn_radps=0.0):
+    """Each is (x, y, speed, acceleration, type) at the current step. By default they go east on `straight_road`."""
+    x, y, speed, accel, kind = np.array(tracks, float).T[..., None]
+    t = (np.arange(31) - NOW) / 10
+    along, zero = speed * t + accel * t**2 / 2, 0 * x * t
+    heading = np.radians(heading_deg) + turn_radps * t + zero
+    chord = heading - turn_radps * t / 2
+    position = np.stack([x + along * np.cos(chord), y + along * np.sin(chord), zero + 0.8], -1)
+    velocity = (speed + accel * t)[..., None] * np.stack([np.cos(heading), np.sin(heading)], -1)
+    sizes = {AgentType.VEHICLE: (4, 2, 1.6), AgentType.CYCLIST: (1.8, 0.7, 1.6)}
+    size = np.array([sizes.get(track[4], (0.8, 0.8, 1.6)) for track in tracks])[:, None] + zero[..., None]
+    names, lights = tuple(map(str, range(len(tracks)))), (np.zeros((0, 31), int), np.zeros((0, 31, 2)))
+    log = Log(names, kind[:, 0].astype(int), position, heading, velocity, size, zero == 0, NOW, *lights)
+    return replace(road or straight_road(), log=log)
 
 
 def agent(x, y, heading_deg=0.0, speed=0.0, kind=AgentType.VEHICLE, name=None, ranges=None, **fields):

@@ -13,7 +13,7 @@ from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.scenario.model import Agent, Controller, Goal, Scenario
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import AgentType, Light, ParkingBay, PedestrianSignal, Signal
+from shred_sim.scene.model import AgentType, Ground, GroundKind, Light, ParkingBay, PedestrianSignal, Signal, StopSign
 from test_right_of_way import box
 
 # Two values of each range, far enough apart to show within seconds.
@@ -27,7 +27,7 @@ TRIED = {name: p.bounds for name, p in PARAMETERS.items()} | {
     "goal_distance_m": (5, 30),
     "centre_bias_m": (-0.5, 0.5),
 }
-# What else must hold for a range to show. A chance needs its occasion: a red light, a bay or a goal.
+# What else must hold for a range to show. A chance needs its occasion: a line, a bay, a driveway or a goal.
 NEEDS = {name: {"truck_share": 1} for name in ("truck_length_m", "truck_width_m")}
 NEEDS |= {name: {"goal_distance_m": 5} for name in ("parking_chance", "pause_chance")}
 RED = ((Light.RED, 60.0),)
@@ -38,6 +38,8 @@ OCCASIONS = {
         "pedestrian_signals": (PedestrianSignal(0, RED),),
     },
     "parking_chance": {"parking_bays": (ParkingBay(np.array([-115, -10, 0.0]), -np.pi / 2, 5, 2.5),)},
+    "rolling_stop_mps": {"stop_signs": (StopSign(np.array([-132, -7, 0.0]), (2,)),)},
+    "driveway_chance": {"grounds": (Ground(GroundKind.DRIVEWAY, box(-118, -17, -113, -7)),)},
 }
 START_MPS = {AgentType.VEHICLE: 9, AgentType.PEDESTRIAN: 2.9, AgentType.CYCLIST: 6, AgentType.OTHER: 2}
 

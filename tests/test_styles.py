@@ -6,32 +6,19 @@ import numpy as np
 import pytest
 import torch
 
-from builders import NOWHERE, Bench, agent, straight_road
+from builders import NOW, NOWHERE, Bench, agent, logged, straight_road
 from shred_learn.rollout.fanout import episode
 from shred_sim.engine.compile.compiled_map import compile_map
-from shred_sim.engine.compile.history import Motion, pause_chance, recent_motion
+from shred_sim.engine.compile.history import Motion, recent_motion
 from shred_sim.engine.compile.training_population import compile_for_training
 from shred_sim.engine.environment import Environment
 from shred_sim.engine.settings import SimSettings, TrainingRandomization
 from shred_sim.scenario.model import Agent, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scenario.styles import Style, style_ranges
-from shred_sim.scene.model import ROAD_USERS, AgentType, Light, Log, Signal
+from shred_sim.scene.model import ROAD_USERS, AgentType, Light, Signal
 
 ROAD, CAR, WALKER = straight_road(), AgentType.VEHICLE, AgentType.PEDESTRIAN
-NOW = 10
-
-
-def logged(*tracks):
-    """Each is (x, y, speed, acceleration, type) at the current step, going east. The limit is 10 m/s."""
-    x, y, speed, accel, kind = np.array(tracks, float).T[..., None]
-    t = (np.arange(31) - NOW) / 10
-    along, zero = x + speed * t + accel * t**2 / 2, 0 * x * t
-    position, velocity = np.stack([along, y + zero, zero + 0.8], -1), np.stack([speed + accel * t, zero], -1)
-    size = np.where(kind[..., None] == CAR, (4, 2, 1.6), (0.8, 0.8, 1.6)) + zero[..., None]
-    names, lights = tuple(map(str, range(len(tracks)))), (np.zeros((0, 31), int), np.zeros((0, 31, 2)))
-    log = Log(names, kind[:, 0].astype(int), position, zero, velocity, size, zero == 0, NOW, *lights)
-    return replace(ROAD, log=log)
 
 
 def span(scene, name, **fields):
@@ -49,15 +36,20 @@ def test_recent_motion_is_the_last_speed_and_the_trend_of_a_second():
 
 @pytest.mark.parametrize(
     ("speed", "accel", "factors"),
-    [(12, 0, (0.85 * 1.2, 1.15 * 1.2)), (8, 0, (0.85 * 0.8, 1)), (9, 1, (0.9, 1.15 * 1.1)), (2, 0, (0.4, 1.2))],
-    ids=["fast", "slow", "speeding up", "held up"],
+    [
+        (12, 0, (0.85 * 1.2, 1.15 * 1.2)),
+        (4, 0, (0.85 * 0.4, 1.2)),
+        (9, 1, (0.85 * 1.1, 1.15 * 1.1)),
+        (2, 1, (0.5, 1.2)),
+    ],
+    ids=["fast", "slow", "speeding up", "setting off"],
 )
 def test_a_logged_car_wants_about_the_speed_that_it_is_coming_to(speed, accel, factors):
     assert factors == span(logged((-100, -1.75, speed, accel, CAR)), "speed_factor")
 
 
-@pytest.mark.parametrize(("y", "gaps"), [(-1.75, (0.6 * 1.5, 1.1 * 1.5)), (-5.25, (0.7, 1.7))], ids=["ahead", "beside"])
-def test_a_logged_follower_keeps_about_its_gap(y, gaps):
+@pytest.mark.parametrize(("y", "gaps"), [(-1.75, (0.7, 1.5)), (-5.25, (0.7, 1.7))], ids=["ahead", "beside"])
+def test_a_logged_follower_wants_no_more_than_the_gap_that_it_keeps(y, gaps):
     assert gaps == span(logged((-100, -1.75, 8, 0, CAR), (-100 + 4 + 2 + 1.5 * 8, y, 8, 0, CAR)), "time_gap_s")
 
 
@@ -77,7 +69,7 @@ def test_a_car_goes_on_braking_as_it_was_and_may_mean_to_stop():
     state = Bench(logged((-100, -1.75, 6, -1.5, CAR), (50, -1.75, 6, 0, CAR)), worlds=200).env.agents.read()
     assert state["kinematics"]["accel"][0] == pytest.approx([-1.5, 0], abs=1e-5)
     stops = state["goal"]["halt_s"] > 0
-    assert stops.mean(axis=0) == pytest.approx([pause_chance(CAR, Motion(6, -1.5)), 0], abs=0.09)
+    assert stops.mean(axis=0) == pytest.approx([0.3, 0], abs=0.09)
     assert stops.any() and state["goal"]["halt_gap_m"][stops] == pytest.approx(6**2 / (2 * 1.5), abs=1e-3)
 
 

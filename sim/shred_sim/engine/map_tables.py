@@ -13,6 +13,7 @@ FIELD_UNIT_M = 1 / 1024  # the lowest bit of a cell marks a crosswalk instead
 OFF_ROAD_TILE, ON_ROAD_TILE = -1, -2  # grid entries for places far from every lane and edge
 OFF_ROAD_M = 0.1  # by which a corner may pass a road edge
 NODE_SPACING_M = 2.0
+DRIVEWAY_RADIUS_M = 5.5  # of the turn into one
 SUCCESSORS = 4
 LEFT, RIGHT = 0, 1
 ROAD_SEGMENTS, ROAD_SIGNALS = 200, 16  # listed for each quarter of a tile
@@ -39,6 +40,7 @@ class Node(Record):
     path_m = real()  # and how far along that the node lies
     bay_xy = point()  # a parking bay that can be entered from here
     bay_forward = point()
+    driveway_m = real()  # to the right, the far end of a driveway that a turn from here leads into; 0 for none
 
 
 class NodeFlag(IntEnum):

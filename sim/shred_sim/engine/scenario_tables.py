@@ -75,8 +75,13 @@ class SpawnPose(Record):
     z = real()
     heading = real()
     speed = real()  # the most that is safe here, or an exact start speed
-    accel = real()  # of a logged start,
-    pause_chance = real()  # and that it begins with a pause
+    from_history = whole()  # a logged start, which has these as well:
+    accel = real()
+    curvature = real()  # to the left, in 1/m
+    has_stood = whole()  # in the last second, as a stop sign asks
+    party = whole()  # the same for those who walk together; 0 for one who is alone
+    pause_chance = real()  # that it begins with a pause
+    pull_out_chance = real()  # that it sets off although it is parked
     fit_m = real()  # the longest vehicle that has a way onward
     slide_m = real()  # by which the pose may move forward
 

@@ -74,6 +74,7 @@ class Goal(Record):
     pause_s = real()  # that a pedestrian has yet to stand
     halt_s = real()  # until a vehicle that pauses goes on,
     halt_gap_m = real()  # and how far ahead it does so; FAR if it does not
+    pulls_out_at = whole()  # the age at which a parked car does so; 0 for never
     drawn = whole()  # map goals so far
     rests = whole()  # an external agent that is to stay: its route goes on, so that it sees the lights,
     resting_xy = point()  # but it is told this as its goal
@@ -84,6 +85,7 @@ class Replan(IntEnum):
     NEW = 1
     JAYWALK = 2
     LANE = 3  # from `head_node`, on the lane that it has chosen
+    BACK = 4  # the way that it came
 
 
 class Manoeuvre(IntEnum):
@@ -99,6 +101,7 @@ class Growth(IntEnum):
     TO_TARGET = 1
     STRAIGHT = 2
     ENDED = 3
+    INTO_DRIVEWAY = 4  # from `head_node`
 
 
 class Route(Record):
@@ -116,6 +119,7 @@ class Route(Record):
     shift = real()  # left of the nodes at which points are being made
     end_s = real()  # where the centre is to come to rest
     exit_s = real()
+    turn_off_s = real()  # into a driveway; 0 if it does not
     last_target_s = real()  # where it meets the last point of an authored goal
 
 
@@ -214,7 +218,10 @@ class Baseline(Record):
     """How it started, and what a rule that drives it keeps."""
 
     start_speed = real()
+    from_history = whole()  # it took up from a logged one, and so has these:
     start_accel = real()
+    start_curvature = real()
+    has_stood = whole()  # just before a log start; it counts for a stop sign that it is at
     triggered = whole()
     accel = real()  # what IDM has decided
     lane_offset = real()  # from its route, of the lane that MOBIL is taking it to

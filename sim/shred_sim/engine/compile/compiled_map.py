@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from shred_sim import progress
 from shred_sim.engine.compile import graph
 from shred_sim.engine.compile.bays import mark_bays
+from shred_sim.engine.compile.driveways import mark_driveways
 from shred_sim.engine.compile.graph import xyz
 from shred_sim.engine.compile.junctions import Paths, attach_walk_lights, conflict_table
 from shred_sim.engine.compile.lanes import lane_nodes, spread_start_speed
@@ -102,6 +103,7 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     controls = _attach_controls(lanes, owner, road, lights)
     spread_start_speed(lanes)
     mark_bays(lanes, road.parking_bays)
+    mark_driveways(lanes, road.grounds)
     progress.report(progress.Stage.FOOTWAYS, large)
     walks = walk_nodes(road, edges, lanes)
     graph.renumber(walks, len(lanes))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shred_sim.engine.compile.compiled_map import CompiledMap
-from shred_sim.engine.compile.compiled_scenario import Logged, ScenarioBuilder
+from shred_sim.engine.compile.compiled_scenario import Logged, ScenarioBuilder, identity_of
 from shred_sim.engine.compile.graph import flagged
-from shred_sim.engine.compile.history import fitted_ranges, pause_chance, recent_motion
+from shred_sim.engine.compile.history import History, fitted_ranges, mean_speed_mps, pause_chance, recent_motion
 from shred_sim.engine.compile.placing import placed_pose
 from shred_sim.engine.map_tables import NodeFlag
 from shred_sim.engine.scenario_tables import Placing, ScriptStep, SpawnPose
@@ -53,11 +53,12 @@ def logged_ego(compiled_map: CompiledMap, log: Log, agents: dict[int, Agent]) ->
 
 
 def add_tracks(builder: ScenarioBuilder, log: Log, agents: dict[int, Agent]) -> None:
+    history = History(log)
     for track, agent in agents.items():
         kind = AgentType(log.type[track])
         if agent.type not in (kind, AgentType.VEHICLE):  # which is also what no type reads as
             builder.remarks.append(Remark(agent.name, "type", f"type has no effect: the log's is {kind.label}"))
-        _add_track(builder, log, track, replace(agent, type=kind))
+        _add_track(builder, history, track, replace(agent, type=kind))
 
 
 def moving_counts(compiled_map: CompiledMap, log: Log) -> list[int]:
@@ -74,7 +75,7 @@ def is_parked(compiled_map: CompiledMap, log: Log, track: int) -> bool:
         return False
     history = np.flatnonzero(log.valid[track, : log.current_step + 1])
     positions = compiled_map.frame.into(log.position[track, history])
-    speed = np.linalg.norm(log.velocity[track, history], axis=1).mean()
+    speed = mean_speed_mps(log, track)
     if speed > STANDING_MPS or np.linalg.norm(positions[:, :2] - positions[-1, :2], axis=1).max() > _STANDING_DRIFT_M:
         return False
     nodes = compiled_map.nodes[compiled_map.node_tree.query_ball_point(positions[-1, :2], 5.0)]
@@ -86,8 +87,8 @@ def is_parked(compiled_map: CompiledMap, log: Log, track: int) -> bool:
     return bool(gaps.min(initial=np.inf) > PARKED_OFFSET_M)
 
 
-def _add_track(builder: ScenarioBuilder, log: Log, track: int, agent: Agent) -> None:
-    compiled_map, now = builder.map, log.current_step
+def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Agent) -> None:
+    compiled_map, log, now = builder.map, history.log, history.log.current_step
     heading = float(log.heading[track, now] if agent.heading_deg is None else np.radians(agent.heading_deg))
     velocity = log.velocity[track, now]
     speed = float(np.linalg.norm(velocity))
@@ -111,14 +112,13 @@ def _add_track(builder: ScenarioBuilder, log: Log, track: int, agent: Agent) -> 
     pose["speed"][0] = speed if agent.speed_mps is None else agent.speed_mps
     unmoved = agent.position is None and agent.speed_mps is None
     if unmoved and builder.settings.manoeuvres and speed >= 0:
-        motion = recent_motion(log, track)
-        pose["accel"] = motion.accel_mps2
-        pose["pause_chance"] = pause_chance(agent.type, motion) * (agent.goal.kind == GoalKind.MAP)
+        _take_up(pose, compiled_map, history, track, agent)
     if agent.goal.kind == GoalKind.MAP:
         if builder.scenario.goals == Goals.LOG:
             agent = replace(agent, goal=_logged_goal(log, track))
         elif unmoved and is_parked(compiled_map, log, track):
             agent = replace(agent, goal=Goal(GoalKind.NONE))
+            pose["pull_out_chance"] = history.pull_out_chance(compiled_map, track, pose[0])
     length, width = np.maximum(log.size[track, now, :2], 0.1)
     builder.add(
         agent,
@@ -131,6 +131,15 @@ def _add_track(builder: ScenarioBuilder, log: Log, track: int, agent: Agent) -> 
         if Controller.LOG in (agent.controller, builder.drivers.traffic)
         else None,
     )
+
+
+def _take_up(pose: np.ndarray, compiled_map: CompiledMap, history: History, track: int, agent: Agent) -> None:
+    motion = recent_motion(history.log, track)
+    pose["from_history"], pose["accel"], pose["has_stood"] = True, motion.accel_mps2, motion.has_stood
+    pose["curvature"] = compiled_map.frame.side * motion.curvature * (agent.heading_deg is None)
+    pose["pause_chance"] = pause_chance(history.log, track, motion) * (agent.goal.kind == GoalKind.MAP)
+    if track in history.parties:
+        pose["party"] = identity_of("party", history.log.source_id[history.parties[track]])
 
 
 def _logged_goal(log: Log, track: int) -> Goal:

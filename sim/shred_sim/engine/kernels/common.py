@@ -47,6 +47,8 @@ class Stream(IntEnum):
     LIFETIME = auto()
     PARTNER = auto()
     PAUSE = auto()
+    TEMPER = auto()
+    PULL_OUT = auto()
 
 
 @ti.func

@@ -2,6 +2,7 @@
 
 from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, Stream, manoeuvres, mix, uniform, vec2
 from shred_sim.engine.kernels.manoeuvres import choose_bay, is_parked, wants_pose
+from shred_sim.engine.kernels.own_ways import room_to_cross_m
 from shred_sim.engine.kernels.pauses import count_down_pause, perhaps_pause
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.map_tables import NODE_SPACING_M
@@ -17,7 +18,8 @@ _PASSED_M = GOAL_RADIUS_M + 1.0  # beyond a goal, along the route
 _CROSSING_M = 14.0  # to the goal of a straight route, at which a new route is sought
 _SAME_PLACE_M = 0.01
 _DISTANCE_DRAW, _STOP_DRAW, _JAYWALK_DRAW, _HOP_DRAWS = range(4)
-_PARKING_DRAW, _PAUSE_DRAW = -1, -2
+_PARKING_DRAW, _PAUSE_DRAW, _BACK_DRAW = -1, -2, -3
+_TURNS_BACK_SHARE = 0.25  # of pedestrians' pauses
 
 
 @ti.func
@@ -50,7 +52,8 @@ def draw_goal(s: Static, world: Static, agent: Static) -> None:
     key, least = _goal_key(agent), slot.low.goal_distance_m
     wanted_s = here_s + least + uniform(key, _DISTANCE_DRAW) * (slot.high.goal_distance_m - least)
     if _is_off_graph(agent):
-        wanted_s = here_s + _CROSSING_M
+        room_m = room_to_cross_m(s, world, agent)
+        wanted_s, least = here_s + ti.min(_CROSSING_M, room_m), ti.min(least, room_m)
     k, limit_s = agent.navigation.cursor + 1, ti.min(route.exit_s, route.end_s)
     while k < route.head:
         point = route_point(s, agent, k)
@@ -98,6 +101,8 @@ def _leave_map_goal(s: Static, agent: Static) -> None:
         goal.mode = GoalMode.NONE
     elif goal.at_s >= route.exit_s - _SAME_PLACE_M:
         goal.at_s = FAR
+    elif goal.pause_s > 0.0 and not s.config.training and uniform(_goal_key(agent), _BACK_DRAW) < _TURNS_BACK_SHARE:
+        route.replan = Replan.BACK
     elif _is_off_graph(agent):
         route.replan = Replan.NEW
     elif agent.body.type == PEDESTRIAN and uniform(_goal_key(agent), _JAYWALK_DRAW) < s.config.jaywalk_share:

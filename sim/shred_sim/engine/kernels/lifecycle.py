@@ -16,7 +16,7 @@ from shred_sim.engine.kernels.common import (
     uniform,
     vec2,
 )
-from shred_sim.engine.kernels.pauses import perhaps_pause
+from shred_sim.engine.kernels.log_starts import take_up
 from shred_sim.engine.kernels.routes import STROLLING_MPS
 from shred_sim.engine.kernels.rules import STOPPED_MPS
 from shred_sim.engine.runtime import ti
@@ -128,6 +128,5 @@ def set_off(s: Static, world: Static, agent: Static) -> None:
     agent.goal.halt_gap_m = FAR
     _first_goal(s, agent, slot)
     if slot.placing == Placing.EXACT and manoeuvres(s, agent):
-        agent.kinematics.accel = agent.baseline.start_accel = s.poses[slot.first_pose].accel
-        chance = ti.select(agent.goal.mode == GoalMode.MAP, s.poses[slot.first_pose].pause_chance, 0.0)
-        perhaps_pause(agent, uniform(agent.life.key, Stream.PAUSE), chance)
+        if s.poses[slot.first_pose].from_history:
+            take_up(s, world, agent, slot)

@@ -2,6 +2,7 @@
 
 from shred_sim.engine.kernels.access import measured, write_features
 from shred_sim.engine.kernels.common import Flag, Static, box_gap, clamp, extent, from_frame, has, to_frame, vec2
+from shred_sim.engine.kernels.driveways import own_distance_at
 from shred_sim.engine.kernels.dynamics import reverse_mps
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.manoeuvres import in_goal_frame, turned_in, wants_pose
@@ -10,7 +11,6 @@ from shred_sim.engine.kernels.priority import intrudes, meeting
 from shred_sim.engine.kernels.routes import lane_changes_saved
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.stop_lines import halt_gap, line_gap
-from shred_sim.engine.kernels.terrain import distance_at
 from shred_sim.engine.observations.laptop import EDGE_PROBES, OUTLINE
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
@@ -43,7 +43,7 @@ def _edge_probes(s: Static, world: Static, agent: Static):
         local = vec2(half.x + reach, side * (half.y + ti.select(is_aside, _PROBE_ASIDE_M, 0.0)) + bend)
         before_exit = agent.navigation.at_s + local.x < agent.route.exit_s + _PAST_EXIT_M
         if before_exit and not has(agent.life.events, Event.EXIT):
-            probes[n] = distance_at(s, world, own.xy + from_frame(local, own.forward), own.z)
+            probes[n] = own_distance_at(s, world, agent, own.xy + from_frame(local, own.forward))
     return probes
 
 
@@ -76,7 +76,7 @@ def _clearances(s: Static, world: Static, agent: Static, wanted: Flag):
                         clearances[k] = ti.min(clearances[k], ti.max(beyond, 0.0).norm())
         for side in range(2):
             corner = own.xy + from_frame(half * vec2(-1.0, 1.0 - 2.0 * side), own.forward)
-            rear_edges[side] = distance_at(s, world, corner, own.z)
+            rear_edges[side] = own_distance_at(s, world, agent, corner)
     return clearances, rear_edges
 
 

@@ -14,6 +14,7 @@ from shred_sim.engine.kernels.common import (
     mix,
     uniform,
 )
+from shred_sim.engine.kernels.driveways import extend_into_driveway, turns_off
 from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, cost_to_go, open_to, route_key, route_point, set_route_point
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.map_tables import NODE_SPACING_M, RIGHT, SUCCESSORS, NodeFlag
@@ -26,6 +27,7 @@ _SETTLED_M = 1.2  # no lane change begins until the last is this nearly done
 _URGENT_M, _IDM_URGENT_M = 70.0, 25.0  # this near an authored goal, a lane change towards it waits no longer
 _WORTH_CHANGING_CM = 0.7 * 100 * LANE_CHANGE_COST_M
 _CYCLIST_FIT_M, _CYCLIST_BRANCH_FIT_M, _WALKER_FIT_M = 2.0, 2.05, 1.0
+_LOGGED_FIT_SHARE = 0.8  # of its length: logged boxes are generous, and their drivers do take the tight turns
 _SPARE_FIT_M = 1.0  # a vehicle with less to spare moves to a lane that has this much more
 
 # How much likelier each kind of branch is to be taken.
@@ -42,7 +44,7 @@ _LEAST_EASING_M, _MOST_EASING_M, _WALKER_EASING_M, _STEEPEST_M = 0.1, 0.4, 0.6, 
 _TURN_OFF_M, _TURN_OFF_PER_M = 6.0, 4.0  # before a goal that is beside its lane
 _DEAD_END_GAP_M = 1.5
 _SAME_CHOICES_M = 150.0
-_LANE_DRAWS, _BRANCH_DRAWS = 0, 2
+_DRIVEWAY_DRAW, _LANE_DRAWS, _BRANCH_DRAWS = -1, 0, 2
 
 
 @ti.func
@@ -87,8 +89,9 @@ def _straight_appeal(s: Static, agent: Static, node: Static, at_s: float) -> flo
     if agent.body.type == VEHICLE and has_traffic_sense(s, agent) and not s.config.training:
         speed, start = _USUAL_SHARE * node.limit_mps, agent.baseline
         if agent.route.plans == 1 and at_s < _START_TELLS_M and s.slots[agent.life.slot].placing == Placing.EXACT:
-            speed = start.start_speed + _TREND_S * ti.min(start.start_accel, 0.0)
-            appeal *= ti.select(speed * speed - _TURNING_MPS**2 > 2 * _TURN_BRAKING_MPS2 * at_s, _TOO_FAST_APPEAL, 1.0)
+            speed = ti.max(start.start_speed + _TREND_S * ti.min(start.start_accel, 0.0), 0.0)
+            braking = (speed * speed - _TURNING_MPS**2) / (2 * ti.max(at_s, NODE_SPACING_M))
+            appeal *= _TOO_FAST_APPEAL ** clamp(braking / _TURN_BRAKING_MPS2, 0.0, 3.0)
         appeal *= 1.0 + _APPEAL_PER_MPS * ti.max(speed - _TURNING_MPS, 0.0)
     return appeal
 
@@ -111,7 +114,7 @@ def _branch(s: Static, world: Static, agent: Static, node: Static, key: int, at_
     kind, target = agent.body.type, agent.route.head_target
     need_m = ti.select(kind == CYCLIST, _CYCLIST_BRANCH_FIT_M, _WALKER_FIT_M)
     if kind == VEHICLE:
-        need_m = agent.body.size.x
+        need_m = ti.select(agent.baseline.from_history, _LOGGED_FIT_SHARE, 1.0) * agent.body.size.x
     chosen, best = -1, -1e30
     for k in range(SUCCESSORS):
         if node.successors[k] < 0:
@@ -183,7 +186,9 @@ def _go_on_from(s: Static, world: Static, agent: Static, number: int, at_s: floa
             _pass_target(s, agent, end_s)
     route.head_node = _branch(s, world, agent, s.nodes[abreast], key, at_s)
     route.shift += from_node(s.nodes[abreast], node.xy).y
-    if route.head_node < 0 and has(node.flags, NodeFlag.EXIT):
+    if turns_off(s, world, agent, node, at_s, uniform(key, _DRIVEWAY_DRAW)):
+        route.growth, route.head_node, route.turn_off_s = Growth.INTO_DRIVEWAY, number, at_s
+    elif route.head_node < 0 and has(node.flags, NodeFlag.EXIT):
         route.growth, route.exit_s = Growth.STRAIGHT, end_s
     elif route.head_node < 0:
         route.growth = Growth.ENDED
@@ -191,8 +196,7 @@ def _go_on_from(s: Static, world: Static, agent: Static, number: int, at_s: floa
 
 
 @ti.func
-def extend(s: Static, world: Static, agent: Static) -> None:
-    """Add one point to the route."""
+def _extend_onward(s: Static, world: Static, agent: Static) -> None:
     route, growth = agent.route, agent.route.growth
     last = route_point(s, agent, route.head)
     onward = (last.xy - route_point(s, agent, route.head - 1).xy).normalized(1e-6)
@@ -226,3 +230,12 @@ def extend(s: Static, world: Static, agent: Static) -> None:
         if agent.body.type == VEHICLE and has_traffic_sense(s, agent):
             point.limit_mps = ti.min(limit_mps, agent.parameters.speed_factor * node.limit_mps)
         _go_on_from(s, world, agent, number, point.at_s)
+
+
+@ti.func
+def extend(s: Static, world: Static, agent: Static) -> None:
+    """Add one point to the route."""
+    if agent.route.growth == Growth.INTO_DRIVEWAY:
+        extend_into_driveway(s, agent)
+    else:
+        _extend_onward(s, world, agent)

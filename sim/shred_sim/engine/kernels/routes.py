@@ -4,7 +4,6 @@ from typing import Any
 
 from shred_sim.engine.kernels.access import index_of, while_compiling
 from shred_sim.engine.kernels.common import (
-    CYCLIST,
     PEDESTRIAN,
     VEHICLE,
     Flag,
@@ -20,6 +19,8 @@ from shred_sim.engine.kernels.common import (
     uniform,
     vec2,
 )
+from shred_sim.engine.kernels.log_starts import drawn_lane_cost
+from shred_sim.engine.kernels.own_ways import CROSSING_COS, arrives_after_m, goes_own_way
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.terrain import distance_at, tile_at
 from shred_sim.engine.runtime import ti
@@ -39,13 +40,12 @@ _TIE_BREAK_COST = 0.2
 _MISFIT_COST_PER_M, _MOST_MISFIT_M = 0.3, 3.0
 _COST_PER_CM_TO_GO, _MOST_COST_TO_GO = 2e-4, 2.0
 
-_CROSSING_COS, _CROSSING_MPS = 0.5, 1.0  # a cyclist who rides this far across the lanes goes straight on
-_STROLLING_COS, _STROLLING_ASIDE_M = 0.85, 2.0  # and so does a placed pedestrian this far from following a footway
-_KEPT_OFFSET_COS, _KEPT_OFFSET_M = 0.8, 5.0  # otherwise a route starts at the agent's own offset, and eases back
+_KEPT_OFFSET_COS, _KEPT_OFFSET_M = 0.8, 5.0  # within these, a route starts at the agent's own offset, and eases back
 _ROAD_PROBE_M = 3.0
 _MOST_JOINING_COST, _WRONG_WAY_COST = 26.0, 3.0  # the second: for one who could turn either way into a road
 _PULLING_OUT_M, _PULLING_OUT_MPS = 1.8, 1.5  # a vehicle that starts further aside and slower has to join its lane
 _OWN_CHOICE_M, _OWN_CHOICE_S = 10.0, 4.0
+_OWN_WAY_DRAW, _LANE_DRAWS = 1 << 29, 1 << 30  # clear of the draws that a route makes at its points
 
 
 @while_compiling
@@ -93,10 +93,17 @@ def _next_on_lane(s: Static, first: int, p: vec2) -> int:
 
 
 @ti.func
+def _way_out(agent: Static) -> vec2:
+    return ti.select(agent.route.replan == Replan.BACK, -1.0, 1.0) * agent.kinematics.forward
+
+
+@ti.func
 def _first_node(s: Static, world: Static, agent: Static) -> int:
     """The node to head for first; -1 if none is near, or if a pedestrian does better to walk straight to the goal."""
     kind, target, key = agent.body.type, agent.goal.target, route_key(agent)
-    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
+    p, z, forward = agent.kinematics.xy, agent.kinematics.z, _way_out(agent)
+    logged = agent.baseline.from_history and agent.route.plans == 1 and kind != PEDESTRIAN and target < 0
+    off_road = logged and distance_at(s, world, p, z) > 0.0
     walks_to_target = kind == PEDESTRIAN and target >= 0
     best, found = ti.select(_can_join(s, agent), _MOST_JOINING_COST, _MOST_LOCATING_COST), -1
     if walks_to_target:
@@ -110,6 +117,10 @@ def _first_node(s: Static, world: Static, agent: Static) -> int:
             node = s.nodes[number]
             offset = to_frame(node.xy - p, forward)
             cost = (offset - vec2(_BEST_AHEAD_M, 0.0)).norm() + ti.select(offset.x < _BEHIND_M, _BEHIND_COST, 0.0)
+            if logged:
+                cost = drawn_lane_cost(
+                    s, agent, number, off_road, uniform(key, _LANE_DRAWS + number - world.first_node)
+                )
             if walks_to_target:
                 cost = OFF_PATH_COST * offset.norm() + 0.01 * cost_to_go(s, world, target, number)
             elif cost < best:
@@ -120,20 +131,10 @@ def _first_node(s: Static, world: Static, agent: Static) -> int:
                 if target >= 0:
                     cost += ti.min(_COST_PER_CM_TO_GO * cost_to_go(s, world, target, number), _MOST_COST_TO_GO)
                     if _can_join(s, agent) and cost_to_go(s, world, target, number) >= UNREACHABLE:
-                        cost += _WRONG_WAY_COST * flag(ti.abs(forward.dot(node.forward)) < _CROSSING_COS)
+                        cost += _WRONG_WAY_COST * flag(ti.abs(forward.dot(node.forward)) < CROSSING_COS)
             if cost < best and ti.abs(node.z - z) < LEVEL_M and open_to(agent, node):
                 best, found = cost, number
     return found
-
-
-@ti.func
-def _goes_own_way(agent: Static, node: Static) -> Flag:
-    """Whether it is going where no lane or footway does."""
-    along = agent.kinematics.forward.dot(node.forward)
-    aside_m = ti.abs(from_node(node, agent.kinematics.xy).y)
-    crossing = agent.body.type == CYCLIST and agent.kinematics.speed > _CROSSING_MPS and along < _CROSSING_COS
-    strolling = agent.body.type == PEDESTRIAN and agent.life.age == 0 and agent.route.placed_moving
-    return crossing or (strolling and (along < _STROLLING_COS or aside_m > _STROLLING_ASIDE_M))
 
 
 @ti.func
@@ -156,7 +157,7 @@ def set_route_point(point: Static, xy: vec2, z: float, at_s: float, node: int) -
 def plan(s: Static, world: Static, agent: Static) -> None:
     """Start a new route at the agent's own position, or for one who has to join a lane, on that lane."""
     route, goal = agent.route, agent.goal
-    p, forward = agent.kinematics.xy + 0.0, agent.kinematics.forward + 0.0
+    p, forward = agent.kinematics.xy + 0.0, _way_out(agent)
     jaywalk = route.replan == Replan.JAYWALK
     route.plans += 1
     node, growth, shift = -1, int(Growth.ALONG_NODES), 0.0
@@ -171,7 +172,7 @@ def plan(s: Static, world: Static, agent: Static) -> None:
             agent.life.events |= Event.UNREACHABLE
             goal.target, goal.mode = -1, GoalMode.MAP
     if node >= 0 and goal.target < 0:
-        if _goes_own_way(agent, s.nodes[node]):
+        if goes_own_way(s, world, agent, s.nodes[node], uniform(route_key(agent), _OWN_WAY_DRAW)):
             node = -1
     if node >= 0 and not jaywalk:
         lateral = from_node(s.nodes[node], p).y
@@ -197,7 +198,9 @@ def plan(s: Static, world: Static, agent: Static) -> None:
     agent.navigation.cursor, agent.navigation.at_s, agent.navigation.control = 0, 0.0, -1
     route.replan, route.head, route.growth, route.shift = Replan.NO, 0, growth, shift
     route.head_node, route.head_target = node, goal.target
-    route.end_s, route.exit_s, route.last_target_s = FAR, FAR, FAR
+    route.end_s, route.exit_s, route.last_target_s, route.turn_off_s = FAR, FAR, FAR, 0.0
+    if growth == Growth.STRAIGHT and agent.body.type == VEHICLE and agent.baseline.from_history and agent.life.age == 0:
+        route.end_s = arrives_after_m(agent, uniform(route_key(agent), _OWN_WAY_DRAW))
     goal.at_s, goal.forward, goal.trying_s, agent.navigation.intrudes_until_s = -FAR, vec2(0.0), 0.0, -FAR
     if goal.target >= 0:
         goal.xy, goal.at_s = s.targets[goal.target].xy, FAR

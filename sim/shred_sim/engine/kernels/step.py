@@ -14,9 +14,11 @@ from shred_sim.engine.kernels.common import (
     this_steps_uniform,
     world_of,
 )
+from shred_sim.engine.kernels.driveways import beyond_driveway_m, in_driveway
 from shred_sim.engine.kernels.dynamics import move_by_action
 from shred_sim.engine.kernels.grid import sort_into_grid
 from shred_sim.engine.kernels.launch import kernel
+from shred_sim.engine.kernels.log_starts import perhaps_pull_out
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.perception import perceive
 from shred_sim.engine.kernels.rewards import reward
@@ -61,6 +63,7 @@ def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
             standing = ti.abs(kinematics.speed) < STANDING_MPS
             kinematics.standing_s = ti.select(standing, kinematics.standing_s + DT_S, 0.0)
             _note_stalling(agent)
+            perhaps_pull_out(agent)
         if agent.goal.mode != GoalMode.NONE and (moves or life.age == 0):
             navigate(s, world, agent, world.tick + steps)
 
@@ -69,7 +72,7 @@ def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
 def _is_off_road(s: Static, world: Static, agent: Static) -> Flag:
     kinematics, half, off = agent.kinematics, 0.5 * agent.body.size, False
     if agent.body.type == VEHICLE or agent.body.type == CYCLIST:
-        if agent.conduct.edge_distance > -half.norm() - FIELD_ERROR_M:
+        if agent.conduct.edge_distance > -half.norm() - FIELD_ERROR_M and not in_driveway(s, agent):
             off = box_off_road(s, world, kinematics.xy, kinematics.z, kinematics.forward, half)
     return off
 
@@ -82,6 +85,7 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
     events = (life.events & ~CONTACTS) | ti.select(overlaps, Event.COLLISION, 0)
     tile = tile_at(s, world, p, agent.kinematics.z)
     conduct.edge_distance, conduct.on_crosswalk = surface(s, tile, p)
+    conduct.edge_distance = ti.min(conduct.edge_distance, beyond_driveway_m(s, agent, p))
     if moved:
         events |= judge_rules(s, world, agent, tile) | (life.history & Event.EXIT)
     if not has(events, Event.EXIT):

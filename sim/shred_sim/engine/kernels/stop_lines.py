@@ -39,7 +39,8 @@ def see_light(s: Static, world: Static, agent: Static, tick: int) -> None:
     navigation, speed, light, halts = agent.navigation, agent.kinematics.speed, int(Light.UNKNOWN), False
     if navigation.control >= 0:
         light, gap, sense = light_at(s, world, navigation.control, tick), line_gap(agent), has_traffic_sense(s, agent)
-        if gap < STOP_ZONE_M and speed < ti.select(sense, _FULL_STOP_MPS, STOPPED_MPS):
+        slow_mps = ti.select(sense, ti.max(agent.parameters.rolling_stop_mps, _FULL_STOP_MPS), STOPPED_MPS)
+        if gap < STOP_ZONE_M and (speed < slow_mps or agent.baseline.has_stood):
             navigation.has_stopped = 1
         if light == Light.FLASHING_RED and navigation.has_stopped:
             light = Light.UNKNOWN
@@ -52,4 +53,5 @@ def see_light(s: Static, world: Static, agent: Static, tick: int) -> None:
         halts = halts or (sense and light == Light.YELLOW and could_stop)
         if light != Light.UNKNOWN and gap < STOP_ZONE_M:
             navigation.at_line_tick = tick
+    agent.baseline.has_stood = 0
     navigation.light, navigation.halts = light, halts and not navigation.disregards
