@@ -11,11 +11,13 @@ from shred_learn.evaluation.traffic.setups import Estimates, Framing, Row, Setup
 from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.parameters import Range
 from shred_sim.scene.model import DT_S, AgentType
 
 CARS = {"village": 40, "grid": 70, "city": 100}
 STOOD_S = 90.0
 _SECONDS, _CARS_PER_WALKER = 300.0, 3
+_STAYING = {AgentType.VEHICLE: {"driveway_chance": Range(0, 0)}}
 
 
 def totals(r: Rollouts) -> dict[str, np.ndarray]:
@@ -47,7 +49,7 @@ def pooled(towns: Sequence[dict[str, np.ndarray]]) -> Estimates:
 def _measure(stage: Stage) -> Estimates:
     found = {}
     for name, cars in CARS.items():  # one at a time, since every world of a batch costs as much as its largest
-        case = Scenario(name=name, map=network(name), traffic=(cars, cars // _CARS_PER_WALKER, 0))
+        case = Scenario(name=name, map=network(name), traffic=(cars, cars // _CARS_PER_WALKER, 0), ranges=_STAYING)
         found[name] = totals(*stage.play([case], 4, _SECONDS, Framing()))
     each = {f"{name}_stood": ratio(town["stood"], town["cars"], share=True) for name, town in found.items()}
     return pooled(list(found.values())) | each
