@@ -19,6 +19,7 @@ from shred_sim.scene.model import AgentType, Ground, GroundKind, Lane, LaneKind,
 
 CAR, WALKER, CYCLIST = AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST
 OUTER, KERB = -5.25, -7.0
+SIGNED = straight_road(stop_signs=(StopSign(np.array([0.0, KERB, 0.0]), (3,)),))
 ALWAYS = {"driveway_chance": 1.0}
 
 
@@ -77,6 +78,13 @@ def test_a_logged_car_that_crawls_may_come_to_rest_in_a_driveway_and_a_fast_one_
     assert (states(logged((-30, OUTER, 10, 0, CAR), road=with_driveway()))["route"]["end_s"] < 200).mean() < 0.02
 
 
+def test_a_car_that_slows_for_a_stop_sign_is_no_likelier_to_take_a_driveway():
+    def chance(road):
+        return Bench(logged((-10, OUTER, 5, -1, CAR), road=road)).state()["parameters"]["driveway_chance"]
+
+    assert chance(straight_road()) > 0.1 and chance(SIGNED) < 0.01
+
+
 def test_a_logged_car_that_is_leaving_the_road_goes_on_and_stops_but_one_coming_out_joins_either_way():
     inward = states(logged((50, -8, 2, 0, CAR), heading_deg=-90))["route"]
     assert (inward["growth"] == Growth.STRAIGHT).all() and 10 <= inward["end_s"].min() < inward["end_s"].max() <= 22
@@ -131,11 +139,9 @@ def test_just_past_a_fork_the_arc_and_the_speed_tell_which_lane_a_car_is_on(spee
 
 
 def test_a_stop_sign_lets_go_of_one_who_has_just_stood_or_who_rolls_slowly_enough():
-    road = straight_road(stop_signs=(StopSign(np.array([0.0, KERB, 0.0]), (3,)),))
-
     def halts(speed, accel, rolling_mps):
         ranges = {CAR: {"rolling_stop_mps": Range(rolling_mps, rolling_mps)}}
-        return Bench(logged((-4, OUTER, speed, accel, CAR), road=road), ranges=ranges).state()["navigation"]["halts"]
+        return Bench(logged((-4, OUTER, speed, accel, CAR), road=SIGNED), ranges=ranges).state()["navigation"]["halts"]
 
     assert [halts(1.5, 0, 0), halts(1.5, 1.5, 0), halts(1.5, 0, 1), halts(1.5, 0, 2)] == [1, 0, 1, 0]
 

@@ -32,7 +32,7 @@ _ROLLING_STOP_MPS = Range(0.0, 3.0)
 
 _STOPPING_WITHIN_S, _CRAWLING_MPS = 8.0, 5.0
 _STOPS_CHANCE, _CRAWLER_STOPS_CHANCE, _WAITS_CHANCE, _WALKER_WAITS_CHANCE = 0.3, 0.1, 0.5, 0.85
-_DRIVEWAY_CHANCE = 0.2  # for one who crawls or brakes
+_DRIVEWAY_CHANCE = 0.15  # for one who crawls or brakes
 _PULLS_OUT_WITHIN_M, _PULL_OUT_CHANCE = 10.0, 0.01  # of a lane
 _STIRRING_MPS, _NOISE_FACTOR, _STIRRING_CHANCE = 0.05, 3.0, 0.5
 _COMPANY_M, _COMPANY_MPS = 1.5, 0.4
@@ -143,7 +143,8 @@ def fitted_ranges(compiled_map: CompiledMap, settings: SimSettings, log: Log, tr
     if gap_s < defaults["time_gap_s"].high / _GAP_SHARES[0]:
         style["time_gap_s"] = Range(min(_GAP_SHARES[0] * gap_s, defaults["time_gap_s"].low), _GAP_SHARES[1] * gap_s)
     ranges["rolling_stop_mps"] = _ROLLING_STOP_MPS
-    if motion.crawling or (motion.accel_mps2 < -2 * _TREND_MPS2 and not _is_queued(log, track, motion)):
+    slow = motion.crawling or (motion.accel_mps2 < -2 * _TREND_MPS2 and not _is_queued(log, track, motion))
+    if slow and lane is not None and lane["start_mps"] > motion.speed_mps:  # and not for a line or bend ahead
         ranges["driveway_chance"] = Range(_DRIVEWAY_CHANCE, _DRIVEWAY_CHANCE)
     allowing = trained | {"speed_factor": trained["speed_factor"].spanning(ranges.get("speed_factor", Range(1, 1)))}
     return ranges | {name: values.clipped(allowing[name]) for name, values in style.items()}

@@ -13,6 +13,7 @@ from shred_sim.scene.edges import LEVEL_M
 _TURNING_MPS, _BRAKING_MPS2 = 3.0, 1.5
 _LONGEST_M, _ROOM_M = 6.0, 2.2  # of a vehicle that fits, and from the driveway's axis to anybody who stands in its way
 _HALF_WIDTH_M = 2.8  # of the way in
+_IN_LANE_M = 1.0  # a route that is further left is still changing lane
 _ARC_M = 0.5 * ti.math.pi * DRIVEWAY_RADIUS_M
 
 
@@ -38,7 +39,8 @@ def turns_off(s: Static, world: Static, agent: Static, node: Static, at_s: float
         free = agent.goal.mode == GoalMode.MAP and agent.route.head_target < 0 and agent.route.end_s == FAR
         ahead_m = at_s - agent.navigation.at_s
         can_slow = agent.kinematics.speed**2 - _TURNING_MPS**2 < 2 * _BRAKING_MPS2 * ahead_m
-        if free and can_slow and manoeuvres(s, agent) and agent.body.size.x < _LONGEST_M:
+        fits = agent.body.size.x < _LONGEST_M and agent.route.shift < _IN_LANE_M
+        if free and can_slow and fits and manoeuvres(s, agent):
             turns = not _is_taken(s, world, node)
     return turns
 
