@@ -16,7 +16,8 @@ def held(old, new):
 
 
 def vehicle(s, action, wheelbase):
-    jerk, lateral_jerk = (-15, -4, -1, 0, 1, 4)[action // 5], (-4, -1, 0, 1, 4)[action % 5]
+    inputs = [(jerk, lateral) for jerk in (-15, -4, -1, 0, 1, 4) for lateral in (-4, -1, 0, 1, 4)]
+    jerk, lateral_jerk = [*inputs, (0, 0), (0, 0)][action]  # the last two are its signals
     a = np.clip(held(s["a"], s["a"] + 1.3 * jerk * DT), -8, 2.5 * 0.6)
     b = np.clip(held(s["b"], s["b"] + 0.7 * lateral_jerk * DT), -4, 4)
     v = np.clip(held(s["v"], s["v"] + (s["a"] + a) * DT / 2), -2, 10)
@@ -59,7 +60,7 @@ def cyclist(s, action, wheelbase):
 @pytest.mark.parametrize(
     ("kind", "reference", "actions", "speed"),
     [
-        (AgentType.VEHICLE, vehicle, 30, 8.0),
+        (AgentType.VEHICLE, vehicle, 32, 8.0),
         (AgentType.PEDESTRIAN, pedestrian, 36, 1.0),
         (AgentType.CYCLIST, cyclist, 35, 4.5),
     ],

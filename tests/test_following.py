@@ -8,6 +8,7 @@ from shred_sim.engine.map_tables import LEFT, RIGHT
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.state import FAR, OWN
 from shred_sim.scenario.model import Goal
+from shred_sim.scene.model import AgentType
 
 ROAD = straight_road()
 INNER, OUTER, WEST = -1.75, -5.25, 1.75
@@ -38,24 +39,47 @@ def test_oncoming_traffic_has_a_negative_speed_and_a_bridge_is_no_corridor():
         assert lanes["gap_ahead"][OWN] == pytest.approx(gap_m, 1e-3)
 
 
-def following(time_gap_s, extra_m, speed=6.0):
+def following(time_gap_s, extra_m, speed=6.0, **ranges):
     """For a second, on the road with one lane, behind a leader at 6 m/s."""
-    ranges = {"time_gap_s": time_gap_s, "lagging_weight": 1}
     leader = steady(100 - 4 - (2 + 6 * time_gap_s + extra_m), WEST, 6, 180)
-    bench = Bench(ROAD, agent(100, WEST, 180, speed, ranges=ranges), leader)
+    bench = Bench(ROAD, agent(100, WEST, 180, speed, ranges={"time_gap_s": time_gap_s} | ranges), leader)
     bench.step(times=10)
     return bench
 
 
 @pytest.mark.parametrize("time_gap_s", [0.9, 2.6])
-def test_only_the_wanted_time_gap_is_free_of_cost(time_gap_s):
-    kept, close, far = (following(time_gap_s, extra_m) for extra_m in (0, -3, 3))
-    assert [kept.earned(term) for term in ("speeding", "lagging", "headway")] == pytest.approx([0, 0, 0], abs=1e-3)
+def test_the_wanted_time_gap_pays_best(time_gap_s):
+    kept, close, far = (following(time_gap_s, extra_m) for extra_m in (0, -2, 2))
+    assert [kept.earned(term) for term in ("speeding", "dawdling")] == pytest.approx([0, 0], abs=1e-3)
     assert kept.per_weight("progress") == pytest.approx(0.6 + 0.6 * 0.4, abs=1e-3)  # and a share of what it is denied
-    assert close.per_weight("speeding") < -0.01 and close.earned("headway") < 0 == close.earned("lagging")
-    assert (far.earned("speeding"), far.earned("lagging")) == pytest.approx(
-        (0, -2 * 0.5 / (1 + 0.5)), abs=1e-3
-    )  # 0.5 s
+    assert close.per_weight("speeding") < -0.01 and close.earned("dawdling") == 0
+    assert far.per_weight("dawdling") < -0.1 and far.earned("speeding") == 0
+    assert close.reward() < kept.reward() > far.reward()
+
+
+def test_following_closely_costs_more_the_more_a_collision_would():
+    bold, wary = (following(1, 0, collision_weight=weight).per_weight("headway") for weight in (5, 10))
+    assert (bold, wary) == pytest.approx([-((1 - 8 / 11) ** 2) * weight / 7.5 for weight in (5, 10)], abs=1e-3)
+
+
+@pytest.mark.parametrize(("speed", "jerk", "shortfall"), [(10, 0, 0), (9, 0, 0.5), (4, 0, 1), (4, 4, 0)])
+def test_dawdling_is_not_speeding_up_towards_the_allowed_speed(speed, jerk, shortfall):
+    bench = Bench(ROAD, car(-100, OUTER, speed))
+    bench.step((jerk, 0), times=3)
+    before = bench.per_weight("dawdling")
+    bench.step(times=10)
+    assert before - bench.per_weight("dawdling") == pytest.approx(shortfall, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "agents",
+    [(agent(-100, -10, -90),), (car(-100, OUTER, 0), agent(-94, OUTER, controller="still"))],
+    ids=["in a bay", "behind an obstacle"],
+)
+def test_standing_where_it_could_get_on_is_dawdling_too(agents):
+    bench = Bench(ROAD, *agents)
+    bench.step(times=10)
+    assert bench.per_weight("dawdling") == pytest.approx(-1)
 
 
 def test_at_the_wanted_gap_the_leaders_speed_is_the_most_that_is_allowed():
@@ -95,6 +119,26 @@ def test_the_route_follows_a_car_into_the_lane_that_it_chooses_for_one_charge():
     bench = drifting_left(OUTER)
     assert route_y(bench) == pytest.approx(INNER) and abs(bench.state()["navigation"]["offset"]) < 0.5
     assert (bench.earned("lane_change"), bench.earned("give_way")) == (-0.5, 0)
+
+
+@pytest.mark.parametrize(
+    ("y", "side", "sense", "lane_y"),
+    [(OUTER, LEFT, True, INNER), (INNER, RIGHT, True, OUTER), (INNER, LEFT, True, INNER), (OUTER, LEFT, False, OUTER)],
+    ids=["left", "right", "oncoming", "no traffic sense"],
+)
+def test_a_signal_moves_the_route_to_the_lane_beside_and_does_not_steer(y, side, sense, lane_y):
+    bench = Bench(ROAD, car(-150, y, 10, lane_change_weight=0.5), settings=SimSettings(traffic_sense=sense))
+    bench.step(SimSettings().action_grid(AgentType.VEHICLE).signal_actions.start + side)
+    bench.step(times=2)
+    assert route_y(bench) == pytest.approx(lane_y) and bench.earned("lane_change") == -0.5 * sense
+    assert bench.rollouts.position[0, 0, -1, 1] == pytest.approx(y) and bench.value("speed") == pytest.approx(10)
+
+
+def test_signalling_for_a_lane_with_no_room_costs_more_and_is_not_prevented():
+    bench = Bench(ROAD, car(-150, OUTER, 10, lane_change_weight=0.5), steady(-151, INNER, 10))
+    bench.step(SimSettings().action_grid(AgentType.VEHICLE).signal_actions.start)
+    bench.step()
+    assert bench.earned("lane_change") == -1 and route_y(bench) == pytest.approx(INNER)
 
 
 @pytest.mark.parametrize(("y", "sense"), [(INNER, True), (OUTER, False)], ids=["oncoming", "no traffic sense"])

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from builders import Bench, agent, mirrored, straight_road
+from shred_sim.engine.agent_types import STEER_CAP_RAD, WHEELBASE_SHARE
 from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.settings import SimSettings
-from shred_sim.engine.state import FAR, Manoeuvre
+from shred_sim.engine.state import FAR, OWN, ROUTE_POINTS, Manoeuvre
 from shred_sim.events import Event
 from shred_sim.scenario.model import Goal
 from shred_sim.scenario.parameters import Range
@@ -84,6 +85,31 @@ def test_a_car_that_wants_to_park_chooses_a_free_bay(chance, taken):
     goal, parks = bench.state()["goal"], chance and not taken
     assert goal["forward"] == pytest.approx([0, int(parks)], abs=1e-6)
     assert np.allclose(bench.env.scenarios[0].map.frame.out_of(goal["xy"]), (-60, 7), atol=0.01) == parks
+
+
+def way_in(bench):
+    """The route from the agent to its goal, in the map's own frame."""
+    state, points = bench.state(), bench.env.routes.read((0, 0))
+    points = points[np.arange(state["navigation"]["cursor"], state["route"]["head"] + 1) % ROUTE_POINTS]
+    return bench.env.scenarios[0].map.frame.out_of(points["xy"][points["at_s"] < state["goal"]["at_s"] + 0.01])
+
+
+@pytest.mark.parametrize(("y", "heading_deg"), [(-9.5, -90), (-9.5, -60), (-9.5, -45), (-8, 0), (-14, -90)])
+def test_the_way_into_a_bay_is_one_that_a_car_can_steer_and_ends_in_it(y, heading_deg):
+    way = way_in(Bench(ROAD, agent(-100, OUTER, 0, 3, goal=Goal.at(-79, y, True, heading_deg))))
+    legs = np.diff(way, axis=0)
+    headings, lengths = np.arctan2(legs[:, 1], legs[:, 0]), np.linalg.norm(legs, axis=1)
+    assert way[0] == pytest.approx((-100, OUTER), abs=0.01) and way[-1] == pytest.approx((-79, y), abs=0.01)
+    assert np.degrees(headings[-1]) == pytest.approx(heading_deg, abs=1)
+    full_lock = np.tan(STEER_CAP_RAD) / (WHEELBASE_SHARE * 4)
+    assert (np.abs(np.diff(headings)) / (0.5 * (lengths[1:] + lengths[:-1]))).max() < full_lock
+
+
+def test_cars_beside_its_bay_neither_block_nor_lead_one_who_parks():
+    beside = [agent(-79 + side * 2.5, -9.5, -90, controller="still") for side in (-1, 1)]
+    state = Bench(ROAD, agent(-88, OUTER, 0, 3, goal=Goal.at(-79, -9.5, True, -90)), *beside).state()
+    assert not state["perception"]["blocked"] and state["lanes"]["gap_ahead"][OWN] == FAR
+    assert sorted(state["perception"]["neighbours"][:2]) == [1, 2]
 
 
 AT_RED = straight_road(signals=(Signal(3, np.array([0.0, OUTER, 0.0]), ((Light.RED, 60.0),)),))

@@ -6,6 +6,7 @@ sim:
 practice:
   episode_spread: 6
   cones: 2
+  parking_share: 0.7
 worlds:
   traffic: [30, 11, 3]
   lifetime_steps: 1600
@@ -15,8 +16,7 @@ network: {ego: [256], items: [64, 64], shared: [256], trunk: [256], memory: 64}
 ppo:
   minibatches: 12
   learning_rate: 0.0015
-  gamma: 0.992
-  gae_lambda: 0.93
-  entropy: 0.006
-  final_entropy: 0.001
+  gamma: 0.985
+  entropy: 0.004
+  final_entropy: 0.0005
   penalty_ramp: 0.07

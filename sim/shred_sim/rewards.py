@@ -19,8 +19,12 @@ from shred_sim.scene.model import DT_S, AgentType
 COST_PER_MPS = 0.1  # added to the weight of a collision or a red light
 HALT_BRAKING_MPS2 = 2.0  # with shaping, the allowed speed falls towards a halt as if braking this hard
 WAITING_SHARE = 0.6  # of the pay for progress, for speed that a line, a leader or somebody's priority denies it
-MANOEUVRING_MPS, PARKING_MPS, PARKING_PER_S = 2.5, 1.2, 0.3  # the last is more for each metre from the bay
-FULL_GAIN_MPS = 2.0  # getting on with a manoeuvre at this rate pays as much as the wanted speed
+MANOEUVRING_MPS, CREEPING_MPS = 2.5, 1.0
+PARKING_CARE = 4.0  # being off the way into a bay costs this many times as much
+CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.0, 0.3
+FORESIGHT_S = 1.0
+USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
+FULL_GAIN_MPS = 2.0  # getting nearer to the lane that it is joining at this rate pays as much as the wanted speed
 GAP_PULL_M, GAP_PULL_PER_M, GAP_PULL_PER_S = 10.0, 0.015, 0.25  # without it, a wrong gap barely counts at speed
 FULL_WORTH_SHARE = 0.4  # of the wanted speed, gained by changing lane
 BLOCKING_AFTER_S = 1.0
@@ -99,15 +103,18 @@ def _following_speed(agent: Any, step: Any) -> Number:
     return maximum(sqrt(maximum(lag**2 + leader**2 + room, 0.0)) - lag + pull, 0.0)
 
 
+def _halting_speed(agent: Any, step: Any, further_m: Number = 0.0) -> Number:
+    gap_m = where(step.traffic_sense, minimum(step.halt_gap_m, agent.junction.wait_gap), step.halt_gap_m)
+    return sqrt(2 * HALT_BRAKING_MPS2 * maximum(gap_m - further_m, 0.0))
+
+
 def _allowed_speed(agent: Any, step: Any) -> Number:
     """Up to this, speed is paid; beyond it, it costs."""
-    halt_gap_m = where(step.traffic_sense, minimum(step.halt_gap_m, agent.junction.wait_gap), step.halt_gap_m)
-    held = sqrt(2 * HALT_BRAKING_MPS2 * maximum(halt_gap_m, 0.0))
+    held = _halting_speed(agent, step)
     held = where(step.traffic_sense, minimum(held, _following_speed(agent, step)), held)
     allowed = where(step.shaping, minimum(_free_speed(agent, step), held), _free_speed(agent, step))
-    parking = minimum(PARKING_MPS + PARKING_PER_S * step.goal_distance_m, 2 * MANOEUVRING_MPS)
     joining = MANOEUVRING_MPS * (1.0 + 2.0 * maximum(agent.navigation.alignment.x, 0.0) ** 2)
-    allowed = where(step.manoeuvring, where(step.parking, parking, joining), allowed)
+    allowed = where(step.joining, joining, allowed)
     return where(step.routed & (agent.goal.pause_s <= 0.0), allowed, 0.0)
 
 
@@ -154,7 +161,10 @@ def comfort(agent: Any, step: Any, weight: Number) -> Number:
     )
 )
 def headway(agent: Any, step: Any, weight: Number) -> Number:
-    return -weight * DT_S * step.crowding
+    """With traffic sense it stands for the risk of a collision, and so grows with what one costs."""
+    risk = where(step.parking, 0.0, agent.parameters.collision_weight / USUAL_COLLISION_WEIGHT)
+    weighs_risk = step.traffic_sense & (agent.body.type == AgentType.VEHICLE)
+    return -weight * DT_S * step.crowding * where(weighs_risk, risk, 1.0)
 
 
 @term(weight("red_light_weight", "", ((2.5, 4), (1.5, 2), (2, 3.5)), "Cost of running a red light."))
@@ -176,11 +186,16 @@ def stop_line(agent: Any, step: Any, weight: Number) -> Number:
 
 
 @term(
-    weight("speeding_weight", "/s", ((0.6, 1.2), (0.4, 0.8), (0.4, 0.8)), "Cost of going faster than the wanted speed.")
+    weight("speeding_weight", "/s", ((1.4, 2.4), (0.4, 0.8), (0.4, 0.8)), "Cost of going faster than the wanted speed.")
 )
 def speeding(agent: Any, step: Any, weight: Number) -> Number:
-    speed = where(step.manoeuvring, abs(agent.kinematics.speed), agent.kinematics.speed)
-    excess = maximum(speed - _allowed_speed(agent, step), 0.0)
+    """With traffic sense, a vehicle is also charged for braking too late to be down to a halt's speed in a second."""
+    own = agent.kinematics
+    speed = where(step.joining | step.parking, abs(own.speed), own.speed)
+    soon = own.speed + FORESIGHT_S * own.accel
+    late = soon - _halting_speed(agent, step, 0.5 * FORESIGHT_S * maximum(own.speed + soon, 0.0))
+    foresees = step.traffic_sense & (agent.body.type == AgentType.VEHICLE) & step.routed
+    excess = maximum(speed - _allowed_speed(agent, step), 0.0) + flag(foresees) * maximum(late, 0.0)
     return -weight * DT_S * excess / step.type_speed_cap_mps
 
 
@@ -201,12 +216,14 @@ def road_incursion(agent: Any, step: Any, weight: Number) -> Number:
 
 @term(weight("route_weight", "/s", ((0.04, 0.08), (0.012, 0.03), (0.04, 0.08)), "Cost of being off the route's line."))
 def route(agent: Any, step: Any, weight: Number) -> Number:
-    """Between the route and the line on which it passes an obstacle is free, and so is the way to a better lane."""
+    """Between the route and the line on which it passes an obstacle is free. While it parks, what counts is where it is
+    steering for: that shows at once, and its place only when it is too late.
+    """
     offset = agent.navigation.offset
     astray = abs(offset - clamp(offset, minimum(step.detour_m, 0.0), maximum(step.detour_m, 0.0)))
-    astray = where(offset * agent.lanes.better_side > 0.0, 0.0, astray)
     astray = maximum(astray - WALKING_SLACK_M * flag(agent.body.type == AgentType.PEDESTRIAN), 0.0)
-    return -weight * DT_S * (flag(step.routed) - flag(step.manoeuvring)) * 2.0 * astray / (1.0 + astray)
+    cost = where(step.parking, PARKING_CARE * soft(abs(agent.navigation.arc_miss_m)), soft(astray))
+    return -weight * DT_S * (flag(step.routed) - flag(step.joining)) * 2.0 * cost
 
 
 @term(
@@ -228,9 +245,8 @@ def progress(agent: Any, step: Any, weight: Number) -> Number:
     towards_detour = clamp(2.0 * (step.detour_m - navigation.offset), -1.0, 1.0)
     passing = along * room + PULL_OUT_S_PER_M * speed * navigation.alignment.y * towards_detour
     standing = 1.0 - minimum(abs(speed) / STANDSTILL_MPS, 1.0)
-    moving_over = PULL_OUT_S_PER_M * speed * navigation.alignment.y * agent.lanes.better_side
-    going = where(step.detour_m != 0.0, passing, along + moving_over) + waiting
-    going = where(step.manoeuvring, minimum(navigation.gain_mps / FULL_GAIN_MPS, 1.0), going)
+    going = where(step.detour_m != 0.0, passing, along) + waiting
+    going = where(step.joining, minimum(navigation.gain_mps / FULL_GAIN_MPS, 1.0), going)
     return weight * DT_S * where(step.routed & (agent.goal.pause_s <= 0.0), going, standing)
 
 
@@ -247,23 +263,23 @@ def give_way(agent: Any, step: Any, weight: Number) -> Number:
     return -step.penalty_scale * weight * DT_S * maximum(agent.junction.intrusion, agent.lanes.cut_in)
 
 
-@term(weight("lagging_weight", "/s", (0.07, 0, 0), "Cost of following a second further back than it wants.", VEHICLES))
-def lagging(agent: Any, step: Any, weight: Number) -> Number:
-    """Only behind a leader who is under way and slower than it wants to go, and with no reason to stop."""
-    leader = step.leader_speed_mps
-    behind_s = 2.0 * soft(maximum(_excess_gap_m(agent, step), 0.0) / maximum(leader, MOVING_MPS))
-    under_way = clamp(leader / MOVING_MPS - 1.0, 0.0, 1.0)
-    follows = under_way * clamp((_free_speed(agent, step) - leader) / MOVING_MPS, 0.0, 1.0)
-    goes_on = (minimum(step.halt_gap_m, agent.junction.wait_gap) > step.leader_gap_m + leader**2) & step.traffic_sense
-    return -weight * DT_S * behind_s * follows * flag(goes_on)
+@term(weight("dawdling_weight", "/s", (0.15, 0, 0), "Cost of not speeding up when it may go faster.", VEHICLES))
+def dawdling(agent: Any, step: Any, weight: Number) -> Number:
+    """Pay for progress alone hardly tells 90% of the allowed speed from 100%, or one time gap from another."""
+    own = agent.kinematics
+    due = minimum((_allowed_speed(agent, step) - own.speed) / CATCHING_UP_S, CATCHING_UP_MPS2)
+    shortfall = maximum(due - maximum(own.accel, -COASTING_MPS2), 0.0)
+    # Where there is no allowed speed to keep up with, standing must not be the way to escape this.
+    stuck = (agent.lanes.leader_inert != 0) & (step.leader_gap_m < minimum(step.halt_gap_m, agent.junction.wait_gap))
+    gain_mps = where(step.joining, agent.navigation.gain_mps, maximum(own.speed, 0.0))
+    shortfall = where(step.joining | stuck, clamp(1.0 - gain_mps / CREEPING_MPS, 0.0, 2.0), shortfall)
+    return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed)
 
 
-@term(weight("overtaking_weight", "/s", (0.12, 0, 0), "Cost of staying in a lane when the next offers more.", VEHICLES))
+@term(weight("overtaking_weight", "/s", (0.3, 0, 0), "Cost of staying in a lane when the next offers more.", VEHICLES))
 def overtaking(agent: Any, step: Any, weight: Number) -> Number:
-    """It falls as the agent moves over, and is gone once that lane is its own."""
-    lanes, navigation = agent.lanes, agent.navigation
-    worth = minimum(lanes.better_by_mps / (FULL_WORTH_SHARE * navigation.desired_speed), 1.0)
-    return -weight * DT_S * worth * clamp(1.0 - lanes.better_side * navigation.offset / (0.6 * LANE_WIDTH_M), 0.0, 1.5)
+    worth = agent.lanes.better_by_mps / (FULL_WORTH_SHARE * agent.navigation.desired_speed)
+    return -weight * DT_S * minimum(worth, 1.0)
 
 
 @term(weight("blocking_weight", "/s", (0.12, 0, 0.12), "Cost of standing in a junction, except to give way.", WHEELED))
@@ -274,7 +290,7 @@ def blocking(agent: Any, step: Any, weight: Number) -> Number:
 
 @term(weight("lane_change_weight", "", ((0.02, 0.16), 0, 0), "Cost of choosing another lane.", VEHICLES))
 def lane_change(agent: Any, step: Any, weight: Number) -> Number:
-    return -weight * flag(step.changed_lane)
+    return -weight * flag(step.changed_lane) - NO_ROOM_COST * flag(step.signalled_without_room)
 
 
 @term(weight("goal_weight", "", (0.04, 0.02, 0.04), "Pay for reaching a goal."))

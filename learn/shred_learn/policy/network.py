@@ -16,6 +16,7 @@ from shred_sim.scene.model import ROAD_USERS
 
 Spans = Sequence[slice]  # the rows of vehicles, pedestrians and cyclists
 _PUSH_APPEAL, _TURN_AVERSION = 0.3, 3.0  # of an untrained policy: for each unit of input, and at the hardest turn
+_STOP_CHANCE, _SIGNAL_CHANCE = 0.003, 0.002
 
 
 class Policy(nn.Module):
@@ -74,6 +75,7 @@ class TypeHead(nn.Module):
     def __init__(self, inputs: int, grid: ActionGrid, settings: NetworkSettings) -> None:
         super().__init__()
         self.trunk, self.skip = _layers(inputs, settings.trunk), settings.skip
+        self.signals = grid.signal_actions
         width = (inputs, *settings.trunk)[-1]
         self.lstm = nn.LSTM(min(width, settings.memory) if settings.skip else width, settings.memory)
         outputs = settings.memory + width * settings.skip
@@ -147,4 +149,4 @@ def first_probabilities(grid: ActionGrid) -> np.ndarray:
     pushing = np.exp(_PUSH_APPEAL * inputs - _PUSH_APPEAL * np.minimum(inputs, 0.0) ** 2)
     turning = 1 / (1 + _TURN_AVERSION * (np.abs(grid.lateral) / max(*np.abs(grid.lateral), 1e-9)) ** 2)
     probabilities = np.outer(pushing / pushing.sum(), turning / turning.sum()).ravel()
-    return np.append(probabilities, 0.003) if grid.stop else probabilities
+    return np.append(probabilities, [_STOP_CHANCE] * grid.stop + [_SIGNAL_CHANCE] * 2 * grid.signals)

@@ -34,6 +34,11 @@ class Batch:
     spans: Spans
 
 
+def mixed_precision(device: torch.device, precision: torch.dtype) -> torch.autocast:
+    """A replayed CUDA graph would go on reading cached weights."""
+    return torch.autocast(device.type, torch.bfloat16, precision == torch.bfloat16, cache_enabled=device.type == "cpu")
+
+
 class Collector:
     def __init__(
         self,
@@ -55,9 +60,7 @@ class Collector:
         )
         self._action = torch.zeros(looks, rows, dtype=torch.long, device=device)
         self._first_lstm_state = self._loop.lstm_state.clone()
-        self._mixed = torch.autocast(
-            device.type, precision, precision != torch.float32, cache_enabled=device.type == "cpu"
-        )
+        self._mixed = mixed_precision(device, precision)
         self._decide = Replayed(lambda: self._loop.decide(self._seen), device.type == "cuda")
         self.simulation_s = self.inference_s = 0.0
         self.timed_exactly = False  # wait for the GPU around each part; for benchmarks only

@@ -17,6 +17,7 @@ from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.replay import Replayed
 
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+_BARRIER_SHARE = 0.5  # of the entropy's weight
 
 
 class Learner:
@@ -33,6 +34,11 @@ class Learner:
             policy.parameters(), self._rate, eps=1e-6, fused=True, capturable=self._replays
         )
         self._batch: Batch | None = None
+
+    def forget_batch(self) -> None:
+        """So that its memory is free before the next one's is claimed."""
+        self._batch = None
+        del self._replayed_step
 
     def restore(self, state: dict[str, Any]) -> None:
         """The optimiser's moments, from whatever device they were saved on."""
@@ -92,13 +98,13 @@ class Learner:
     ) -> Tensor:
         s, rows = self.settings, torch.cat(by_type)
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_type), initial=0))]
-        log_prob, entropy, value, value_error = self._evaluate(batch, rows, spans, returns[:, rows])
+        log_prob, entropy, barrier, value, value_error = self._evaluate(batch, rows, spans, returns[:, rows])
         valid, advantage = batch.valid[:, rows], advantage[:, rows]
         log_ratio = (log_prob - batch.log_prob[:, rows]) * valid
         new_ratio = log_ratio.clamp_max(5.0).exp()
         policy_loss = -torch.minimum(new_ratio * advantage, new_ratio.clamp(1 - s.clip, 1 + s.clip) * advantage)
         share = valid * weights / (valid.numel() * self.group.size)
-        loss = ((policy_loss + s.value_weight * value_error - entropy_weight * entropy) * share).sum()
+        loss = ((policy_loss + s.value_weight * value_error - entropy_weight * (entropy + barrier)) * share).sum()
         self.optimiser.zero_grad()
         loss.backward()
         self.group.sum_gradients(self.policy.parameters())
@@ -111,8 +117,11 @@ class Learner:
             return (figures * share).sum(dim=(1, 2)) / share.sum().clamp_min(1e-9)
 
     def _evaluate(self, batch: Batch, rows: Tensor, spans: list[slice], returns: Tensor) -> list[Tensor]:
-        """Under the present weights, each (T, rows): log-probability, entropy, real value and its squared normalised
-        error.
+        """Under the present weights, each (T, rows): log-probability, entropy, the signals' log barrier, real value and
+        its squared normalised error.
+
+        A signal is nearly always a mistake. With entropy alone its probability vanishes before the few moments in which
+        it pays have been told apart.
         """
         steps, total = batch.reward.shape
         times = torch.arange(steps, device=rows.device)[:, None] * total
@@ -126,5 +135,7 @@ class Learner:
                 log_probs = logits.log_softmax(dim=0)
                 taken = log_probs.gather(0, batch.action[None, :, rows[span]])[0]
                 error = (value - head.value.normalised(returns[:, span])) ** 2
-                parts.append((taken, -(log_probs.exp() * log_probs).sum(dim=0), head.value.real(value.detach()), error))
+                entropy = -(log_probs.exp() * log_probs).sum(dim=0)
+                barrier = _BARRIER_SHARE * log_probs[head.signals].sum(dim=0)
+                parts.append((taken, entropy, barrier, head.value.real(value.detach()), error))
         return [torch.cat(column, dim=1) for column in zip(*parts, strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from shred_learn.policy.network import Policy
-from shred_learn.training.collector import Collector
+from shred_learn.training.collector import Collector, mixed_precision
 from shred_learn.training.config import TrainConfig
 from shred_learn.training.metrics import Metrics
 from shred_learn.training.pool import MOST_CORES, ScenePool
@@ -40,8 +40,8 @@ class Trainer:
         self.policy = Policy(config.sim, config.network).to(self.device)
         torch.manual_seed(config.seed * 4096 + group.rank + 1)
         self.bfloat16 = uses_bfloat16(config.precision, self.device)
-        mixed = torch.autocast(self.device.type, torch.bfloat16, self.bfloat16, cache_enabled=self.device.type == "cpu")
-        self.learner = Learner(self.policy, config.ppo, group, mixed)
+        self._precision = torch.bfloat16 if self.bfloat16 else torch.float32
+        self.learner = Learner(self.policy, config.ppo, group, mixed_precision(self.device, self._precision))
         self.metrics = Metrics(self.device, config.practice.episode_steps)
         self.steps = self.updates = 0
         self.learning_s = 0.0
@@ -77,6 +77,7 @@ class Trainer:
         if played >= 4 * self.config.worlds.lifetime_steps and (compiled := self.pool.next_if_ready()):
             self.metrics.add_cut_short(self.collector.env)
             del batch, self.collector
+            self.learner.forget_batch()
             self._use(compiled)
 
     def close(self) -> None:
@@ -102,7 +103,5 @@ class Trainer:
         worlds = self.config.worlds.count or max(
             1, rows_per_rank(self.config, self.device.type, self.group.size) // rows
         )
-        self.collector = Collector(
-            compiled, worlds, self.config, self.policy, self._rng, torch.bfloat16 if self.bfloat16 else torch.float32
-        )
+        self.collector = Collector(compiled, worlds, self.config, self.policy, self._rng, self._precision)
         self._pool_since = self.updates

@@ -17,7 +17,7 @@ Inputs = Annotated[tuple[float, ...], msgspec.Meta(min_length=1, max_length=32)]
 WHEELBASE_SHARE = 0.6  # of the length
 STEER_CAP_RAD = 0.55
 STANDSTILL_GAP_M = 2.0
-BEND_SPEED_FACTOR = 1.15  # on a node's `bend_mps`, for whoever wants to go at the limit
+BEND_SPEED_FACTOR = 1.15  # on a node's `bend_mps`, for whoever wants the limit or more; more leaves no grip to spare
 # What a planner may ask of an external agent.
 COMMAND_ACCEL_MPS2, COMMAND_TURN_RADPS = (-8.0, 4.0), 2.0
 
@@ -28,10 +28,15 @@ class ActionGrid(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     longitudinal: Inputs
     lateral: Inputs
     stop: bool = False  # one further action, which sets a pedestrian's speed to zero
+    signals: bool = False  # two further actions, with no input, which ask for the lane to the left and to the right
 
     @property
     def size(self) -> int:
-        return len(self.longitudinal) * len(self.lateral) + self.stop
+        return len(self.longitudinal) * len(self.lateral) + self.stop + 2 * self.signals
+
+    @property
+    def signal_actions(self) -> slice:
+        return slice(self.size - 2 * self.signals, self.size)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Traits:
 
 TRAITS = {
     AgentType.VEHICLE: Traits(
-        ActionGrid((-15.0, -4.0, -1.0, 0.0, 1.0, 4.0), (-4.0, -1.0, 0.0, 1.0, 4.0)),  # jerk, m/s³
+        ActionGrid((-15.0, -4.0, -1.0, 0.0, 1.0, 4.0), (-4.0, -1.0, 0.0, 1.0, 4.0), signals=True),  # jerk, m/s³
         SPEED_CAP_MPS[AgentType.VEHICLE],
         accel_cap_mps2=2.5,
         comfortable_accel_mps2=3.0,

@@ -38,7 +38,7 @@ from shred_sim.engine.state import (
 )
 from shred_sim.scene.model import DT_S
 
-_SEEDS = 2**31
+_SEEDS, _SHARE_STEPS = 2**31, 1000
 _TRAINING_CLOCK_STEPS = 10_000
 
 
@@ -68,6 +68,7 @@ class Environment:
     ) -> None:
         self.scenarios, self.episodes, self.settings = list(scenarios), list(episodes), settings
         self.device, self.layout, self._training = runtime.start().device, layout_of(settings), training is not None
+        self._occlusion_share = training.occlusion_share if training else 0.0
         maps = maps or MapBatch(list(dict.fromkeys(scenario.map for scenario in scenarios)))
         self._batch = batch = ScenarioBatch(scenarios, maps, len(episodes))
         self.row_spans, self.external_rows = batch.row_spans, batch.external_rows  # see `ScenarioBatch`
@@ -160,6 +161,7 @@ class Environment:
         worlds["unsettled"], worlds["clock"] = 1, [self._clock(episode) for episode in episodes]
         worlds["start_seed"] = [episode.start_seed % _SEEDS for episode in episodes]
         worlds["seed"] = [episode.seed % _SEEDS for episode in episodes]
+        worlds["occlusion"] |= worlds["start_seed"] % _SHARE_STEPS < self._occlusion_share * _SHARE_STEPS
         focus = np.array([episode.focus for episode in episodes])
         worlds["focus"], worlds["focus_radius"] = focus[:, :2], focus[:, 2]
         return worlds

@@ -29,10 +29,12 @@ def action_inputs(settings: SimSettings) -> np.ndarray:
     grids = [settings.action_grid(kind) for kind in ROAD_USERS]
     table = ActionInput.zeros((len(grids), max(grid.size for grid in grids)))
     for inputs, grid in zip(table, grids, strict=True):
-        moves = grid.size - grid.stop
+        moves = len(grid.longitudinal) * len(grid.lateral)
         inputs["longitudinal"][:moves] = np.repeat(grid.longitudinal, len(grid.lateral))
         inputs["lateral"][:moves] = np.tile(grid.lateral, len(grid.longitudinal))
-        inputs["stop"][moves:] = 1
+        inputs["stop"][moves : moves + grid.stop] = 1
+        if grid.signals:
+            inputs["signal"][grid.signal_actions] = 1, -1
     return table
 
 

@@ -116,6 +116,7 @@ def _init(arch: object, debug: bool, **options: int) -> None:
             log_level="error",
             debug=debug,
             make_cpu_multithreading_loop=False,  # with it, a loop over 512 worlds or fewer runs on one thread
-            cfg_optimization=False,  # it takes two thirds of the time to compile, and LLVM does its work anyway
+            cfg_optimization=False,  # these two take nine tenths of the time to compile, and LLVM does their work
+            advanced_optimization=False,
             **options,
         )

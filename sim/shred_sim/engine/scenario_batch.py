@@ -38,6 +38,7 @@ class ScenarioBatch:
             own_slots["first_script_step"] += scripts.add(scenario.scripts)
             world["first_slot"], world["side"] = k * self.slots_per_world, scenario.map.frame.side
             world["first_entry"], world["entry_count"] = entries.add(own_entries), len(own_entries)
+            world["occlusion"] = scenario.occlusion
             number = maps.maps.index(scenario.map)
             world["first_node"], world["first_square"] = maps.first_node[number], maps.first_square[number]
             world["rows"], world["columns"] = scenario.map.tiles.grid.shape

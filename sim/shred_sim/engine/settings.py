@@ -81,6 +81,8 @@ class TrainingRandomization(msgspec.Struct, frozen=True, forbid_unknown_fields=T
     crash_ends_episode: bool = True  # that needs pay for going on, or a crash is a way out of the costs to come
     masked_share: Share = 0.1  # agents that do not see their goal
     no_goal_share: Share = 0.03  # agents that are to stay where they are
+    hidden_route_share: Share = 0.03  # agents whose routes others do not know, like those of replayed ones
+    occlusion_share: Share = 0.08  # worlds with occlusion
     stop_share: Share = 0.015  # map goals at which the agent is to stop
     jaywalk_share: Share = 0.05  # pedestrians' goals that lie straight across the road
     start_jitter: Share = 0.3  # spawns that are off-centre and skewed

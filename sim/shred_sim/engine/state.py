@@ -109,6 +109,8 @@ class Route(Record):
 
     replan = whole()
     manoeuvre = whole()
+    hidden = whole()  # in training: others go by its motion alone, as they must with a replayed agent
+    signal = whole()  # 1 or -1 in the step in which it asks for the lane to the left or right
     own_choice_s = real()  # up to here, it keeps to the lane that the agent has chosen
     plans = whole()  # routes so far
     placed_moving = whole()  # by hand or by a log, so it may be going where no footway does
@@ -143,8 +145,9 @@ class Navigation(Record):
     at_line_tick = whole()  # when it was last at a line
     intrudes_until_s = real()  # the end of the junction whose line it disregards
     crosswalk_s = real()
-    to_go = real()  # in a manoeuvre
+    to_go = real()  # until it has joined its lane
     gain_mps = real()  # at which that has just fallen
+    arc_miss_m = real()  # while it parks: how far its route, 3 m on, lies to the left of the arc that it is steering
 
 
 class Passages(Record):
@@ -268,7 +271,7 @@ class GridEntry(Record):
     agent = whole()  # row of the agent table
     inert = whole()  # standing with no goal: parked, wrecked or a cone
     gone = whole()  # past an exit
-    meets = whole()  # has conflicts ahead
+    meets = whole()  # has conflicts ahead, on a route that others know
 
 
 class NeighbourGrid(Record):
@@ -296,6 +299,7 @@ class World(Record):
     columns = whole()  # of its map's squares
     rows = whole()
     side = real()  # -1 if its map's frame is mirrored
+    occlusion = whole()
     focus = point()  # draws from the whole map keep near this point while they can
     focus_radius = real()
     grid = Group(NeighbourGrid)
@@ -338,6 +342,7 @@ class ActionInput(Record):
     longitudinal = real()
     lateral = real()
     stop = whole()
+    signal = whole()
 
 
 class ParameterScaling(Record):
@@ -374,6 +379,7 @@ class KernelConfig(Record):
     crash_ends_episode = whole()
     masked_share = real()
     no_goal_share = real()
+    hidden_route_share = real()
     stop_share = real()
     jaywalk_share = real()
     start_jitter = real()

@@ -159,6 +159,7 @@ class Scenario:
     signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
     traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
     keep_populated: bool = key(forms.SWITCH, False, "Vehicles and cyclists enter at the map's entries as others leave.")
+    occlusion: bool = key(forms.SWITCH, False, "The policy and planners see only those in their line of sight.")
     regions: tuple[Region, ...] = key(_list_of(Region), ())
     agents: tuple[Agent, ...] = key(_list_of(Agent), ())
     flows: tuple[Flow, ...] = key(_list_of(Flow), ())

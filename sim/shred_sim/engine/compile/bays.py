@@ -6,13 +6,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from shred_sim.engine.compile import graph
-from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
+from shred_sim.engine.map_tables import NODE_SPACING_M, PARALLEL_COS, NodeFlag
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import ParkingBay
 
 REACH_M = 10.0  # from a lane's centre to a bay's
-PARALLEL_COS = 0.95
 _PARALLEL_REACH_M = 5.0
 _BACKWARDS_COS = -0.35  # a bay that points further back than this is for the other direction
 _NODES_TRIED = 32

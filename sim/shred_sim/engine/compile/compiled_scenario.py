@@ -124,6 +124,7 @@ class CompiledScenario:
     scripts: np.ndarray
     from_log: bool
     signal_time_s: float | None
+    occlusion: bool
     remarks: list[Remark]
 
     @property
@@ -236,6 +237,7 @@ class ScenarioBuilder:
             scripts=self._scripts.joined(),
             from_log=from_log,
             signal_time_s=self.scenario.signal_time_s,
+            occlusion=self.scenario.occlusion,
             remarks=self.remarks + idle,
         )
 

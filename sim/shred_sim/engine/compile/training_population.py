@@ -26,7 +26,7 @@ _CONE = {"length_m": Range(0.4, 0.9), "width_m": Range(0.4, 0.9)}
 _LOOKING_FOR_A_BAY = NO_TRUCKS | {"parking_chance": Range(1, 1), "goal_distance_m": Range(3, 6)}
 _BAYS_PER_CAR, _KERB_POSES_PER_CAR = 1.3, 4
 _TO_BAYS_M, _TO_GOAL_M = (20.0, 60.0), (50.0, 400.0)  # how far from them those start who are going there
-_FOR_ONE_GOAL = 2
+_FOR_ONE_GOAL, _LEAVING_SHARE = 2, 0.35
 _STREAM_PER_M2, _STREAM_WALK_M, _SLIM = (
     (0.4, 0.9),
     (40.0, 42.0),
@@ -99,15 +99,16 @@ def _add_parking(
     count = round(standing * (_BAYS_PER_CAR if len(bays) else _KERB_POSES_PER_CAR))
     places = places[np.argsort(np.linalg.norm(places["xy"] - rng.choice(places["xy"]), axis=1))[: max(count, 1)]]
     builder.add(_still("in bays", ranges=NO_TRUCKS), places, Placing.REGION, (standing // 3, standing))
-    each = round(0.5 * practice.parking_share * vehicles * standing / practice.in_bays)
-    builder.add(Member(name=_LEAVING, ranges=NO_TRUCKS), places, Placing.REGION, (each, each))
+    driving = round(practice.parking_share * vehicles * standing / practice.in_bays)
+    leaving = round(_LEAVING_SHARE * driving)
+    builder.add(Member(name=_LEAVING, ranges=NO_TRUCKS), places, Placing.REGION, (leaving, leaving))
     nodes, near = builder.map.nodes, np.zeros(len(builder.map.nodes), bool)
     near[np.concatenate(builder.map.node_tree.query_ball_point(places["xy"], REACH_M)).astype(int)] = True
     starts = _starts(builder.map, graph.metres_to(nodes, near & graph.flagged(nodes, NodeFlag.BAY)), _TO_BAYS_M)
     if not len(starts):
-        return each
-    builder.add(Member(name="parking", ranges=_LOOKING_FOR_A_BAY), starts, Placing.REGION, (each, each))
-    return 2 * each
+        return leaving
+    builder.add(Member(name="parking", ranges=_LOOKING_FOR_A_BAY), starts, Placing.REGION, (driving - leaving,) * 2)
+    return driving
 
 
 def _add_bound(builder: ScenarioBuilder, vehicles: int, rng: np.random.Generator) -> int:

@@ -6,6 +6,7 @@ from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
 HEADWAY_S, HEADWAY_M = 1.0, 2.0  # the way ahead is this long; at rest, no more than half the agent's length
+_TIME_GAPS = 1.5  # with traffic sense, it is this many of the agent's own instead, and crowding grows as a square
 _ASIDE_M = 0.25  # crowding fades over this much room to the side
 _SEARCH_MARGIN_M = 0.3
 _LEAST_CURVING_MPS = 2.0  # below this, lateral acceleration says little about the path
@@ -31,7 +32,7 @@ def find_collisions(s: Static, world: Static, agent: Static):
     p, z, forward, half = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward, 0.5 * agent.body.size
     own_place = agent.life.grid_place
     follows = s.config.traffic_sense and agent.body.type != PEDESTRIAN
-    headway_s = ti.select(follows, agent.parameters.time_gap_s, HEADWAY_S)
+    headway_s = ti.select(follows, _TIME_GAPS * agent.parameters.time_gap_s, HEADWAY_S)
     headway = headway_s * ti.max(agent.kinematics.speed, 0.0) + ti.min(HEADWAY_M, half.x)
     centre, radius = p + 0.5 * headway * forward, s.grid[own_place].radius + 0.5 * headway + _SEARCH_MARGIN_M
     low, high = cells_near(world, centre, radius + world.grid.largest_radius)
@@ -49,4 +50,4 @@ def find_collisions(s: Static, world: Static, agent: Static):
                         overlaps = True
                         with_pedestrian = with_pedestrian or other.body.type == PEDESTRIAN
                     crowding = ti.max(crowding, _crowding(agent, other_half, offset, turn, headway))
-    return overlaps, with_pedestrian, crowding
+    return overlaps, with_pedestrian, ti.select(follows, crowding * crowding, crowding)

@@ -49,6 +49,7 @@ class Stream(IntEnum):
     PAUSE = auto()
     TEMPER = auto()
     PULL_OUT = auto()
+    HIDDEN_ROUTE = auto()
 
 
 @ti.func

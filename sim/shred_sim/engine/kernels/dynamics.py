@@ -121,6 +121,7 @@ def move_by_action(s: Static, agent: Static, action: int) -> None:
     kind, count = agent.body.type, s.config.actions_per_type
     chosen = s.action_inputs[(kind - VEHICLE) * count + clamp(action, 0, count - 1)]
     inputs = vec2(agent.parameters.throttle * chosen.longitudinal, agent.parameters.steering * chosen.lateral)
+    agent.route.signal = chosen.signal * s.config.traffic_sense
     if kind == VEHICLE or s.config.homogeneous_dynamics:
         _move_vehicle(s, agent, inputs)
     elif kind == PEDESTRIAN:

@@ -57,7 +57,7 @@ def _list(s: Static, agent: Static, place: int) -> None:
     idle = agent.goal.mode == GoalMode.NONE and not s.slots[agent.life.slot].under_way
     entry.inert = idle and ti.abs(kinematics.speed) < STANDING_MPS
     entry.gone = has(agent.life.history, Event.EXIT)
-    entry.meets = agent.passages.count > 0 and agent.goal.mode != GoalMode.NONE
+    entry.meets = agent.passages.count > 0 and agent.goal.mode != GoalMode.NONE and not agent.route.hidden
     agent.life.grid_place = place
 
 

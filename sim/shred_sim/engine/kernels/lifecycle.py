@@ -124,6 +124,7 @@ def set_off(s: Static, world: Static, agent: Static) -> None:
     navigation.node, navigation.control_s = -1, FAR
     route.replan, route.end_s, route.exit_s = Replan.NEW, FAR, FAR
     route.placed_moving = slot.placing == Placing.EXACT and ti.abs(speed) > STROLLING_MPS
+    route.hidden = uniform(agent.life.key, Stream.HIDDEN_ROUTE) < s.config.hidden_route_share
     agent.conduct.rolled_m, agent.conduct.open_line = ti.select(ti.abs(speed) < STOPPED_MPS, 0.0, FAR), -1
     agent.goal.halt_gap_m = FAR
     _first_goal(s, agent, slot)

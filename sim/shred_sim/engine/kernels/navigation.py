@@ -13,15 +13,14 @@ from shred_sim.engine.kernels.common import (
     vec2,
 )
 from shred_sim.engine.kernels.goals import check_goal, draw_goal
-from shred_sim.engine.kernels.manoeuvres import follow_manoeuvre, wants_pose
+from shred_sim.engine.kernels.lane_choice import follow_choice
+from shred_sim.engine.kernels.manoeuvres import begin_parking, follow_manoeuvre
 from shred_sim.engine.kernels.priority import list_passages
 from shred_sim.engine.kernels.route_growth import extend
-from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, cost_to_go, open_to, plan, route_point
-from shred_sim.engine.kernels.rules import from_node
+from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, plan, route_point
 from shred_sim.engine.kernels.stop_lines import meet_line, see_light
-from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT, NodeFlag
+from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import LANE_CHANGE_COST_M
 from shred_sim.engine.state import FAR, Growth, Manoeuvre, Replan
 from shred_sim.events import Event
 from shred_sim.scene.model import DT_S, Light
@@ -30,7 +29,6 @@ LOST_M = 6.0  # further than this from its route, an agent is given a new one
 BEND_BRAKING_MPS2, BEND_LEAD_M = 1.5, 3.0  # it is to be down to a bend's speed this far before it
 _LOST_IN_MANOEUVRE_M = 20.0
 _PARTED_M, _CATCHING_UP_PER_M, _MOST_CATCHING_UP = 15.0, 0.3, 0.35
-_LEFT_ROUTE_M, _NEARER_LANE_M, _MOST_LANE_CHANGES = 1.2, 0.3, 3
 _POINTS_AHEAD = 56  # for a vehicle, or whoever's goals are further than half of that reaches
 _NEAR_GOALS_M = 45.0
 _SURVEYED_POINTS, _SURVEYED_POINTS_PER_MPS = 16, 1.5
@@ -97,21 +95,8 @@ def _survey(s: Static, world: Static, agent: Static) -> None:
         by_lane = parameters.speed_factor * s.nodes[navigation.node].limit_mps
         own = ti.min(parameters.speed_limit_mps, agent.body.speed_cap)
         navigation.desired_speed = ti.min(own, by_lane, ti.sqrt(limit_squared))
-
-
-@ti.func
-def _follow_into_lane(s: Static, world: Static, agent: Static) -> None:
-    """An agent that has left its route for the lane beside it has chosen that lane, and the route starts anew there."""
-    node, p, target = s.nodes[agent.navigation.node], agent.kinematics.xy, agent.goal.target
-    beside = node.beside[ti.select(agent.navigation.offset > 0.0, LEFT, RIGHT)]
-    if beside >= 0:
-        nearer = ti.abs(from_node(s.nodes[beside], p).y) < ti.abs(from_node(node, p).y) - _NEARER_LANE_M
-        leads_there = True
-        if target >= 0:
-            detour_cm = cost_to_go(s, world, target, beside) - cost_to_go(s, world, target, agent.navigation.node)
-            leads_there = detour_cm < 100 * _MOST_LANE_CHANGES * LANE_CHANGE_COST_M
-        if nearer and leads_there and open_to(agent, s.nodes[beside]) and not wants_pose(agent):
-            agent.route.replan, agent.route.head_node = Replan.LANE, beside
+    elif agent.route.manoeuvre == Manoeuvre.PARKING:
+        navigation.desired_speed = ti.min(navigation.desired_speed, ti.sqrt(limit_squared))
 
 
 @ti.func
@@ -135,6 +120,8 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     ahead = ti.select(agent.body.type == VEHICLE or far_goals, _POINTS_AHEAD, _POINTS_AHEAD // 2)
     while route.head - navigation.cursor < ahead and route.growth != Growth.ENDED:
         extend(s, world, agent)
+    if manoeuvres(s, agent):
+        begin_parking(s, agent)
     _follow(s, agent)
     if manoeuvres(s, agent):
         follow_manoeuvre(s, world, agent, fresh)
@@ -149,9 +136,8 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     see_light(s, world, agent, tick)
     if agent.life.follows_partner and not fresh:
         _keep_pace(s, agent)
-    strayed = ti.abs(navigation.offset) > _LEFT_ROUTE_M and navigation.node >= 0 and route.manoeuvre == Manoeuvre.NONE
-    if strayed and agent.body.type == VEHICLE and has_traffic_sense(s, agent):
-        _follow_into_lane(s, world, agent)
+    if agent.body.type == VEHICLE and has_traffic_sense(s, agent):
+        follow_choice(s, world, agent)
     if navigation.at_s >= route.exit_s and route.manoeuvre != Manoeuvre.JOINING:
         agent.life.events |= Event.EXIT
         route.replan = Replan.NO

@@ -5,7 +5,6 @@ from shred_sim.engine.kernels.common import Flag, Static, box_gap, clamp, extent
 from shred_sim.engine.kernels.driveways import own_distance_at
 from shred_sim.engine.kernels.dynamics import reverse_mps
 from shred_sim.engine.kernels.grid import cells_near, places_in
-from shred_sim.engine.kernels.manoeuvres import in_goal_frame, turned_in, wants_pose
 from shred_sim.engine.kernels.perception import HORIZON_S, closest_approach_s, legs_of, on_path, path_ahead
 from shred_sim.engine.kernels.priority import intrudes, meeting
 from shred_sim.engine.kernels.routes import lane_changes_saved
@@ -132,6 +131,7 @@ def _see_others(s: Static, agent: Static, path: Static, block: Static, first: in
                 its_conflict_gap=its_conflict_gap,
                 spare_s=spare_s,
                 inert=inert,
+                route_unknown=not inert and (other.goal.mode == GoalMode.NONE or other.route.hidden != 0),
                 offset=offset,
                 distance=offset.norm(),
                 turn=turn,
@@ -147,7 +147,8 @@ def _see_others(s: Static, agent: Static, path: Static, block: Static, first: in
                 braking=braking,
             )
             write_features(s.observations, first + n * block.numbers, block.features, seen)
-            if along > 0.0 and aside < _IN_LINE_M and ahead < leader_gap:
+            beside_its_bay = inert and agent.route.manoeuvre == Manoeuvre.PARKING
+            if along > 0.0 and aside < _IN_LINE_M and ahead < leader_gap and not beside_its_bay:
                 leader_gap, leader_closing, leader_braking = ahead, speed - on_route.x, braking
                 leader_inert, leader_overlap = inert, aside - _IN_LINE_M
     return leader_gap, leader_closing, leader_braking, leader_inert, leader_overlap
@@ -159,20 +160,15 @@ def observe_agent(s: Static, world: Static, agent: Static, layout: Static) -> No
     gap, closing, braking, inert, overlap = _see_others(s, agent, path, layout.others, first + layout.others.offset)
     routed, goal = agent.goal.mode != GoalMode.NONE, agent.goal.xy - agent.kinematics.xy
     manoeuvring = routed and agent.route.manoeuvre != Manoeuvre.NONE
-    at_pose, pose_turn = in_goal_frame(agent)
     close_quarters = manoeuvring or agent.perception.blocked or agent.kinematics.speed < 0.0
     clearances, rear_edges = _clearances(s, world, agent, close_quarters and s.config.manoeuvres)
     fit_beside, saved_beside = _lanes_beside(s, world, agent)
     seen = measured(
         agent=agent,
+        occlusion=world.occlusion,
         traffic_sense=s.config.traffic_sense != 0,
         intrudes=intrudes(agent),
         reverse_mps=reverse_mps(s, agent),
-        manoeuvring=manoeuvring,
-        wants_pose=routed and wants_pose(agent),
-        at_pose=at_pose,
-        turned_in=turned_in(agent),
-        pose_turn=pose_turn,
         close_quarters=close_quarters,
         clearances=clearances,
         rear_edges=rear_edges,

@@ -4,6 +4,7 @@ from shred_sim.engine.kernels.access import measured, write_features
 from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
 from shred_sim.engine.kernels.perception import SEEN_GRADE
+from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M
 from shred_sim.engine.observations.paper import RANGE_M
@@ -29,7 +30,8 @@ def _see_others(s: Static, world: Static, agent: Static, block: Static, first: i
             squared = (entry.xy - p).norm_sqr()
             on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.sqrt(squared)
             if squared < RANGE_M**2 and place != agent.life.grid_place and on_level:
-                rank(nearest, ranking_of(squared, entry.agent))
+                if sees(s, world, agent, s.agents[entry.agent]):
+                    rank(nearest, ranking_of(squared, entry.agent))
     for n in range(block.items):
         if ranked_agent(nearest[n]) < 0:
             _write_nothing(s, block, first + n * block.numbers)

@@ -3,11 +3,12 @@
 from shred_sim.engine.kernels.common import PEDESTRIAN, Static, clamp, extent, flag, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
 from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT
 from shred_sim.engine.observations.laptop import PATH_POINTS
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
-from shred_sim.engine.state import FAR, MOST_NEIGHBOURS
+from shred_sim.engine.state import FAR, MOST_NEIGHBOURS, Manoeuvre
 from shred_sim.scene.edges import LEVEL_M
 
 LEGS, _FROM_HERE = len(PATH_POINTS), (0.0, *PATH_POINTS)
@@ -100,7 +101,8 @@ def _most_relevant(s: Static, world: Static, agent: Static):
                 miss = (offset + closest_approach_s(offset, closing, HORIZON_S) * closing).norm()
                 score = miss + _PER_M_AWAY * offset.norm() + _PER_M_BEHIND * ti.max(-ahead, 0.0)
                 ranking = ranking_of(score + _PER_M_OF_RADIUS * entry.radius + _KEEP_POSITIVE, entry.agent)
-                if ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.abs(ahead):
+                on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.abs(ahead)
+                if on_level and sees(s, world, agent, s.agents[entry.agent]):
                     if entry.inert:
                         rank(obstacles, ranking)
                     else:
@@ -172,5 +174,6 @@ def perceive(s: Static, world: Static, agent: Static) -> None:
     for n in ti.static(range(MOST_NEIGHBOURS)):
         agent.perception.neighbours[n] = ranked_agent(agents[n])
     agent.perception.blocked, agent.perception.detour = 0, 0.0
-    if ranked_agent(obstacles[0]) >= 0 and agent.goal.mode != GoalMode.NONE:
+    on_its_way = agent.goal.mode != GoalMode.NONE and agent.route.manoeuvre != Manoeuvre.PARKING
+    if ranked_agent(obstacles[0]) >= 0 and on_its_way:
         _find_blockage(s, agent, obstacles)

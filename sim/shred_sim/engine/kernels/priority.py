@@ -3,14 +3,14 @@
 It is only measured here. The policy observes it and the reward pays for heeding it; nothing brakes for the agent.
 """
 
-from shred_sim.engine.agent_types import BEND_SPEED_FACTOR
+from shred_sim.engine.agent_types import BEND_SPEED_FACTOR, STANDSTILL_GAP_M
 from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, clamp, has, trait
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.stop_lines import halt_gap
 from shred_sim.engine.map_tables import LEFT, ConflictFlag, NodeFlag
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import FAR, PASSAGES
 from shred_sim.scene.model import Light
 
@@ -24,7 +24,7 @@ _PATIENCE_S = 30.0  # after this long a wait, half the accepted gap will do
 _CATCHING_UP_MPS2 = 4.0  # a merge needs a second more for this much difference in speed
 _MERGED_M = 3.0  # into a merge, from where the one in front can be followed
 _SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
-_SAME_JUNCTION_M, _STANDING_ROOM_M = 20.0, 2.0
+_SAME_JUNCTION_M = 20.0
 _FULL_INTRUSION_S = 2.0
 _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
 
@@ -63,6 +63,11 @@ def _travel(agent: Static, metres: float):
 
 
 @ti.func
+def _accepted_gap_s(agent: Static) -> float:
+    return agent.parameters.accepted_gap_s / (1.0 + agent.conduct.stalled_s / _PATIENCE_S)
+
+
+@ti.func
 def _is_committed(agent: Static, gap: float) -> Flag:
     return ti.max(agent.kinematics.speed, 0.0) ** 2 > 2 * STOPPING_MPS2 * (gap + _OVER_M)
 
@@ -96,7 +101,7 @@ def _shared_conflict(s: Static, agent: Static, other: Static):
     passage of each.
     """
     row, own, its = -1, 0, 0
-    if other.goal.mode != GoalMode.NONE:
+    if s.grid[other.life.grid_place].meets:
         for q in range(other.passages.count):
             first, end = other.passages.first[q], other.passages.end[q]
             for p in range(ti.select(row < 0, agent.passages.count, own + 1)):
@@ -126,9 +131,7 @@ def meeting(s: Static, agent: Static, other: Static):
                 gives_way = ti.select(intrudes(agent), 1, -1)
             elif gives_way == 0:
                 gives_way = ti.select(_turn(agent, enter) > _turn(other, its_enter), 1, -1)
-            gap_s = _LEAST_GAP_S
-            if gives_way > 0:
-                gap_s = agent.parameters.accepted_gap_s / (1.0 + agent.conduct.stalled_s / _PATIENCE_S)
+            gap_s = ti.select(gives_way > 0, _accepted_gap_s(agent), _LEAST_GAP_S)
             merges = has(conflict.flags, ConflictFlag.MERGE)
             its_arrival = ti.select(merges, its_leave - other.body.size.x, its_enter)
             its_passing = ti.select(merges, ti.min(its_enter + other.body.size.x + _MERGED_M, its_leave), its_leave)
@@ -158,7 +161,7 @@ def survey_junction(s: Static, agent: Static) -> None:
                 else:
                     if entry_gap == FAR and not in_own_lane:
                         entry_gap, exit_gap = enter, leave
-                    if entry_gap < FAR and enter < exit_gap + _STANDING_ROOM_M:
+                    if entry_gap < FAR and enter < exit_gap + STANDSTILL_GAP_M:
                         exit_gap = ti.max(exit_gap, leave)
                     if conflict.gives_way >= 0 and not has(
                         conflict.flags, ConflictFlag.CROSSWALK | ConflictFlag.SIGNALLED
@@ -183,7 +186,8 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                 if entry.meets and place != agent.life.grid_place and (entry.xy - p).norm_sqr() < sight_m * sight_m:
                     other = s.agents[entry.agent]
                     _, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
-                    if gives_way > 0 or (gives_way < 0 and _is_committed(other, its_enter)):
+                    heeded = gives_way > 0 or (gives_way < 0 and _is_committed(other, its_enter))
+                    if heeded and sees(s, world, agent, other):
                         least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
                         if spare_s < 0.0 and not _is_committed(agent, enter):
                             earlier = gives_way > 0 and 0.0 < enter - junction.yield_gap < _SAME_JUNCTION_M
@@ -205,7 +209,7 @@ def heed_oncoming(agent: Static) -> None:
     if perception.blocked and perception.detour > _OVER_THE_MIDDLE_M and lanes.speed_ahead[LEFT] < -_COMING_MPS:
         way_m = perception.far_end + _PULLING_OUT_M
         spare_s = (lanes.gap_ahead[LEFT] - way_m) / -lanes.speed_ahead[LEFT] - _travel(agent, way_m)[0]
-        spare_s -= agent.parameters.accepted_gap_s / (1.0 + agent.conduct.stalled_s / _PATIENCE_S)
+        spare_s -= _accepted_gap_s(agent)
         junction.spare_s = ti.min(junction.spare_s, spare_s)
         if spare_s < 0.0 and navigation.offset < _OVER_THE_MIDDLE_M:
             junction.wait_gap = ti.min(junction.wait_gap, perception.first_gap - _PULLING_OUT_M)

@@ -5,6 +5,7 @@ from typing import Any
 from shred_sim.engine.agent_types import BEND_SPEED_FACTOR, STANDSTILL_GAP_M
 from shred_sim.engine.kernels.access import assign, evaluated, measured, while_compiling
 from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, flag, to_frame, trait, vec2
+from shred_sim.engine.kernels.lane_choice import signalled_without_room
 from shred_sim.engine.kernels.priority import intrudes
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.stop_lines import halt_gap
@@ -71,15 +72,15 @@ def reward(s: Static, agent: Static, events: int, hit_pedestrian: Flag, crowding
         type_speed_cap_mps=trait(kind, "speed_cap_mps"),
         penalty_scale=s.config.penalty_scale,
         traffic_sense=s.config.traffic_sense != 0,
-        changed_lane=agent.route.replan == Replan.LANE,
-        manoeuvring=routed and agent.route.manoeuvre != Manoeuvre.NONE,
+        changed_lane=agent.route.replan == Replan.LANE or agent.route.signal != 0,
+        signalled_without_room=signalled_without_room(agent),
+        joining=routed and agent.route.manoeuvre == Manoeuvre.JOINING,
         intrudes=intrudes(agent),
         leader_gap_m=agent.lanes.gap_ahead[OWN],
         leader_speed_mps=agent.lanes.speed_ahead[OWN],
-        goal_distance_m=(agent.goal.xy - kinematics.xy).norm(),
-        parking=agent.route.manoeuvre == Manoeuvre.PARKING,
+        parking=routed and agent.route.manoeuvre == Manoeuvre.PARKING,
         standstill_gap_m=STANDSTILL_GAP_M,
-        bend_speed_mps=BEND_SPEED_FACTOR * agent.parameters.speed_factor * agent.navigation.bend_speed,
+        bend_speed_mps=BEND_SPEED_FACTOR * ti.min(agent.parameters.speed_factor, 1.0) * agent.navigation.bend_speed,
         shaping=s.config.shaping != 0,
     )
     return _sum_of_terms(agent, step)

@@ -1,13 +1,14 @@
 """The traffic along a route: who is next ahead and behind in the agent's own lane and in those beside it."""
 
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
-from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, clamp, extent, to_frame, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, Static, extent, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, places_in
+from shred_sim.engine.kernels.lane_choice import compare_lanes, room_taken
 from shred_sim.engine.kernels.perception import SEEN_GRADE, legs_of, on_path, path_ahead
 from shred_sim.engine.kernels.priority import heed_oncoming, heed_others, survey_junction
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.rules import from_node
-from shred_sim.engine.kernels.stop_lines import halt_gap
+from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
@@ -19,9 +20,7 @@ _LANE_M, _BAND_M, _BAND_PER_M = 3.5, 8.0, 0.1  # nobody outside this band about 
 _IN_LINE_M, _CLEARLY_IN_LINE_M = 0.2, -0.4  # room to the side; the second for oncoming traffic
 _WITH_COS, _FORESIGHT_S = 0.5, 3.0
 _QUEUEING_MPS, _QUEUEING_MPS2, _QUEUE_BRAKING_MPS2, _QUEUE_REACH_M = 2.0, 0.3, 1.5, 10.0
-_OFFER_S, _WORTH_MPS, _WORTH_SHARE, _NO_CHANGING_M, _SPARE_FIT_M = 8.0, 1.5, 0.1, 25.0, 3.0
-_CHANGING_MPS, _IN_LANE_M = 0.3, 1.2
-_COURTEOUS_GAP_S, _COURTEOUS_MPS2, _FOLLOWING_MPS = 0.6, 2.0, 1.0
+_CHANGING_MPS, _IN_LANE_M, _FOLLOWING_MPS = 0.3, 1.2, 1.0
 
 
 @ti.func
@@ -52,42 +51,12 @@ def _corridors(s: Static, agent: Static):
 
 
 @ti.func
-def _room_taken(agent: Static, corridor: int) -> float:
-    """From 0 to 1: how much the agent would take of the room that whoever follows in a corridor needs."""
-    speed = ti.max(agent.lanes.speed_behind[corridor], 0.0)
-    closing = ti.max(speed - agent.kinematics.speed * agent.navigation.alignment.x, 0.0)
-    needed_m = STANDSTILL_GAP_M + _COURTEOUS_GAP_S * speed + closing * closing / (2 * _COURTEOUS_MPS2)
-    return clamp(1.0 - agent.lanes.gap_behind[corridor] / needed_m, 0.0, 1.0)
-
-
-@ti.func
 def _cut_in(agent: Static, drift_mps: float) -> float:
     lanes, navigation = agent.lanes, agent.navigation
     entering = ti.abs(drift_mps) > _CHANGING_MPS
     if agent.route.manoeuvre == Manoeuvre.JOINING:
         entering = ti.abs(navigation.offset) - extent(0.5 * agent.body.size, navigation.alignment).y < _IN_LANE_M
-    return ti.select(entering and lanes.speed_behind[OWN] > _FOLLOWING_MPS, _room_taken(agent, OWN), 0.0)
-
-
-@ti.func
-def _compare_lanes(s: Static, agent: Static) -> None:
-    lanes, navigation = agent.lanes, agent.navigation
-    for c in ti.static(range(CORRIDORS)):
-        speed = ti.max(lanes.speed_ahead[c], 0.0)
-        excess_m = lanes.gap_ahead[c] - STANDSTILL_GAP_M - agent.parameters.time_gap_s * speed
-        lanes.offer_mps[c] = clamp(speed + excess_m / _OFFER_S, 0.0, navigation.desired_speed)
-    best = lanes.offer_mps[OWN] + ti.max(_WORTH_MPS, _WORTH_SHARE * navigation.desired_speed)
-    free_m = ti.min(halt_gap(agent), agent.junction.entry_gap)
-    if navigation.node >= 0 and agent.body.type == VEHICLE and free_m > _NO_CHANGING_M:
-        for side in ti.static(range(2)):
-            beside = s.nodes[navigation.node].beside[side]
-            if beside >= 0 and lanes.offer_mps[side] > best and _room_taken(agent, side) == 0.0:
-                if (
-                    s.nodes[beside].fit_m > agent.body.size.x + _SPARE_FIT_M
-                    and lanes.gap_ahead[side] > STANDSTILL_GAP_M
-                ):
-                    best, lanes.better_side = lanes.offer_mps[side] + _WORTH_MPS, 1 - 2 * side
-                    lanes.better_by_mps = lanes.offer_mps[side] - lanes.offer_mps[OWN]
+    return ti.select(entering and lanes.speed_behind[OWN] > _FOLLOWING_MPS, room_taken(agent, OWN), 0.0)
 
 
 @ti.func
@@ -130,13 +99,15 @@ def _look_along(s: Static, world: Static, agent: Static) -> None:
     least_m = ti.select(agent.perception.blocked, _PASSING_SIGHT_M, _LEAST_SIGHT_M)
     sight_m = ti.max(least_m, _SIGHT_S * ti.max(agent.kinematics.speed, agent.navigation.desired_speed))
     queue_gap, taken_m = FAR, agent.body.size.x + STANDSTILL_GAP_M
+    parks = agent.route.manoeuvre == Manoeuvre.PARKING  # the way into a bay leads close by those who stand beside it
     low, high = cells_near(world, p, sight_m)
     for row in range(low.y, high.y + 1):
         first, end = places_in(s, world, row, low, high)
         for place in range(first, end):
             entry = s.grid[place]
             offset = entry.xy - p
-            if offset.norm_sqr() < sight_m * sight_m and place != agent.life.grid_place and not entry.gone:
+            ignored = place == agent.life.grid_place or entry.gone or (parks and entry.inert)
+            if offset.norm_sqr() < sight_m * sight_m and not ignored:
                 along, left, tangent = on_path(legs, to_frame(offset, forward))
                 near = ti.abs(left) < _BAND_M + _BAND_PER_M * ti.abs(along) and along > -_REAR_SHARE * sight_m
                 if near and ti.abs(entry.z - z) < LEVEL_M + 0.5 * SEEN_GRADE * ti.abs(along):
@@ -148,11 +119,12 @@ def _look_along(s: Static, world: Static, agent: Static) -> None:
                         left = agent.navigation.offset + to_frame(offset, (tangent + course).normalized()).y
                     else:
                         continue
-                    tail_gap, room_m = _note(agent, entry, other, centres, vec2(along, left), tangent)
-                    queue_gap, taken_m = ti.min(queue_gap, tail_gap), taken_m + room_m
+                    if sees(s, world, agent, other):
+                        tail_gap, room_m = _note(agent, entry, other, centres, vec2(along, left), tangent)
+                        queue_gap, taken_m = ti.min(queue_gap, tail_gap), taken_m + room_m
     agent.junction.room_beyond_m = ti.select(queue_gap < FAR, queue_gap - taken_m - agent.junction.exit_gap, FAR)
     agent.lanes.cut_in = _cut_in(agent, drift_mps)
-    _compare_lanes(s, agent)
+    compare_lanes(s, world, agent)
 
 
 @ti.func

@@ -221,6 +221,7 @@ _STYLE: dict[str, Feature] = {
     "pausing": lambda o: flag(o.agent.goal.pause_s > 0.0),
     "stalled_time": lambda o: soft(0.1 * o.agent.conduct.stalled_s),
     "can_reverse": lambda o: flag(o.reverse_mps > 0.0),
+    "occlusion": lambda o: o.occlusion,
 }
 
 _TRAFFIC: dict[str, Feature] = {
@@ -251,25 +252,17 @@ _LANE_CHOICE: dict[str, Feature] = {
     "right_lane_saves": lambda o: o.saved_beside.y,
 }
 
-_MANOEUVRE: dict[str, Feature] = {
-    "joining": lambda o: flag(o.agent.route.manoeuvre == Manoeuvre.JOINING),
-    "parking": lambda o: flag(o.agent.route.manoeuvre == Manoeuvre.PARKING),
+_JOINING: dict[str, Feature] = {
+    "joining": lambda o: 1.0,
     "far_route_offset": lambda o: 0.3 * o.agent.navigation.offset,
     "far_route_angle_sin": lambda o: o.agent.navigation.alignment.y,
     "slow_speed": lambda o: clamp(0.6 * _speed(o), -2.0, 2.0),
 }
 
-_POSE: dict[str, Feature] = {
-    "pose_ahead": lambda o: 3.0 * soft(0.15 * o.goal.x),
-    "pose_left": lambda o: 3.0 * soft(0.2 * o.goal.y),
-    "pose_axis_along": lambda o: 3.0 * soft(0.25 * o.at_pose.x),
-    "pose_axis_aside": lambda o: 3.0 * soft(0.15 * o.at_pose.y),
-    "pose_axis_aside_closely": lambda o: soft(2.0 * o.at_pose.y),
-    "turned_in_along": lambda o: 2.0 * soft(0.4 * o.turned_in.x),
-    "turned_in_aside": lambda o: 2.0 * soft(0.7 * o.turned_in.y),
-    "pose_heading_cos": lambda o: o.pose_turn.x,
-    "pose_heading_sin": lambda o: o.pose_turn.y,
-    "pose_heading_sin_closely": lambda o: soft(6.0 * o.pose_turn.y),
+_PARKING: dict[str, Feature] = {
+    "parking": lambda o: 2.0,
+    "arc_miss": lambda o: 4.0 * soft(3.0 * o.agent.navigation.arc_miss_m),
+    "parking_speed": lambda o: 3.0 * soft(_speed(o) - 1.0),
 }
 
 _CLEARANCE: dict[str, Feature] = {
@@ -289,8 +282,8 @@ EGO: dict[str, Feature] = {
     **_STYLE,
     **_only(lambda o: o.routed & o.traffic_sense, _TRAFFIC),
     **_only(lambda o: o.in_lane, _LANE_CHOICE),
-    **_only(lambda o: o.manoeuvring, _MANOEUVRE),
-    **_only(lambda o: o.wants_pose, _POSE),
+    **_only(lambda o: o.routed & (o.agent.route.manoeuvre == Manoeuvre.JOINING), _JOINING),
+    **_only(lambda o: o.routed & (o.agent.route.manoeuvre == Manoeuvre.PARKING), _PARKING),
     **_only(lambda o: o.close_quarters, _CLEARANCE),
 }
 
@@ -323,6 +316,7 @@ OTHERS: dict[str, Feature] = {
     "width": lambda o: o.other.body.size.y - 1.5,
     "near_ahead": lambda o: 2.0 * soft(0.2 * o.offset.x),
     "near_left": lambda o: 2.0 * soft(0.3 * o.offset.y),
+    "route_unknown": lambda o: flag(o.route_unknown),
     **_only(
         lambda o: o.meets,
         {

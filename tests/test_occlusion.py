@@ -1,0 +1,44 @@
+"""Who sees whom. The viewer stands at x = -100 in the outer lane."""
+
+import pytest
+
+from builders import Bench, agent, straight_road
+from shred_learn.training.config import preset
+from shred_sim.engine.state import FAR, OWN
+from shred_sim.scene.model import AgentType
+
+ROAD, OUTER = straight_road(), -5.25
+VIEWER = agent(-100, OUTER)
+VAN = agent(-90, -8, controller="still", ranges={"length_m": 6})
+CYCLIST = agent(-90, -7.6, kind=AgentType.CYCLIST, controller="still")
+
+
+def child(y):
+    return agent(-85, y, 90, kind=AgentType.PEDESTRIAN, controller="still")
+
+
+@pytest.mark.parametrize(
+    ("between", "y", "occlusion", "seen"),
+    [(VAN, -9, True, False), (VAN, -9, False, True), (VAN, -7.4, True, True), (CYCLIST, -8.8, True, True)],
+    ids=["behind a van", "without occlusion", "stepping out", "behind a cyclist"],
+)
+def test_a_vehicle_hides_whoever_is_wholly_behind_it(between, y, occlusion, seen):
+    neighbours = Bench(ROAD, VIEWER, between, child(y), occlusion=occlusion).state()["perception"]["neighbours"]
+    assert 1 in neighbours and (2 in neighbours) == seen
+
+
+@pytest.mark.parametrize("occlusion", [True, False])
+def test_a_hidden_car_is_not_known_in_the_lane_beside(occlusion):
+    lorry, hidden = agent(-93, OUTER, ranges={"length_m": 8, "width_m": 2.6}), agent(-70, -1.75)
+    lanes = Bench(ROAD, VIEWER, lorry, hidden, occlusion=occlusion).state()["lanes"]
+    assert lanes["gap_ahead"][[0, OWN]] == pytest.approx([FAR if occlusion else 26, 1], 1e-3)
+
+
+@pytest.mark.parametrize("occlusion", [True, False])
+def test_planners_and_the_paper_observation_see_the_same(occlusion):
+    planner = Bench(ROAD, agent(-100, OUTER, controller="external"), VAN, child(-9), occlusion=occlusion)
+    assert (planner.env.planner_views()["others_type"][0] > 0).sum() == 2 - occlusion
+    paper = Bench(ROAD, VIEWER, VAN, child(-9), occlusion=occlusion, settings=preset("paper").sim).env
+    block = paper.layout.others
+    others = paper.observe()[0, block.offset : block.offset + block.items * block.numbers].view(block.items, -1)
+    assert others.any(dim=1).sum() == 2 - occlusion
