@@ -20,7 +20,7 @@ COST_PER_MPS = 0.1  # added to the weight of a collision or a red light
 HALT_BRAKING_MPS2 = 2.0  # with shaping, the allowed speed falls towards a halt as if braking this hard
 WAITING_SHARE = 0.6  # of the pay for progress, for speed that a line, a leader or somebody's priority denies it
 MANOEUVRING_MPS, CREEPING_MPS = 2.5, 1.0
-PARKING_CARE = 4.0  # being off the way into a bay costs this many times as much
+PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many times as much
 CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.0, 0.3
 FORESIGHT_S = 1.0
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
@@ -216,14 +216,16 @@ def road_incursion(agent: Any, step: Any, weight: Number) -> Number:
 
 @term(weight("route_weight", "/s", ((0.04, 0.08), (0.012, 0.03), (0.04, 0.08)), "Cost of being off the route's line."))
 def route(agent: Any, step: Any, weight: Number) -> Number:
-    """Between the route and the line on which it passes an obstacle is free. While it parks, what counts is where it is
-    steering for: that shows at once, and its place only when it is too late.
+    """Between the route and the line on which it passes an obstacle is free. In or out of a bay, what counts is
+    where it is steering for: that shows at once, and its place only when it is too late.
     """
     offset = agent.navigation.offset
     astray = abs(offset - clamp(offset, minimum(step.detour_m, 0.0), maximum(step.detour_m, 0.0)))
     astray = maximum(astray - WALKING_SLACK_M * flag(agent.body.type == AgentType.PEDESTRIAN), 0.0)
-    cost = where(step.parking, PARKING_CARE * soft(abs(agent.navigation.arc_miss_m)), soft(astray))
-    return -weight * DT_S * (flag(step.routed) - flag(step.joining)) * 2.0 * cost
+    cost = where(
+        step.parking | step.joining, PARKING_CARE * minimum(abs(agent.navigation.arc_miss_m), 2.0), soft(astray)
+    )
+    return -weight * DT_S * flag(step.routed) * 2.0 * cost
 
 
 @term(

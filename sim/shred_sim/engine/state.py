@@ -147,7 +147,9 @@ class Navigation(Record):
     crosswalk_s = real()
     to_go = real()  # until it has joined its lane
     gain_mps = real()  # at which that has just fallen
-    arc_miss_m = real()  # while it parks: how far its route, 3 m on, lies to the left of the arc that it is steering
+    backs_from = whole()  # 1 or -1 while it backs out of a place to the left or right,
+    turns_at_m = real()  # and the offset on that side from which it is to turn
+    arc_miss_m = real()  # in or out of a bay: how far its way, 3 m on, lies to the left of the arc that it is steering
 
 
 class Passages(Record):

@@ -38,7 +38,7 @@ PARAMETERS = {p.name: p for p in (
               _POLICY, VEHICLES, needs="traffic_sense"),
     Parameter("throttle", "dynamics", "×", _GAIN, _NARROW, 1, _NARROW, "Gain on the longitudinal input.",
               trained=_trained(_WIDE)),
-    Parameter("steering", "dynamics", "×", _GAIN, _NARROW, 1, _NARROW, "Gain on the lateral input.",
+    Parameter("steering", "dynamics", "×", _GAIN, _NARROW, (0.5, 1.2), _NARROW, "Gain on the lateral input.",
               trained=_trained(_WIDE)),
     Parameter("acceleration", "dynamics", "×", _GAIN, (0.5, 1.1), 1, (0.4, 0.9),
               "Scales the cap on forward acceleration: 2.5 m/s² for vehicles, 1.5 for pedestrians, 2 for cyclists.",

@@ -26,7 +26,7 @@ _CONE = {"length_m": Range(0.4, 0.9), "width_m": Range(0.4, 0.9)}
 _LOOKING_FOR_A_BAY = NO_TRUCKS | {"parking_chance": Range(1, 1), "goal_distance_m": Range(3, 6)}
 _BAYS_PER_CAR, _KERB_POSES_PER_CAR = 1.3, 4
 _TO_BAYS_M, _TO_GOAL_M = (20.0, 60.0), (50.0, 400.0)  # how far from them those start who are going there
-_FOR_ONE_GOAL, _LEAVING_SHARE = 2, 0.35
+_FOR_ONE_GOAL, _LEAVING_SHARE = 2, 0.45
 _STREAM_PER_M2, _STREAM_WALK_M, _SLIM = (
     (0.4, 0.9),
     (40.0, 42.0),

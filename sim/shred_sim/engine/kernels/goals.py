@@ -1,8 +1,8 @@
 """Drawing map goals along a route, and noticing that a goal was reached or missed."""
 
 from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, Stream, manoeuvres, mix, uniform, vec2
-from shred_sim.engine.kernels.manoeuvres import choose_bay, is_parked, wants_pose
 from shred_sim.engine.kernels.own_ways import room_to_cross_m
+from shred_sim.engine.kernels.parking import choose_bay, is_parked, wants_pose
 from shred_sim.engine.kernels.pauses import count_down_pause, perhaps_pause
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.map_tables import NODE_SPACING_M

@@ -2,7 +2,7 @@
 
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
 from shred_sim.engine.kernels.common import VEHICLE, Flag, Static, clamp, has
-from shred_sim.engine.kernels.manoeuvres import wants_pose
+from shred_sim.engine.kernels.parking import wants_pose
 from shred_sim.engine.kernels.routes import cost_to_go, open_to
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.stop_lines import halt_gap

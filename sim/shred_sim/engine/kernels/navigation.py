@@ -13,8 +13,9 @@ from shred_sim.engine.kernels.common import (
     vec2,
 )
 from shred_sim.engine.kernels.goals import check_goal, draw_goal
+from shred_sim.engine.kernels.joining import follow_joining
 from shred_sim.engine.kernels.lane_choice import follow_choice
-from shred_sim.engine.kernels.manoeuvres import begin_parking, follow_manoeuvre
+from shred_sim.engine.kernels.parking import begin_parking, follow_parking
 from shred_sim.engine.kernels.priority import list_passages
 from shred_sim.engine.kernels.route_growth import extend
 from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, plan, route_point
@@ -123,8 +124,10 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     if manoeuvres(s, agent):
         begin_parking(s, agent)
     _follow(s, agent)
-    if manoeuvres(s, agent):
-        follow_manoeuvre(s, world, agent, fresh)
+    if route.manoeuvre == Manoeuvre.JOINING:
+        follow_joining(s, agent, fresh)
+    elif route.manoeuvre == Manoeuvre.PARKING:
+        follow_parking(s, world, agent)
     if not fresh:
         check_goal(s, agent)
     if agent.goal.at_s == -FAR:

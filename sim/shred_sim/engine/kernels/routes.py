@@ -44,6 +44,7 @@ _KEPT_OFFSET_COS, _KEPT_OFFSET_M = 0.8, 5.0  # within these, a route starts at t
 _ROAD_PROBE_M = 3.0
 _MOST_JOINING_COST, _WRONG_WAY_COST = 26.0, 3.0  # the second: for one who could turn either way into a road
 _PULLING_OUT_M, _PULLING_OUT_MPS = 1.8, 1.5  # a vehicle that starts further aside and slower has to join its lane
+_FAR_LANE_CHANCE, _FAR_LANE_COST, _ACROSS_SIN = 0.4, 5.0, 0.95  # from a square bay, some back out into the far lane
 _OWN_CHOICE_M, _OWN_CHOICE_S = 10.0, 4.0
 _OWN_WAY_DRAW, _LANE_DRAWS = 1 << 29, 1 << 30  # clear of the draws that a route makes at its points
 
@@ -108,6 +109,8 @@ def _first_node(s: Static, world: Static, agent: Static) -> int:
     best, found = ti.select(_can_join(s, agent), _MOST_JOINING_COST, _MOST_LOCATING_COST), -1
     if walks_to_target:
         best = OFF_PATH_COST * (s.targets[target].xy - p).norm() - 1.0
+    takes_far_lane = _can_join(s, agent) and target < 0 and uniform(key, Stream.BAY) < _FAR_LANE_CHANCE
+    takes_far_lane = takes_far_lane and agent.life.age == 0 and agent.kinematics.speed < STROLLING_MPS
     tile = tile_at(s, world, p, z)
     if tile >= 0:
         lists = s.tiles[tile]
@@ -128,6 +131,8 @@ def _first_node(s: Static, world: Static, agent: Static) -> int:
                 cost += _TIE_BREAK_COST * uniform(key, -1 - (number - world.first_node))
                 if kind == VEHICLE:
                     cost += _MISFIT_COST_PER_M * clamp(agent.body.size.x - node.fit_m, 0.0, _MOST_MISFIT_M)
+                if takes_far_lane and to_frame(forward, node.forward).y < -_ACROSS_SIN:
+                    cost += _FAR_LANE_COST
                 if target >= 0:
                     cost += ti.min(_COST_PER_CM_TO_GO * cost_to_go(s, world, target, number), _MOST_COST_TO_GO)
                     if _can_join(s, agent) and cost_to_go(s, world, target, number) >= UNREACHABLE:

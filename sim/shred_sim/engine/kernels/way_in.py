@@ -5,12 +5,14 @@ from shred_sim.engine.kernels.common import Static, clamp, direction, from_frame
 from shred_sim.engine.kernels.perception import path_ahead
 from shred_sim.engine.kernels.routes import route_point, set_route_point
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT
+from shred_sim.engine.observations.laptop import PATH_POINTS
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR, Growth
 
 PARKING_MPS = 1.5
-_RADIUS_PER_LENGTH = 1.12  # a little wider than full lock
-_STRAIGHT_IN_PER_LENGTH = 0.5  # at least, so that the front does not sweep the next bay
+PURSUIT_M = NODE_SPACING_M * PATH_POINTS[0]
+RADIUS_PER_LENGTH = 1.12  # a little wider than full lock
+STRAIGHT_IN_PER_LENGTH = 0.5  # at least, so that the front does not sweep the next bay
 _NOSE_IN_SIN = 0.35  # a pose at less of an angle to the lane is reached by moving over alone
 _LEAST_SWING_M, _SWING_PER_M = 4.0, 2.5  # along the lane, and more for each metre across it
 _POINTS_BEYOND = 2
@@ -52,8 +54,8 @@ def lay_way_in(s: Static, agent: Static) -> None:
     on_lane = route_point(s, agent, abreast)
     along, z = (route_point(s, agent, abreast + 1).xy - on_lane.xy).normalized(1e-6), on_lane.z + 0.0
     turn, place = to_frame(goal.forward, along), to_frame(goal.xy - on_lane.xy, along)
-    turn_rad, radius_m = ti.atan2(turn.y, turn.x), _RADIUS_PER_LENGTH * agent.body.size.x
-    straight_m = _STRAIGHT_IN_PER_LENGTH * agent.body.size.x
+    turn_rad, radius_m = ti.atan2(turn.y, turn.x), RADIUS_PER_LENGTH * agent.body.size.x
+    straight_m = STRAIGHT_IN_PER_LENGTH * agent.body.size.x
     if ti.abs(turn.y) > _NOSE_IN_SIN:
         straight_m = ti.max(straight_m, place.y / turn.y - radius_m * (1.0 - turn.x) / ti.abs(turn.y))
     length_m = straight_m + radius_m * ti.abs(turn_rad)
@@ -70,8 +72,13 @@ def lay_way_in(s: Static, agent: Static) -> None:
 
 
 @ti.func
+def steered_curvature(agent: Static) -> float:
+    return ti.tan(agent.kinematics.steer) / (WHEELBASE_SHARE * agent.body.size.x)
+
+
+@ti.func
 def arc_miss_m(s: Static, agent: Static) -> float:
+    """How far its route, `PURSUIT_M` on, lies to the left of the arc that it is steering."""
     path = path_ahead(s, agent)
     ahead = vec2(path[1, 0], path[1, 1])
-    curvature = ti.tan(agent.kinematics.steer) / (WHEELBASE_SHARE * agent.body.size.x)
-    return ahead.y - 0.5 * curvature * ahead.norm_sqr()
+    return ahead.y - 0.5 * steered_curvature(agent) * ahead.norm_sqr()

@@ -135,6 +135,10 @@ def _corridor(lane: str, c: int) -> dict[str, Feature]:
     return of(ahead, f"{lane}_ahead") | braking | of(behind, f"{lane}_behind")
 
 
+def _arc_miss(o: Any) -> Number:
+    return 4.0 * soft(3.0 * o.agent.navigation.arc_miss_m)
+
+
 def _time_gap_excess(o: Any) -> Number:
     wanted_m = STANDSTILL_GAP_M + o.agent.parameters.time_gap_s * _speed(o)
     return 2.0 * soft((o.agent.lanes.gap_ahead[OWN] - wanted_m) / (2.0 + 0.4 * abs(_speed(o)))) - 2.0
@@ -256,12 +260,14 @@ _JOINING: dict[str, Feature] = {
     "joining": lambda o: 1.0,
     "far_route_offset": lambda o: 0.3 * o.agent.navigation.offset,
     "far_route_angle_sin": lambda o: o.agent.navigation.alignment.y,
+    "backs_out": lambda o: 2.0 * flag(o.agent.navigation.backs_from != 0),
+    "backing_arc_miss": _arc_miss,
     "slow_speed": lambda o: clamp(0.6 * _speed(o), -2.0, 2.0),
 }
 
 _PARKING: dict[str, Feature] = {
     "parking": lambda o: 2.0,
-    "arc_miss": lambda o: 4.0 * soft(3.0 * o.agent.navigation.arc_miss_m),
+    "arc_miss": _arc_miss,
     "parking_speed": lambda o: 3.0 * soft(_speed(o) - 1.0),
 }
 

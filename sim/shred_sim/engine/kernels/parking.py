@@ -1,7 +1,4 @@
-"""Leaving the lanes and coming back: joining one from a bay, a kerb or a verge, and parking.
-
-Nothing here steers. It says what an agent is trying to do and how far it has to go, for the reward to pay.
-"""
+"""Parking: choosing a bay, and when it is reached or given up. Nothing here steers."""
 
 from shred_sim.engine.kernels.access import index_of
 from shred_sim.engine.kernels.common import Flag, Static, Stream, first_agent, has, mix, to_frame, uniform, vec2
@@ -17,8 +14,6 @@ from shred_sim.scene.model import DT_S
 PARKING_FROM_M, _NEXT_TO_M = 22.0, 8.0  # before the bay, along the route
 PARKED_ALONG_M, PARKED_ASIDE_M, PARKED_COS, PARKED_MPS = 0.6, 0.45, 0.985, 0.8
 GIVE_UP_S = 40.0  # on a bay that it chose itself
-_JOINED_M, _JOINED_COS = 1.0, 0.9
-_M_PER_RAD = 3.0  # what turning adds to the way onto a lane
 _TAKEN_M, _NEXT_DOOR_M = 1.7, 3.4  # from a bay's axis to a car in it, and to one in the next bay
 _IN_ROW_M, _LEAST_CAR_RADIUS_M, _TAKEN = 1.2, 1.0, -100
 _COMPANY_APPEAL, _RUN_IN_POINTS = 0.5, 5
@@ -93,16 +88,9 @@ def begin_parking(s: Static, agent: Static) -> None:
 
 
 @ti.func
-def follow_manoeuvre(s: Static, world: Static, agent: Static, fresh: Flag) -> None:
-    route, navigation, goal = agent.route, agent.navigation, agent.goal
-    if route.manoeuvre == Manoeuvre.JOINING:
-        angle = ti.atan2(navigation.alignment.y, navigation.alignment.x)
-        to_go = ti.abs(navigation.offset) + _M_PER_RAD * ti.abs(angle)
-        navigation.gain_mps, navigation.to_go = ti.select(fresh, 0.0, (navigation.to_go - to_go) / DT_S), to_go
-        if ti.abs(navigation.offset) < _JOINED_M and navigation.alignment.x > _JOINED_COS:
-            route.manoeuvre = Manoeuvre.NONE
-    elif route.manoeuvre == Manoeuvre.PARKING:
-        goal.trying_s, navigation.arc_miss_m = goal.trying_s + DT_S, arc_miss_m(s, agent)
-        if goal.target < 0 and agent.life.age % _LOOK_EVERY == 0:
-            if goal.trying_s > GIVE_UP_S or _cars_beside(s, world, agent, goal.xy, goal.forward) < 0:
-                route.replan = Replan.NEW
+def follow_parking(s: Static, world: Static, agent: Static) -> None:
+    goal = agent.goal
+    goal.trying_s, agent.navigation.arc_miss_m = goal.trying_s + DT_S, arc_miss_m(s, agent)
+    if goal.target < 0 and agent.life.age % _LOOK_EVERY == 0:
+        if goal.trying_s > GIVE_UP_S or _cars_beside(s, world, agent, goal.xy, goal.forward) < 0:
+            agent.route.replan = Replan.NEW
