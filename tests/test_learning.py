@@ -85,7 +85,7 @@ def test_replaying_a_segment_gives_the_chances_with_which_it_was_played():
     trainer.train_once(0.1)  # so that the next segment starts with memories
     batch = trainer.collector.collect(1.0)
     rows = torch.arange(batch.reward.shape[1], device=batch.reward.device)
-    log_prob, _, value, _ = trainer.learner._evaluate(batch, rows, batch.spans, batch.reward)
+    log_prob, _, _, value, _ = trainer.learner._evaluate(batch, rows, batch.spans, batch.reward)
     assert batch.first_lstm_state.abs().sum() > 0
     torch.testing.assert_close(log_prob, batch.log_prob, atol=1e-3, rtol=0)
     torch.testing.assert_close(value, batch.value[:-1], atol=1e-3, rtol=0)

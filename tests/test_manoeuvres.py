@@ -43,7 +43,7 @@ def test_joining_pays_for_getting_nearer_and_ends_within_a_metre_of_the_lane():
     nearer_mps = 1.4 * np.sin(np.radians(20))  # so 1.5 m take 3.13 s
     bench.step(times=30)
     assert manoeuvre(bench) == Manoeuvre.JOINING and bench.earned("route") == 0
-    assert bench.per_weight("progress") == pytest.approx(3 * nearer_mps / 2, abs=0.01)
+    assert bench.per_weight("progress") == pytest.approx(2.9 * nearer_mps / 2, abs=0.01)  # from its second step
     bench.step(times=3)
     assert manoeuvre(bench) == Manoeuvre.NONE
 
@@ -85,6 +85,22 @@ def test_a_car_that_wants_to_park_chooses_a_free_bay(chance, taken):
     goal, parks = bench.state()["goal"], chance and not taken
     assert goal["forward"] == pytest.approx([0, int(parks)], abs=1e-6)
     assert np.allclose(bench.env.scenarios[0].map.frame.out_of(goal["xy"]), (-60, 7), atol=0.01) == parks
+
+
+@pytest.mark.parametrize(("y", "heading_deg", "side"), [(-9.5, -90, -1), (9.5, 90, 1)])
+def test_the_way_out_of_a_bay_is_straight_back_and_then_at_full_lock(y, heading_deg, side):
+    bench = Bench(ROAD, agent(-100, y, heading_deg, goal=Goal.at(-100 - side * 50, OUTER if side < 0 else 1.75)))
+    bench.step(BRAKE, times=10)
+    assert bench.state()["navigation"]["backs_from"] == -1 and bench.earned("route") == 0
+    bench.step(BRAKE, times=15)
+    assert bench.state()["navigation"]["arc_miss_m"] == pytest.approx(-0.5 * 3**2 / 4) and bench.earned("route") < 0
+
+
+@pytest.mark.parametrize("gap_m", [2, 30])
+def test_backing_up_at_the_kerb_is_progress_only_while_it_lacks_room_to_turn_out(gap_m):
+    bench = Bench(ROAD, agent(-100, -7.5), agent(-96 + gap_m, -7.5, controller="still"))
+    bench.step(BRAKE, times=10)
+    assert bench.state()["navigation"]["gain_mps"] == pytest.approx(-bench.value("speed") * (gap_m < 4), abs=0.2)
 
 
 def way_in(bench):
