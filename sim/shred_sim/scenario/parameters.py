@@ -60,7 +60,7 @@ PARAMETERS = {p.name: p for p in (
     Parameter("centre_bias_m", "goals", "m", (-2, 2), (-0.15, 0.15), (-0.7, -0.45), (-0.1, 0.1),
               "Preferred offset from the centre of the lane or footway; positive is away from the kerb-side.",
               _ROUTED),
-    Parameter("parking_chance", "goals", "", (0, 1), 0, 0, 0,
+    Parameter("parking_chance", "goals", "", (0, 1), 0.02, 0, 0,
               "Chance, at each map goal, that it makes for a free parking bay on its way and stays there.", _POLICY,
               VEHICLES, _trained((0, 0.5)), "manoeuvres"),
     Parameter("driveway_chance", "goals", "", (0, 1), 0.003, 0, 0,

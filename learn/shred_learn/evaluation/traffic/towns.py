@@ -17,7 +17,7 @@ from shred_sim.scene.model import DT_S, AgentType
 CARS = {"village": 40, "grid": 70, "city": 100}
 STOOD_S = 90.0
 _SECONDS, _CARS_PER_WALKER = 300.0, 3
-_STAYING = {AgentType.VEHICLE: {"driveway_chance": Range(0, 0)}}
+_STAYING = {AgentType.VEHICLE: {"driveway_chance": Range(0, 0), "parking_chance": Range(0, 0)}}
 
 
 def totals(r: Rollouts) -> dict[str, np.ndarray]:
