@@ -173,6 +173,11 @@ def test_the_outline_that_poses_as_a_white_line_gives_the_kerbs(tmp_path):
     assert beyond == pytest.approx([-3, 2, 1], abs=0.05) and not scene.map.markings and scene.map.driving_side == -1
 
 
+def test_the_third_number_of_a_nuscenes_lane_is_its_heading_and_no_height(shared):
+    road = read_scene(str(shared("data/scenarionet/nuscenes/sd_nuscenes_v1.0-mini_scene-0757.pkl"))).map
+    assert not np.concatenate([*(lane.points for lane in road.lanes), *road.road_edges])[:, 2].any()
+
+
 def test_nuscenes_recording_car_is_longer_than_it_is_wide(shared):
     log = read_scene(str(shared("data/scenarionet/nuscenes/sd_nuscenes_v1.0-mini_scene-0757.pkl"))).log
     assert log.size[log.ego, log.current_step, :2] == pytest.approx([4.08, 1.73])

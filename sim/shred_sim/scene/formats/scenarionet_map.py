@@ -101,7 +101,10 @@ def _lane(name: str, feature: Any, index: dict[str, int], dataset: str) -> Lane:
     # Neither dataset has limits. Their converters write 100 km/h in junctions, and 85 mph on every street.
     if dataset == "nuscenes" or (kind != LaneKind.FREEWAY and abs(limit_mps - _ARGOVERSE_STAND_IN_MPS) < 0.05):
         limit_mps = 0.0
-    return Lane(name, kind, points_of(feature["polyline"]), limit_mps, _known(feature.get("exit_lanes"), index))
+    points = points_of(feature["polyline"])
+    if dataset == "nuscenes":  # its maps are flat, and a point's third number is the lane's heading
+        points = with_height(points)
+    return Lane(name, kind, points, limit_mps, _known(feature.get("exit_lanes"), index))
 
 
 def _drivable(lanes: list[Lane], rings: list[np.ndarray], outlines: list[np.ndarray]) -> BaseGeometry:
