@@ -50,7 +50,7 @@ def bay_counts(scene: Scene) -> dict[str, int]:
     driving[:, : log.current_step + 1] = False
     return {
         "derived bays": len(bays),
-        "  with a car in them": meets(bays, shapely.STRtree(shapely.points(standing_cars(log)["xy"]))).sum(),
+        "  with a car in them": meets(bays, shapely.STRtree(shapely.points(standing_cars(log)[0]["xy"]))).sum(),
         "  driven through later": meets(bays, shapely.STRtree(shapely.points(log.position[driving]))).sum(),
     }
 

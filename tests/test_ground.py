@@ -121,6 +121,14 @@ def test_a_car_that_is_not_parked_gives_no_bay(road, tracks):
     assert poses(derive(road, tracks)) == []
 
 
+@pytest.mark.parametrize(("height_m", "found"), [(0.75, 1), (-5.0, 0), (6.5, 0)])
+def test_cars_under_or_over_a_road_give_it_no_bay_and_no_driveway(height_m, found):
+    cars = log((0, -4.9, 0), (40, -11, NORTH))
+    cars.position[..., 2] = height_m
+    scene = derive(street(), cars)
+    assert len(poses(scene)) == len(bounds(scene, GroundKind.DRIVEWAY)) == found
+
+
 def test_the_future_is_not_read():
     cars = (0, -4.9, 0), (12, -4.9, 0), (40, -11, NORTH)
     staying, leaving = (derive(street(), log(*cars, speed_mps=v, from_step=NOW + 1)) for v in (0.0, 10.0))
@@ -190,6 +198,14 @@ def test_a_lane_of_no_type_along_the_kerb_is_a_parking_lane(y, fed, is_parking):
     *gone, kept_east, kept_west = lanes = scene.map.lanes
     assert len(gone) == len(kept_east.right) == 1 - is_parking and len(scene.derived) == is_parking
     assert lanes[kept_east.successors[-1]] is lanes[scene.map.signals[0].lane] is kept_west
+
+
+def test_a_lane_that_traffic_reaches_by_way_of_another_of_no_type_stays():
+    east, west = street().lanes
+    first = Lane("first", LaneKind.UNDEFINED, line((-15, -4.9), (0, -4.9)), successors=(3,), left=(0,))
+    second = Lane("second", LaneKind.UNDEFINED, line((0, -4.9), (15, -4.9)), left=(0,))
+    road = replace(street(), lanes=(replace(east, successors=(2,)), west, first, second))
+    assert with_parking_lanes_as_ground(Scene("made up", road)).map is road
 
 
 @pytest.mark.parametrize(

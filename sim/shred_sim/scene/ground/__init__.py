@@ -17,13 +17,14 @@ DERIVED_BAYS, DERIVED_DRIVEWAYS, DERIVED_GROUND = "parking bays", "driveways", "
 
 def with_ground(scene: Scene, kerbs_surveyed: bool) -> Scene:
     """Kerbs that only outline the lanes tell of no ground beside them. Surveyed ones do."""
-    road, cars = scene.map, standing_cars(scene.log)
+    road, (cars, ground_m) = scene.map, standing_cars(scene.log)
     kinds = {ground.kind for ground in road.grounds}
     if not road.road_edges or not (kerbs_surveyed or len(cars) or GroundKind.PARKING in kinds):
         return scene
     street = Street(road)
     if not len(street.points) or not len(street.edges):
         return scene
+    cars = cars[street.on_level(cars["xy"], ground_m)]
     driveways = []
     if GroundKind.DRIVEWAY not in kinds:
         # Kerbs that were mapped as lines run straight past driveways, so their pockets are for parking.

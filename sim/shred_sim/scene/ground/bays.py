@@ -28,7 +28,7 @@ def derived_bays(street: Street, cars: np.ndarray, grounds: Sequence[Ground]) ->
     """None lies in a lane's way, on a crosswalk, in a junction, before a driveway, off the road or on another bay."""
     taken = _under_cars(street, cars)
     taken = taken[_allowed(street, taken)]
-    others = np.concatenate([_between(street, taken), rows_on_parking(street)])
+    others = np.concatenate([_free_places(street, taken), rows_on_parking(street)])
     others = others[_allowed(street, others)]
     others = others[~meets(areas(others, -_OVERHANG_M), shapely.STRtree(areas(cars)))]
     driveways = areas_in(ground.ring for ground in grounds if ground.kind == GroundKind.DRIVEWAY)
@@ -51,7 +51,7 @@ def _under_cars(street: Street, cars: np.ndarray) -> np.ndarray:
     return np.asarray(bays[~parallel | (street.edges.distance(street.lifted(cars["xy"])) > -_KERBSIDE_M)])
 
 
-def _between(street: Street, taken: np.ndarray) -> np.ndarray:
+def _free_places(street: Street, taken: np.ndarray) -> np.ndarray:
     """As many bays as fit between each one and the next in its row."""
     if len(taken) < 2:
         return taken[:0]

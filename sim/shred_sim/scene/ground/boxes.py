@@ -33,10 +33,10 @@ def areas(rows: np.ndarray, margin_m: float = 0.0) -> np.ndarray:
     return np.asarray(shapely.polygons(corners(rows, margin_m)))
 
 
-def standing_cars(log: Log | None) -> np.ndarray:
-    """The vehicles of a car's size that have stood for as long as they were seen, up to the current step."""
+def standing_cars(log: Log | None) -> tuple[np.ndarray, np.ndarray]:
+    """The vehicles of a car's size that have stood whenever seen up to the current step, and their ground's height."""
     if log is None:
-        return np.zeros(0, BOX)
+        return np.zeros(0, BOX), np.zeros(0)
     now, tracks = log.current_step, log.present[log.type[log.present] == AgentType.VEHICLE]
     seen, xy = log.valid[tracks, : now + 1], log.position[tracks, : now + 1, :2]
     cars = boxes(xy[:, now], log.heading[tracks, now], *log.size[tracks, now, :2].T)
@@ -45,7 +45,8 @@ def standing_cars(log: Log | None) -> np.ndarray:
     standing = (moved_m <= _STANDING_MPS * DT_S * sightings) & (sightings >= min(_LEAST_SIGHTINGS, now + 1))
     standing &= np.linalg.norm(log.velocity[tracks, now], axis=1) < _STANDING_MPS
     is_car = between(cars["length_m"], _CAR_LENGTHS_M) & between(cars["width_m"], _CAR_WIDTHS_M)
-    return np.asarray(cars[standing & is_car])
+    ground_m = log.position[tracks, now, 2] - log.size[tracks, now, 2] / 2
+    return cars[standing & is_car], ground_m[standing & is_car]
 
 
 def between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Waymo's maps give some parking lanes as lanes of no type. Traffic would drive along them into the parked cars."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import shapely
 
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import polygons_of, with_height
-from shred_sim.scene.model import Ground, GroundKind, LaneKind, RoadMap, Scene
+from shred_sim.scene.model import Ground, GroundKind, Lane, LaneKind, RoadMap, Scene
 from shred_sim.scene.point_index import tree_of
 
 DERIVED_PARKING_LANES = "parking lanes (from lanes of no type)"
@@ -18,7 +18,7 @@ _HALF_WIDTHS_M = (0.8, 2.0)  # from the kerb to the centre line
 def with_parking_lanes_as_ground(scene: Scene) -> Scene:
     """Those that follow a kerb beside a lane of a known type, unless such a lane leads there or a rule names them."""
     road, lanes = scene.map, scene.map.lanes
-    travelled = {k for lane in lanes if lane.kind != LaneKind.UNDEFINED for k in lane.successors}
+    travelled = _reached_from_typed(lanes)
     travelled |= {signal.lane for signal in road.signals} | {k for pair in road.priorities for k in pair}
     travelled |= {k for sign in (*road.stop_signs, *road.give_way_signs) for k in sign.lanes}
     untyped = [
@@ -40,6 +40,13 @@ def with_parking_lanes_as_ground(scene: Scene) -> Scene:
             grounds += _strip(points, half_width_m)
     road = replace(_without_lanes(road, parking), grounds=(*road.grounds, *grounds))
     return replace(scene, map=road, derived=scene.derived + (DERIVED_PARKING_LANES,) * bool(parking))
+
+
+def _reached_from_typed(lanes: Sequence[Lane]) -> set[int]:
+    reached = newest = {k for k, lane in enumerate(lanes) if lane.kind != LaneKind.UNDEFINED}
+    while newest := {j for k in newest for j in lanes[k].successors} - reached:
+        reached = reached | newest
+    return reached
 
 
 def _strip(points: np.ndarray, half_width_m: float) -> list[Ground]:

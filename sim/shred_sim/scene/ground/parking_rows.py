@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 
-from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import heading_of, leftward, unit
 from shred_sim.scene.ground.boxes import BOX, NOSE_IN_M, PARALLEL_M, areas, boxes
 from shred_sim.scene.ground.street import Street, areas_in
@@ -33,9 +32,8 @@ def rows_on_parking(street: Street) -> np.ndarray:
     lanes = street.lines.picked(for_cars & beside)
     bays = np.concatenate([_nose_in(street, lanes, parks), _parallel(lanes, parks)])
     height_m = outlines[tree_of(outlines[:, :2]).query(bays["xy"])[1], 2]
-    on_level = np.abs(street.lifted(bays["xy"])[:, 2] - height_m) < LEVEL_M
     inside = shapely.STRtree(areas(bays, -_SLACK_M)).query(parks, "contains")[1]
-    return np.asarray(bays[on_level & np.isin(np.arange(len(bays)), inside)])
+    return np.asarray(bays[street.on_level(bays["xy"], height_m) & np.isin(np.arange(len(bays)), inside)])
 
 
 def _nose_in(street: Street, lanes: Polylines, parks: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from shred_sim.scene.edges import RoadEdges
+from shred_sim.scene.edges import LEVEL_M, RoadEdges
 from shred_sim.scene.geometry import dot, polygons_of, with_height
 from shred_sim.scene.model import Ground, GroundKind, LaneKind, RoadMap
 from shred_sim.scene.point_index import tree_of
@@ -51,6 +51,10 @@ class Street:
     def lifted(self, xy: np.ndarray) -> np.ndarray:
         """At the height of the nearest lane."""
         return with_height(xy, self.points[self.nearest(xy), 2])
+
+    def on_level(self, xy: np.ndarray, height_m: np.ndarray) -> np.ndarray:
+        """With the nearest lane."""
+        return np.asarray(np.abs(self.lifted(xy)[:, 2] - height_m) < LEVEL_M)
 
     def in_town(self, xy: np.ndarray) -> np.ndarray:
         """Not by a freeway, nor past a lane's loose end, where the road may go on without its lanes."""
