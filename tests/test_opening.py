@@ -1,9 +1,11 @@
 """Opening a map: its progress, the window's wait for it, and the short cuts that make it quick."""
 
 import gc
+import pickle
 import threading
 from dataclasses import replace
 from multiprocessing import Pipe
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,8 +24,13 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import SceneRef, native
 from shred_sim.scene.formats.kept import hand_over, kept_scene, stamped
-from shred_studio.editor import jobs
+from shred_studio.editor import dispatcher, jobs
+from shred_studio.editor.document import Document
+from shred_studio.editor.editing import Editing
 from shred_studio.editor.messages import Job, Status
+from shred_studio.editor.notices import Notices
+from shred_studio.editor.options import PlayOptions
+from shred_studio.editor.results import Results
 from shred_studio.window.waiting import wait_for
 
 
@@ -65,6 +72,19 @@ def test_the_worker_takes_the_windows_scene_even_from_a_job_that_it_skips(tmp_pa
     ours.send((2, Job("fan", scenario)))
     assert jobs._latest(theirs)[0] == 2
     assert kept_scene(scenario.map).id == shown.id
+
+
+def test_the_window_may_draw_its_map_while_that_is_being_sent(monkeypatch):
+    class DrawnMeanwhile:
+        def __reduce__(self):
+            return len, (document.scene.map.crosswalk_areas,)
+
+    sent, scene = [], straight_road()
+    vars(scene.map)["pavements"] = (DrawnMeanwhile(),)
+    document = Document(open_scenario("builtin:crossroads"), scene)
+    monkeypatch.setattr(dispatcher, "Worker", lambda: SimpleNamespace(submit=sent.append))
+    dispatcher.Dispatcher(Editing(document), PlayOptions(None), Results(), Notices(Status(""))).fan_out()
+    assert pickle.loads(pickle.dumps(sent[0])).scene[1].id == scene.id
 
 
 def test_a_scene_that_was_handed_over_gives_way_to_a_changed_file(tmp_path):

@@ -1,5 +1,6 @@
 """The traffic with the worker: asks for whatever the results lack, and files the replies."""
 
+from copy import copy
 from dataclasses import replace
 
 from shred_sim import progress
@@ -95,7 +96,9 @@ class Dispatcher:
     def _submit(self, job: Job) -> None:
         if not self._scene_sent:
             document, self._scene_sent = self._editing.document, True
-            job = replace(job, scene=(document.scene_source, document.scene))
+            # Another thread pickles it, while drawing may add cached properties to the window's own map.
+            scene = replace(document.scene, map=copy(document.scene.map))
+            job = replace(job, scene=(document.scene_source, scene))
             if progress.is_large(document.scene.map):
                 self._notices.status = Status.of_stage(*progress.Stage.HANDING_OVER.value)
         self.worker.submit(replace(job, scenario=self._editing.scenario))
