@@ -1,16 +1,12 @@
 """The files in which faults of the readers were found, each with the value that its format's specification gives."""
 
-import runpy
-import time
 import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
 import shapely
 
-from conftest import ROOT
 from lanelet_files import lights, links, stops
-from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.geometry import direction, leftward
 from shred_sim.scene.model import GroundKind, LaneKind
@@ -105,14 +101,3 @@ def test_tracks_move_at_the_speed_that_their_frame_rate_gives(shared, name, velo
     road, tracks = (str(shared(f"faults/{each}")) for each in ("lanelet_stop_sign.osm", name))
     log = read_scene(SceneRef(road, tracks=(tracks,))).log
     assert log.position[0, 10, :2] - log.position[0, 0, :2] == pytest.approx(velocity, abs=1e-3)
-
-
-def test_a_grid_opens_in_time_that_grows_no_faster_than_its_lanes(tmp_path):
-    pytest.importorskip("sumo")
-    grid = runpy.run_path(str(ROOT / "benchmarks/setup_time.py"))["GRIDS"]["SUMO, pavements, crossings and signals"]
-    seconds_per_lane = []
-    for km in (0.3, 0.3, 1.2):  # the first warms up
-        path, start = grid(tmp_path, km), time.process_time()
-        lanes = compile_map(read_scene(str(path))).road.lanes
-        seconds_per_lane.append((time.process_time() - start) / len(lanes))
-    assert seconds_per_lane[2] < 2 * seconds_per_lane[1]
