@@ -64,17 +64,16 @@ def info(
     view = _view(read, around, span, sides)
     painter = Painter(read) if output else None
     overlays = painter.overlays if painter else Overlays(read)
-    guessed = _guesses(read)
-    summary = read.summary() | {"derived_counts": _derived_counts(read), "guessed": guessed, "scenes_in_file": whole}
+    guessed, derived_counts = _guesses(read), _derived_counts(read)
+    summary = read.summary() | {"guessed": guessed, "scenes_in_file": whole}
     summary |= ({"damage": damage} if damage else {}) | _right_of_way(read, overlays.right_of_way)
     if painter and output:
         write(painter, Picture(view, theme=theme, overlays=frozenset(OVERLAYS)), output)
     if as_json:
-        return print_json(summary | {"findings": overlays.findings})
+        return print_json(summary | {"derived_counts": derived_counts, "findings": overlays.findings})
     if walk_lights := guessed.get("pedestrian_signals"):
         summary["pedestrian_signals"] = {"read": summary["pedestrian_signals"], "guessed": walk_lights}
-    del summary["derived_counts"]
-    for name, derived in _derived_counts(read).items():
+    for name, derived in derived_counts.items():
         summary[name] = {"read": cast(int, summary[name]) - derived, "derived": derived}
     for name, value in summary.items():
         out.print(f"{name.replace('_', ' '):{_NAME_WIDTH}}{_in_words(value)}")

@@ -93,8 +93,8 @@ def parse_shapes(texts: list[str]) -> list[np.ndarray]:
     shapes = [text.split() for text in texts]
     points = list(chain.from_iterable(shapes))
     sizes = np.fromiter(map(str.count, points, repeat(",")), int, len(points)) + 1
-    for odd in np.flatnonzero((sizes < 2) | (sizes > 3)):
-        raise ValueError(f"a shape's point needs two or three numbers: {points[odd]}")
+    if (odd := (sizes < 2) | (sizes > 3)).any():
+        raise ValueError(f"a shape's point needs two or three numbers: {points[odd.argmax()]}")
     xyz = np.zeros((len(points), 3))
     xyz[np.arange(3) < sizes[:, None]] = list(map(float, ",".join(points).split(","))) if points else []
     return Polylines(xyz, np.array([len(shape) for shape in shapes], int)).split()
