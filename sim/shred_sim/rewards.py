@@ -20,9 +20,11 @@ COST_PER_MPS = 0.1  # added to the weight of a collision or a red light
 HALT_BRAKING_MPS2 = 2.0  # with shaping, the allowed speed falls towards a halt as if braking this hard
 WAITING_SHARE = 0.6  # of the pay for progress, for speed that a line, a leader or somebody's priority denies it
 MANOEUVRING_MPS, CREEPING_MPS = 2.5, 1.0
+MOST_MISS_M = 2.0
 PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many times as much
 CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.0, 0.3
-FORESIGHT_S = 1.0
+FORESIGHT_S, AMPLE_SPARE_S, CLOSE_QUARTERS_M = 1.0, 3.0, 10.0
+CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
 FULL_GAIN_MPS = 2.0  # getting nearer to the lane that it is joining at this rate pays as much as the wanted speed
 GAP_PULL_M, GAP_PULL_PER_M, GAP_PULL_PER_S = 10.0, 0.015, 0.25  # without it, a wrong gap barely counts at speed
@@ -195,7 +197,9 @@ def speeding(agent: Any, step: Any, weight: Number) -> Number:
     soon = own.speed + FORESIGHT_S * own.accel
     late = soon - _halting_speed(agent, step, 0.5 * FORESIGHT_S * maximum(own.speed + soon, 0.0))
     foresees = step.traffic_sense & (agent.body.type == AgentType.VEHICLE) & step.routed
-    excess = maximum(speed - _allowed_speed(agent, step), 0.0) + flag(foresees) * maximum(late, 0.0)
+    allowed = _allowed_speed(agent, step)
+    creeping = where(allowed > 0.0, 0.0, clamp(CREEP_FACTOR * own.speed, 0.0, 1.0))
+    excess = maximum(speed - allowed, 0.0) + flag(foresees) * (maximum(late, 0.0) + creeping)
     return -weight * DT_S * excess / step.type_speed_cap_mps
 
 
@@ -216,15 +220,13 @@ def road_incursion(agent: Any, step: Any, weight: Number) -> Number:
 
 @term(weight("route_weight", "/s", ((0.04, 0.08), (0.012, 0.03), (0.04, 0.08)), "Cost of being off the route's line."))
 def route(agent: Any, step: Any, weight: Number) -> Number:
-    """Between the route and the line on which it passes an obstacle is free. In or out of a bay, what counts is
-    where it is steering for: that shows at once, and its place only when it is too late.
+    """Between the route and the line on which it passes an obstacle is free. In or out of a bay, and at a walking pace,
+    it counts where a vehicle is steering for: that shows at once, and its place only when it is too late.
     """
-    offset = agent.navigation.offset
+    offset, miss = agent.navigation.offset, minimum(abs(agent.navigation.arc_miss_m), MOST_MISS_M)
     astray = abs(offset - clamp(offset, minimum(step.detour_m, 0.0), maximum(step.detour_m, 0.0)))
     astray = maximum(astray - WALKING_SLACK_M * flag(agent.body.type == AgentType.PEDESTRIAN), 0.0)
-    cost = where(
-        step.parking | step.joining, PARKING_CARE * minimum(abs(agent.navigation.arc_miss_m), 2.0), soft(astray)
-    )
+    cost = where(step.parking | step.joining, PARKING_CARE * miss, soft(astray) + miss)
     return -weight * DT_S * flag(step.routed) * 2.0 * cost
 
 
@@ -275,7 +277,10 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     stuck = (agent.lanes.leader_inert != 0) & (step.leader_gap_m < minimum(step.halt_gap_m, agent.junction.wait_gap))
     gain_mps = where(step.joining, agent.navigation.gain_mps, maximum(own.speed, 0.0))
     shortfall = where(step.joining | stuck, clamp(1.0 - gain_mps / CREEPING_MPS, 0.0, 2.0), shortfall)
-    return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed)
+    junction = agent.junction  # among others at a junction, hurrying it only makes it scrape them
+    unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
+    has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
+    return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed & has_room)
 
 
 @term(weight("overtaking_weight", "/s", (0.3, 0, 0), "Cost of staying in a lane when the next offers more.", VEHICLES))

@@ -8,11 +8,10 @@ from shred_sim import progress
 from shred_sim.checks.findings import Finding, FindingKind, one_per_place
 from shred_sim.engine.agent_types import TRAITS
 from shred_sim.engine.compile import graph
-from shred_sim.engine.compile.chains import BEND_ACCEL_MPS2
 from shred_sim.engine.compile.compiled_map import in_own_frame
 from shred_sim.engine.compile.graph import flagged, xyz
 from shred_sim.engine.compile.lanes import lane_nodes
-from shred_sim.engine.map_tables import NodeFlag
+from shred_sim.engine.map_tables import BEND_ACCEL_MPS2, NodeFlag
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import AgentType, Lane, Scene

@@ -14,6 +14,7 @@ OFF_ROAD_TILE, ON_ROAD_TILE = -1, -2  # grid entries for places far from every l
 OFF_ROAD_M = 0.1  # by which a corner may pass a road edge
 NODE_SPACING_M = 2.0
 DRIVEWAY_RADIUS_M = 5.5  # of the turn into one
+BEND_ACCEL_MPS2 = 2.2  # sideways, at a node's `bend_mps`
 PARALLEL_COS = 0.95  # a bay that is this nearly in line with its lane lies along the kerb
 SUCCESSORS = 4
 LEFT, RIGHT = 0, 1

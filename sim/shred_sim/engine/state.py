@@ -149,7 +149,8 @@ class Navigation(Record):
     gain_mps = real()  # at which that has just fallen
     backs_from = whole()  # 1 or -1 while it backs out of a place to the left or right,
     turns_at_m = real()  # and the offset on that side from which it is to turn
-    arc_miss_m = real()  # in or out of a bay: how far its way, 3 m on, lies to the left of the arc that it is steering
+    last_wait_gap = real()  # the junction's, kept for others to read while it is worked out anew
+    arc_miss_m = real()  # at low speed: how far its way, 3 m on, lies to the left of the arc that it is steering
 
 
 class Passages(Record):
@@ -173,6 +174,7 @@ class Junction(Record):
     wait_gap = real()  # to where it is to wait now
     waits_for_somebody = whole()
     waits_to_pass = whole()  # an obstacle, until oncoming traffic has gone by
+    clear_m = real()  # that it can go before it touches slow traffic that crosses its way
     spare_s = real()  # the least, against those whom it has to heed
     intrusion = real()  # from 0 to 1, on somebody with priority
 

@@ -8,13 +8,12 @@ from scipy.sparse.csgraph import connected_components
 
 from shred_sim.engine.compile import graph
 from shred_sim.engine.compile.graph import ANY_LENGTH_M
-from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
+from shred_sim.engine.map_tables import BEND_ACCEL_MPS2, NODE_SPACING_M, NodeFlag
 from shred_sim.scene.geometry import cross, dot, unit
 from shred_sim.scene.model import Lane, LaneKind
 from shred_sim.scene.polylines import Polylines
 from shred_sim.scene.speed_limits import USUAL_LIMIT_MPS
 
-BEND_ACCEL_MPS2 = 2.2
 TINY_LANE_M = 0.5  # the direction of a shorter lane is mostly its source's rounding
 _LENGTH_PER_RADIUS = 1.15  # the steering cap gives 1.02; a driver can also swing a little wide
 _ONWARD_NODES = 6  # this far into a lane, its direction tells which branch is the straightest

@@ -12,6 +12,7 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
+from shred_sim.engine.kernels.dynamics import STUCK_S
 from shred_sim.engine.kernels.goals import check_goal, draw_goal
 from shred_sim.engine.kernels.joining import follow_joining
 from shred_sim.engine.kernels.lane_choice import follow_choice
@@ -20,6 +21,7 @@ from shred_sim.engine.kernels.priority import list_passages
 from shred_sim.engine.kernels.route_growth import extend
 from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, plan, route_point
 from shred_sim.engine.kernels.stop_lines import meet_line, see_light
+from shred_sim.engine.kernels.way_in import arc_miss_m
 from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR, Growth, Manoeuvre, Replan
@@ -36,6 +38,7 @@ _SURVEYED_POINTS, _SURVEYED_POINTS_PER_MPS = 16, 1.5
 _FASTEST_BEND_MPS = 30.0
 _WALKER_CORNER_M = 0.7  # a pedestrian turns for the next point this early
 _SHORTEST_LEG_M = 0.05
+_CRAWLING_MPS = 4.0
 _STEEPEST_GRADE = 0.3
 
 
@@ -112,6 +115,16 @@ def _keep_pace(s: Static, agent: Static) -> None:
 
 
 @ti.func
+def _slow_arc_miss_m(s: Static, agent: Static) -> float:
+    """It fades with speed, and is 0 for one who has to leave its route to get round something."""
+    miss_m, share = 0.0, 1.0 - agent.kinematics.speed / _CRAWLING_MPS
+    edges_round = agent.junction.clear_m < FAR and agent.conduct.stalled_s > STUCK_S
+    if 0.0 < share <= 1.0 and not (agent.perception.blocked or agent.lanes.leader_inert or edges_round):
+        miss_m = share * arc_miss_m(s, agent)
+    return miss_m
+
+
+@ti.func
 def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     route, navigation = agent.route, agent.navigation
     fresh, cursor = route.replan != Replan.NO, navigation.cursor
@@ -128,6 +141,8 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
         follow_joining(s, agent, fresh)
     elif route.manoeuvre == Manoeuvre.PARKING:
         follow_parking(s, world, agent)
+    elif agent.body.type == VEHICLE and manoeuvres(s, agent):
+        navigation.arc_miss_m = _slow_arc_miss_m(s, agent)
     if not fresh:
         check_goal(s, agent)
     if agent.goal.at_s == -FAR:

@@ -23,7 +23,7 @@ _LEAST_GAP_S, _BEHIND_GAP_S = 0.4, 0.2  # left ahead of somebody without priorit
 _PATIENCE_S = 30.0  # after this long a wait, half the accepted gap will do
 _CATCHING_UP_MPS2 = 4.0  # a merge needs a second more for this much difference in speed
 _MERGED_M = 3.0  # into a merge, from where the one in front can be followed
-_SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
+SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
 _SAME_JUNCTION_M = 20.0
 _FULL_INTRUSION_S = 2.0
 _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
@@ -52,7 +52,7 @@ def _gaps(agent: Static, passage: int, conflict: Static):
 
 
 @ti.func
-def _travel(agent: Static, metres: float):
+def travel(agent: Static, metres: float):
     """Seconds that it needs for a distance if nothing holds it up, and its speed by then."""
     speed, navigation = ti.max(agent.kinematics.speed, 0.0), agent.navigation
     accel = _USED_ACCEL_SHARE * trait(agent.body.type, "accel_cap_mps2") * agent.parameters.acceleration
@@ -68,7 +68,7 @@ def _accepted_gap_s(agent: Static) -> float:
 
 
 @ti.func
-def _is_committed(agent: Static, gap: float) -> Flag:
+def is_committed(agent: Static, gap: float) -> Flag:
     return ti.max(agent.kinematics.speed, 0.0) ** 2 > 2 * STOPPING_MPS2 * (gap + _OVER_M)
 
 
@@ -76,7 +76,7 @@ def _is_committed(agent: Static, gap: float) -> Flag:
 def _is_held(agent: Static, leave_gap: float) -> Flag:
     """By a line that comes before the end of the conflict, and at which it can still stop."""
     gap = halt_gap(agent)
-    return gap < leave_gap - agent.body.size.x and not _is_committed(agent, gap + 2.0)
+    return gap < leave_gap - agent.body.size.x and not is_committed(agent, gap + 2.0)
 
 
 @ti.func
@@ -135,10 +135,10 @@ def meeting(s: Static, agent: Static, other: Static):
             merges = has(conflict.flags, ConflictFlag.MERGE)
             its_arrival = ti.select(merges, its_leave - other.body.size.x, its_enter)
             its_passing = ti.select(merges, ti.min(its_enter + other.body.size.x + _MERGED_M, its_leave), its_leave)
-            clear_s, speed = _travel(agent, leave)
-            arrives_s, its_speed = _travel(other, its_arrival)
+            clear_s, speed = travel(agent, leave)
+            arrives_s, its_speed = travel(other, its_arrival)
             gap_s += ti.select(merges, ti.max(its_speed - speed, 0.0) / _CATCHING_UP_MPS2, 0.0)
-            behind_s = _travel(agent, enter)[0] - _travel(other, its_passing)[0] - _BEHIND_GAP_S
+            behind_s = travel(agent, enter)[0] - travel(other, its_passing)[0] - _BEHIND_GAP_S
             spare_s = ti.max(arrives_s - clear_s - gap_s, ti.select(its_passing < 0.0, FAR, behind_s))
     return row, gives_way, enter, its_enter, spare_s
 
@@ -186,18 +186,18 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                 if entry.meets and place != agent.life.grid_place and (entry.xy - p).norm_sqr() < sight_m * sight_m:
                     other = s.agents[entry.agent]
                     _, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
-                    heeded = gives_way > 0 or (gives_way < 0 and _is_committed(other, its_enter))
+                    heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
                     if heeded and sees(s, world, agent, other):
                         least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
-                        if spare_s < 0.0 and not _is_committed(agent, enter):
+                        if spare_s < 0.0 and not is_committed(agent, enter):
                             earlier = gives_way > 0 and 0.0 < enter - junction.yield_gap < _SAME_JUNCTION_M
-                            earlier = earlier and not _is_committed(agent, junction.yield_gap)
-                            wait_gap = ti.min(wait_gap, ti.select(earlier, junction.yield_gap, enter) - _SHORT_M)
+                            earlier = earlier and not is_committed(agent, junction.yield_gap)
+                            wait_gap = ti.min(wait_gap, ti.select(earlier, junction.yield_gap, enter) - SHORT_M)
                         elif gives_way > 0:
                             intrusion = ti.max(intrusion, clamp(-spare_s / _FULL_INTRUSION_S, 0.0, 1.0))
     junction.waits_for_somebody, junction.spare_s, junction.intrusion = wait_gap < FAR, least_spare_s, intrusion
-    if junction.room_beyond_m < 0.0 and not _is_committed(agent, junction.entry_gap):
-        wait_gap = ti.min(wait_gap, junction.entry_gap - _SHORT_M)
+    if junction.room_beyond_m < 0.0 and not is_committed(agent, junction.entry_gap):
+        wait_gap = ti.min(wait_gap, junction.entry_gap - SHORT_M)
     junction.wait_gap = wait_gap
 
 
@@ -208,7 +208,7 @@ def heed_oncoming(agent: Static) -> None:
     junction.waits_to_pass = 0
     if perception.blocked and perception.detour > _OVER_THE_MIDDLE_M and lanes.speed_ahead[LEFT] < -_COMING_MPS:
         way_m = perception.far_end + _PULLING_OUT_M
-        spare_s = (lanes.gap_ahead[LEFT] - way_m) / -lanes.speed_ahead[LEFT] - _travel(agent, way_m)[0]
+        spare_s = (lanes.gap_ahead[LEFT] - way_m) / -lanes.speed_ahead[LEFT] - travel(agent, way_m)[0]
         spare_s -= _accepted_gap_s(agent)
         junction.spare_s = ti.min(junction.spare_s, spare_s)
         if spare_s < 0.0 and navigation.offset < _OVER_THE_MIDDLE_M:

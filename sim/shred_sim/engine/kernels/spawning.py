@@ -102,7 +102,7 @@ def _join_party(agent: Static, partner: Static) -> None:
         its.speed_limit_mps,
         its.rule_breaking,
     )
-    agent.life.follows_partner = 1
+    agent.life.follows_partner, own.steering = 1, its.steering
     own.centre_bias_m = its.centre_bias_m + _partner_aside_m(agent, partner)
 
 

@@ -27,7 +27,7 @@ from shred_sim.engine.kernels.terrain import FIELD_ERROR_M, box_off_road, surfac
 from shred_sim.engine.kernels.traffic import read_traffic
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver, GoalMode
-from shred_sim.engine.state import STANDING_MPS
+from shred_sim.engine.state import FAR, STANDING_MPS
 from shred_sim.events import CONTACTS, Event
 from shred_sim.scene.model import DT_S
 
@@ -54,6 +54,7 @@ def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
         clear(s.output[life.row])
     if life.present:
         life.age += steps
+        agent.navigation.last_wait_gap = ti.select(life.row >= 0 and life.age > 0, agent.junction.wait_gap, FAR)
         moves = steps and life.age > 0
         if moves:
             if agent.body.driver == Driver.POLICY:

@@ -244,6 +244,8 @@ _TRAFFIC: dict[str, Feature] = {
     "time_to_spare": lambda o: soft(o.agent.junction.spare_s) - 1.0,
     "wait_nearness": lambda o: _nearness(o.agent.junction.wait_gap, 6.0, 3.0, -1.0),
     "wait_braking": lambda o: _braking(o, o.agent.junction.wait_gap),
+    "body_nearness": lambda o: _nearness(o.agent.junction.clear_m, 8.0, 3.0),
+    "body_braking": lambda o: _braking(o, o.agent.junction.clear_m),
     "intruding": lambda o: 2.0 * o.agent.junction.intrusion,
 }
 
@@ -267,7 +269,6 @@ _JOINING: dict[str, Feature] = {
 
 _PARKING: dict[str, Feature] = {
     "parking": lambda o: 2.0,
-    "arc_miss": _arc_miss,
     "parking_speed": lambda o: 3.0 * soft(_speed(o) - 1.0),
 }
 
@@ -288,6 +289,7 @@ EGO: dict[str, Feature] = {
     **_STYLE,
     **_only(lambda o: o.routed & o.traffic_sense, _TRAFFIC),
     **_only(lambda o: o.in_lane, _LANE_CHOICE),
+    **_only(lambda o: o.routed & (o.agent.route.manoeuvre != Manoeuvre.JOINING), {"arc_miss": _arc_miss}),
     **_only(lambda o: o.routed & (o.agent.route.manoeuvre == Manoeuvre.JOINING), _JOINING),
     **_only(lambda o: o.routed & (o.agent.route.manoeuvre == Manoeuvre.PARKING), _PARKING),
     **_only(lambda o: o.close_quarters, _CLEARANCE),
