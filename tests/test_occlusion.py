@@ -1,9 +1,12 @@
 """Who sees whom. The viewer stands at x = -100 in the outer lane."""
 
+from pathlib import Path
+
 import pytest
 
 from builders import Bench, agent, straight_road
 from shred_learn.training.config import preset
+from shred_learn.training.run_folder import RunFolder
 from shred_sim.engine.state import FAR, OWN
 from shred_sim.scene.model import AgentType
 
@@ -42,3 +45,9 @@ def test_planners_and_the_paper_observation_see_the_same(occlusion):
     block = paper.layout.others
     others = paper.observe()[0, block.offset : block.offset + block.items * block.numbers].view(block.items, -1)
     assert others.any(dim=1).sum() == 2 - occlusion
+
+
+def test_neither_the_paper_preset_nor_a_run_of_version_1_trains_with_it():
+    released = RunFolder(Path(__file__).parent / "released" / "v1" / "run-laptop").read_config()
+    for config in (preset("paper"), released):
+        assert config.practice.occlusion_share == config.practice.hidden_route_share == 0

@@ -77,6 +77,8 @@ practice:
   cones: 4
   masked_share: 0.3
   no_goal_share: 0
+  hidden_route_share: 0
+  occlusion_share: 0
   stop_share: 0
   jaywalk_share: 0
   start_jitter: 0

@@ -28,7 +28,15 @@ from shred_sim.scene.model import ROAD_USERS, Scene
 
 SEGMENT_STEPS = 32
 _PLAIN = TrainingRandomization(  # crashed and exited agents are respawned, and that is all
-    episode_spread=1, masked_share=0, no_goal_share=0, stop_share=0, jaywalk_share=0, start_jitter=0, companion_share=0
+    episode_spread=1,
+    masked_share=0,
+    no_goal_share=0,
+    stop_share=0,
+    jaywalk_share=0,
+    start_jitter=0,
+    companion_share=0,
+    hidden_route_share=0,
+    occlusion_share=0,
 )
 
 

@@ -15,7 +15,9 @@ from shred_sim.errors import InputError
 from shred_sim.files import write_whole, writing
 
 VERSION = 2
-_NOT_PRACTISED_IN_VERSION_1 = {"episode_spread": 1, "wide_share": 0, "bound_share": 0, "stream_share": 0, "scripted": 0}
+_NOT_PRACTISED_IN_VERSION_1 = {"episode_spread": 1} | dict.fromkeys(
+    ("wide_share", "bound_share", "stream_share", "hidden_route_share", "occlusion_share", "scripted"), 0
+)
 
 
 class RunFolder:
