@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
-from builders import NOWHERE, Bench, agent, line, logged, straight_road
+from builders import NOWHERE, Bench, action, agent, line, logged, straight_road
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.engine.map_tables import DRIVEWAY_RADIUS_M
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.state import Growth
 from shred_sim.events import Event
-from shred_sim.scenario.model import Controller, Scenario
+from shred_sim.scenario.model import Agent, Controller, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import with_height
 from shred_sim.scene.model import AgentType, Ground, GroundKind, Lane, LaneKind, RoadMap, Scene, StopSign
@@ -61,6 +62,16 @@ def test_a_route_takes_a_driveway_only_if_it_is_free_in_reach_and_for_the_policy
     assert taken(x=35, speed=12) == 0
     assert taken(controller=Controller.IDM) == 0
     assert taken(settings=SimSettings(traffic_sense=False, manoeuvres=False)) == 0
+
+
+@pytest.mark.parametrize("taken", [True, False])
+def test_a_driveway_that_a_route_comes_to_later_must_be_free_too(taken):
+    others = [agent(50, -13, 90, controller=Controller.STILL)] * taken
+    env = Bench(with_driveway(), agent(-75, OUTER, speed=8, ranges=ALWAYS), *others, worlds=20).env
+    assert not env.agents.read()["route"]["turn_off_s"].any()
+    for _ in range(30):
+        env.step(torch.full((env.policy_rows,), action(), dtype=torch.int32))
+    assert env.agents.read()["route"]["turn_off_s"].any() != taken
 
 
 def test_a_car_leaves_the_map_by_a_driveway_and_is_not_off_road():
@@ -144,6 +155,16 @@ def test_a_stop_sign_lets_go_of_one_who_has_just_stood_or_who_rolls_slowly_enoug
         return Bench(logged((-4, OUTER, speed, accel, CAR), road=SIGNED), ranges=ranges).state()["navigation"]["halts"]
 
     assert [halts(1.5, 0, 0), halts(1.5, 1.5, 0), halts(1.5, 0, 1), halts(1.5, 0, 2)] == [1, 0, 1, 0]
+
+
+def test_a_chance_that_the_author_sets_to_zero_holds_after_a_log_start():
+    def shares(ranges, **keys):
+        own = states(logged((0, OUTER, 0, 0, CAR)), Agent(name="car", track="0", **keys), ranges={CAR: ranges})
+        return (own["goal"]["halt_s"] > 0).mean(), (own["parameters"]["rolling_stop_mps"] > 1).mean()
+
+    assert shares({}) == pytest.approx((1 / 2, 2 / 3), abs=0.1)
+    assert shares({"pause_chance": 0, "rule_breaking": 0}) == (0, 0)
+    assert shares({}, style="cautious")[1] == 0 < shares({}, style="reckless")[1]
 
 
 def test_logged_pedestrians_side_by_side_share_their_draws():

@@ -9,6 +9,7 @@ from shred_sim.engine.compile import graph
 from shred_sim.engine.map_tables import DRIVEWAY_RADIUS_M, RIGHT, NodeFlag
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import leftward
+from shred_sim.scene.ground.street import areas_in
 from shred_sim.scene.model import Ground, GroundKind
 from shred_sim.scene.point_index import points_in_areas
 
@@ -22,7 +23,7 @@ def mark_driveways(lanes: np.ndarray, grounds: Sequence[Ground]) -> None:
     rings = [ground.ring for ground in grounds if ground.kind == GroundKind.DRIVEWAY and len(ground.ring) > 2]
     if not rings:
         return
-    areas = shapely.make_valid(np.array([shapely.Polygon(ring[:, :2]) for ring in rings]))
+    areas = areas_in(rings)
     outermost = (lanes["clear_m"][:, RIGHT] < _FARTHEST_KERB_M) & ~graph.flagged(
         lanes, NodeFlag.BIKE | NodeFlag.FREEWAY
     )

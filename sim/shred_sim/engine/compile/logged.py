@@ -16,6 +16,7 @@ from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Scenario
 from shred_sim.scenario.parameters import Range
+from shred_sim.scenario.styles import style_ranges
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import ROAD_USERS, AgentType, Log
@@ -113,6 +114,7 @@ def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Ag
     unmoved = agent.position is None and agent.speed_mps is None
     if unmoved and builder.settings.manoeuvres and speed >= 0:
         _take_up(pose, compiled_map, history, track, agent)
+        pose["pause_chance"] *= not _is_ruled_out("pause_chance", builder.scenario, agent)
     if agent.goal.kind == GoalKind.MAP:
         if builder.scenario.goals == Goals.LOG:
             agent = replace(agent, goal=_logged_goal(log, track))
@@ -120,17 +122,26 @@ def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Ag
             agent = replace(agent, goal=Goal(GoalKind.NONE))
             pose["pull_out_chance"] = history.pull_out_chance(compiled_map, track, pose[0])
     length, width = np.maximum(log.size[track, now, :2], 0.1)
+    fitted = fitted_ranges(compiled_map, builder.settings, log, track, pose[0]) if agent.speed_mps is None else {}
+    if _is_ruled_out("rule_breaking", builder.scenario, agent):
+        fitted = {name: values for name, values in fitted.items() if name != "rolling_stop_mps"}
     builder.add(
         agent,
         pose,
         Placing.EXACT,
         fixed={"length_m": Range(length, length), "width_m": Range(width, width)},
-        fitted=fitted_ranges(compiled_map, builder.settings, log, track, pose[0]) if agent.speed_mps is None else {},
+        fitted=fitted,
         logged=Logged(track, heading, lift_m),
         script=_script(compiled_map, log, track, pose[0])
         if Controller.LOG in (agent.controller, builder.drivers.traffic)
         else None,
     )
+
+
+def _is_ruled_out(chance: str, scenario: Scenario, agent: Agent) -> bool:
+    """Whether the author has set it to 0, which also holds for what the history suggests."""
+    authored = {**scenario.ranges.get(agent.type, {}), **style_ranges(agent.style, agent.type), **agent.ranges}
+    return authored.get(chance) == Range(0, 0)
 
 
 def _take_up(pose: np.ndarray, compiled_map: CompiledMap, history: History, track: int, agent: Agent) -> None:

@@ -19,15 +19,24 @@ _ARC_M = 0.5 * ti.math.pi * DRIVEWAY_RADIUS_M
 
 @ti.func
 def _is_taken(s: Static, world: Static, node: Static) -> Flag:
-    """By a vehicle that stands in it, or before its mouth."""
+    """By a vehicle that stands in it, or before its mouth.
+
+    The others are moving in this same phase, so they are taken from the grid. Those who are not in it yet do not move.
+    """
     taken = False
     first, end = agent_range(s, world)
     for j in range(first, end):
         other = s.agents[j]
-        if other.life.present and other.body.type == VEHICLE and ti.abs(other.kinematics.speed) < STANDING_MPS:
-            local, reach = from_node(node, other.kinematics.xy), 0.5 * other.body.size.x
+        if other.life.present and other.body.type == VEHICLE:
+            xy, z, speed = vec2(0.0), 0.0, 0.0
+            if other.life.grid_place >= 0:
+                entry = s.grid[other.life.grid_place]
+                xy, z, speed = entry.xy, entry.z, entry.velocity.norm()
+            else:
+                xy, z, speed = other.kinematics.xy, other.kinematics.z, ti.abs(other.kinematics.speed)
+            local, reach = from_node(node, xy), 0.5 * other.body.size.x
             in_line = ti.abs(local.x - DRIVEWAY_RADIUS_M) < _ROOM_M and 1.0 < -local.y < node.driveway_m + reach
-            taken = taken or (in_line and ti.abs(other.kinematics.z - node.z) < LEVEL_M)
+            taken = taken or (in_line and speed < STANDING_MPS and ti.abs(z - node.z) < LEVEL_M)
     return taken
 
 
