@@ -121,6 +121,31 @@ def test_the_way_into_a_bay_is_one_that_a_car_can_steer_and_ends_in_it(y, headin
     assert (np.abs(np.diff(headings)) / (0.5 * (lengths[1:] + lengths[:-1]))).max() < full_lock
 
 
+@pytest.mark.parametrize(
+    ("y", "heading_deg", "warning"),
+    [
+        (-5.9, 0, ""),
+        (-6.5, -60, ""),
+        (-6.5, 90, "forwards only"),
+        (2.4, 180, "cannot reach"),
+        (-11, -60, "off the road"),
+    ],
+    ids=["at the kerb", "nose in", "nose out", "at the far kerb", "on the verge"],
+)
+def test_a_place_to_park_that_cannot_be_driven_into_is_named(y, heading_deg, warning):
+    warnings = Bench(ROAD, agent(-100, OUTER, goal=Goal.at(-70, y, True, heading_deg))).rollouts.warnings
+    assert warning in " ".join(warnings) and bool(warnings) == bool(warning)
+
+
+def test_one_who_does_not_park_goes_to_the_point_whatever_its_heading():
+    def end(heading_deg):
+        bench = Bench(ROAD, agent(-100, OUTER, 0, 5, controller="idm", goal=Goal.at(-70, -6.5, True, heading_deg)))
+        bench.step(times=80)
+        return bench.rollouts.position[0, 0, -1].tolist()
+
+    assert end(90) == end(None)
+
+
 def test_cars_beside_its_bay_neither_block_nor_lead_one_who_parks():
     beside = [agent(-79 + side * 2.5, -9.5, -90, controller="still") for side in (-1, 1)]
     state = Bench(ROAD, agent(-88, OUTER, 0, 3, goal=Goal.at(-79, -9.5, True, -90)), *beside).state()

@@ -17,6 +17,13 @@ _BACKWARDS_COS = -0.35  # a bay that points further back than this is for the ot
 _NODES_TRIED = 32
 
 
+def leads_into(nodes: np.ndarray, xy: np.ndarray, forward: np.ndarray, slack_m: float = 0.0) -> np.ndarray:
+    """Whether a car on each node's lane gets into a pose forwards: by moving over, or by turning towards its side."""
+    cos, turn = dot(nodes["forward"], forward), np.sign(cross(nodes["forward"], forward))
+    nose_in = (cos > _BACKWARDS_COS) & (turn * cross(nodes["forward"], xy - nodes["xy"]) > -slack_m)
+    return np.asarray(nose_in | (cos >= PARALLEL_COS))
+
+
 def mark_bays(lanes: np.ndarray, bays: Sequence[ParkingBay]) -> None:
     """A node knows of one bay. Where several are abreast of it, any one is taken."""
     if not bays:
@@ -25,9 +32,8 @@ def mark_bays(lanes: np.ndarray, bays: Sequence[ParkingBay]) -> None:
     near = cKDTree(lanes["xy"]).query(centres[:, :2], k=np.arange(min(_NODES_TRIED, len(lanes))) + 1)[1]
     nodes, forward = lanes[near], forward[:, None]
     offset, cos = centres[:, None, :2] - nodes["xy"], dot(nodes["forward"], forward)
-    aside_m = cross(nodes["forward"], offset)
-    nose_in = (cos > _BACKWARDS_COS) & (cos < PARALLEL_COS) & (aside_m * cross(nodes["forward"], forward) > 0)
-    fits = np.where(nose_in, np.abs(aside_m) < REACH_M, (cos >= PARALLEL_COS) & (np.abs(aside_m) < _PARALLEL_REACH_M))
+    fits = leads_into(nodes, centres[:, None, :2], forward)
+    fits &= np.abs(cross(nodes["forward"], offset)) < np.where(cos < PARALLEL_COS, REACH_M, _PARALLEL_REACH_M)
     fits &= np.abs(dot(nodes["forward"], offset)) < 0.6 * NODE_SPACING_M
     fits &= (np.abs(centres[:, None, 2] - nodes["z"]) < LEVEL_M) & ~graph.flagged(
         nodes, NodeFlag.BIKE | NodeFlag.JUNCTION

@@ -10,15 +10,16 @@ import shapely
 
 from shred_sim.engine.compile import spawn_poses
 from shred_sim.engine.compile.compiled_map import CompiledMap
-from shred_sim.engine.compile.cost_to_go import cost_to_go
 from shred_sim.engine.compile.effects import (
     FOLLOW_ROUTES,
     Circumstances,
     ResolvedMember,
     asks_start_speed,
     idle_settings,
+    parks,
 )
 from shred_sim.engine.compile.members import resolve_member
+from shred_sim.engine.compile.targets import target_at, why_not_parked
 from shred_sim.engine.scenario_tables import (
     THEN_MAP,
     THEN_STOP,
@@ -38,7 +39,6 @@ from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Member, Scenario
 from shred_sim.scenario.parameters import Ranges
-from shred_sim.scene.geometry import direction
 from shred_sim.scene.model import AgentType
 
 REGION_GOALS = 8  # points of a goal region from which each agent draws one
@@ -216,8 +216,7 @@ class ScenarioBuilder:
         self.entry_specs += [EntrySpec(replace(member, name=name), resolved.controller, per_hour) for name in names]
 
     def finish(self, from_log: bool, training: bool = False) -> CompiledScenario:
-        fastest_mps = float(self.map.nodes["limit_mps"][~self.map.walking].max())
-        idle = idle_settings(self.scenario, self._played, Circumstances(self.settings, training, fastest_mps))
+        idle = idle_settings(self.scenario, self._played, Circumstances.on(self.map, self.settings, training))
         firsts = [spec.source_id for spec in self.specs] + [entry.agent(1).source_id for entry in self.entry_specs]
         for name in (name for name, count in Counter(firsts).items() if count > 1):
             raise InputError(
@@ -238,7 +237,7 @@ class ScenarioBuilder:
             from_log=from_log,
             signal_time_s=self.scenario.signal_time_s,
             occlusion=self.scenario.occlusion,
-            remarks=self.remarks + idle,
+            remarks=list(dict.fromkeys(self.remarks)) + idle,
         )
 
     def _slot(self, resolved: ResolvedMember) -> np.ndarray:
@@ -255,27 +254,29 @@ class ScenarioBuilder:
             goal = goal.then(stop=False) if goal.is_authored else Goal()
         elif controller not in FOLLOW_ROUTES:
             goal = Goal(GoalKind.NONE)
+        elif not parks(resolved, self.settings):
+            goal = replace(goal, heading_deg=None)
         slot["first_target"] = self._targets.count
-        slot["goal_mode"], slot["target_count"] = self._add_goal(goal, member.type)
+        slot["goal_mode"], slot["target_count"] = self._add_goal(goal, member)
         ranges = [resolved.ranges[name] for name in Parameters.declared]
         slot["low"], slot["high"] = tuple(r.low for r in ranges), tuple(r.high for r in ranges)
         return slot
 
-    def _add_goal(self, goal: Goal, kind: AgentType) -> tuple[GoalMode, int]:
+    def _add_goal(self, goal: Goal, member: Member) -> tuple[GoalMode, int]:
         """Also returns how many targets there are to draw from."""
         then = THEN_STOP if goal.stop else THEN_MAP
         if not goal.is_authored:
             return GoalMode.MAP if goal.kind == GoalKind.MAP else GoalMode.NONE, 0
         if goal.kind == GoalKind.REGION:
-            points = self._points_of(goal.region, kind)
+            points = self._points_of(goal.region, member.type)
             for point in points:
-                self._add_target(point, kind, then)
+                self._add_target(point, member, then)
             return GoalMode.AUTHORED if len(points) else GoalMode.MAP, len(points)
         for k, point in enumerate(self.map.frame.into(np.array(goal.points)), 1):
             if k < len(goal.points):
-                self._add_target(point, kind, self._targets.count + 1)
+                self._add_target(point, member, self._targets.count + 1)
             else:
-                self._add_target(point, kind, then, goal.heading_deg)
+                self._add_target(point, member, then, goal.heading_deg)
         return GoalMode.AUTHORED, 1
 
     def _points_of(self, name: str, kind: AgentType) -> np.ndarray:
@@ -283,11 +284,9 @@ class ScenarioBuilder:
         points = spawn_poses.region_poses(self.map, shapely.transform(area, self.map.frame.into), kind)["xy"]
         return np.asarray(np.random.default_rng(0).permutation(points)[:REGION_GOALS])
 
-    def _add_target(self, point: np.ndarray, kind: AgentType, then: int, heading_deg: float | None = None) -> None:
-        parks = heading_deg is not None and kind == AgentType.VEHICLE and self.settings.manoeuvres
-        costs, left_m = cost_to_go(self.map, point, kind, parks)
-        target = Target.zeros(1)
-        if parks and heading_deg is not None:
-            target["forward"] = direction(self.map.frame.side * np.radians(heading_deg))
-        target["xy"], target["costs"], target["offset_m"], target["then"] = point, self._costs.add(costs), left_m, then
+    def _add_target(self, point: np.ndarray, member: Member, then: int, heading_deg: float | None = None) -> None:
+        target, costs = target_at(self.map, point, member.type, heading_deg)
+        target["costs"], target["then"] = self._costs.add(costs), then
         self._targets.add(target)
+        if heading_deg is not None and (why := why_not_parked(self.map, point, costs)):
+            self.remarks.append(Remark(member.name, "goal", why))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shred_sim.engine.compile import graph
-from shred_sim.engine.compile.bays import REACH_M
+from shred_sim.engine.compile.bays import REACH_M, leads_into
 from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.engine.compile.spawn_poses import usable
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT
@@ -12,16 +12,17 @@ from shred_sim.scene.geometry import cross, dot
 from shred_sim.scene.model import AgentType
 
 MAX_OFFSET_M = 8.0  # a vehicle's or cyclist's goal further than this from every lane cannot be reached
-_AISLE_M = 4.0
+_AISLE_M, _IN_LANE_M = 4.0, 0.9
 _TIGHT_COST = 6.0  # per metre where a car barely fits
 
 
 def cost_to_go(
-    compiled_map: CompiledMap, goal: np.ndarray, kind: AgentType, parks: bool = False
+    compiled_map: CompiledMap, goal: np.ndarray, kind: AgentType, facing: np.ndarray | None = None
 ) -> tuple[np.ndarray, float]:
     """Centimetres from each node to the goal, and how far left of its lane the goal lies.
 
-    One who `parks` may come along either side of the aisle, and the route keeps to its lane.
+    One who parks there, `facing` a direction, may come along either side of the aisle if that leads in forwards, and
+    the route keeps to its lane.
     """
     nodes, open_to = compiled_map.nodes, usable(compiled_map, kind)
     start, end, metres = graph.steps(nodes)
@@ -32,14 +33,12 @@ def cost_to_go(
     else:
         lateral, ahead = cross(nodes["forward"], offset), dot(nodes["forward"], offset)
         miss = np.where(open_to, np.hypot(lateral, np.maximum(np.abs(ahead - 0.5) - 1.0, 0)), np.inf)
-        arrivals = np.flatnonzero(miss <= min(MAX_OFFSET_M, max(miss.min() + 0.1, 0.9)))
-        left_m = float(lateral[miss.argmin()]) if miss.min() > 0.9 else 0.0
-        if parks:
-            abreast = np.abs(ahead) < 0.6 * NODE_SPACING_M
-            arrivals, left_m = (
-                np.union1d(arrivals, np.flatnonzero(abreast & (miss < min(REACH_M, miss.min() + _AISLE_M)))),
-                0.0,
-            )
+        arrivals = np.flatnonzero(miss <= min(MAX_OFFSET_M, max(miss.min() + 0.1, _IN_LANE_M)))
+        left_m = float(lateral[miss.argmin()]) if miss.min() > _IN_LANE_M else 0.0
+        if facing is not None:
+            abreast = (np.abs(ahead) < 0.6 * NODE_SPACING_M) & (miss < min(REACH_M, miss.min() + _AISLE_M))
+            arrivals = np.union1d(arrivals, np.flatnonzero(abreast))
+            arrivals, left_m = arrivals[leads_into(nodes[arrivals], goal, facing, _IN_LANE_M)], 0.0
         last_leg = np.zeros(len(arrivals))
         for side in (LEFT, RIGHT):
             changing = np.flatnonzero(nodes["beside"][:, side] >= 0)

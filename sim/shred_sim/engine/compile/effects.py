@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from shred_sim.engine.compile.compiled_map import CompiledMap
+from shred_sim.engine.compile.graph import flagged
+from shred_sim.engine.map_tables import NodeFlag
 from shred_sim.engine.observations.layout import observed_parameters
 from shred_sim.engine.settings import SimSettings
 from shred_sim.rollouts import Remark
@@ -22,6 +26,14 @@ _DRIVEN_BY = {
     Controller.CONSTANT_VELOCITY: "constant-velocity",
 }
 _NEED_A_GOAL = ("speed_limit_mps", "speed_factor", "goal_distance_m", "centre_bias_m")
+_NEED_MAP_GOALS = ("parking_chance", "driveway_chance", "pause_chance")
+_BAYS, _DRIVEWAYS, _LINES = "parking bays", "driveways", "lights or stop signs"
+_OCCASIONS = {
+    "parking_chance": _BAYS,
+    "driveway_chance": _DRIVEWAYS,
+    "rule_breaking": _LINES,
+    "rolling_stop_mps": _LINES,
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,21 @@ class Circumstances:
     settings: SimSettings
     training: bool = False
     fastest_lane_mps: float = np.inf
+    missing: tuple[str, ...] = ()  # the occasions that the map does not offer
+
+    @classmethod
+    def on(cls, compiled_map: CompiledMap, settings: SimSettings, training: bool) -> Self:
+        nodes = compiled_map.nodes
+        offered = {_BAYS: flagged(nodes, NodeFlag.BAY), _DRIVEWAYS: nodes["driveway_m"], _LINES: nodes["control"] >= 0}
+        missing = tuple(occasion for occasion, where in offered.items() if not where.any())
+        return cls(settings, training, float(nodes["limit_mps"][~compiled_map.walking].max()), missing)
+
+
+def parks(resolved: ResolvedMember, settings: SimSettings) -> bool:
+    """Whether it heeds a goal's heading."""
+    return (
+        resolved.member.type == AgentType.VEHICLE and resolved.controller == Controller.POLICY and settings.manoeuvres
+    )
 
 
 def asks_start_speed(scenario: Scenario, member: Member, controller: Controller) -> bool:
@@ -90,12 +117,8 @@ def _idle_keys(scenario: Scenario, resolved: ResolvedMember, given: Circumstance
         yield "goal", f"its controller, {controller}, follows no route"
     if isinstance(member, Agent) and member.speed_mps and controller in (Controller.STILL, Controller.LOG):
         yield "speed_mps", f"its controller, {controller}, decides its speed"
-    if member.goal.heading_deg is not None and controller in FOLLOW_ROUTES:
-        parks = member.type == AgentType.VEHICLE and controller == Controller.POLICY and given.settings.manoeuvres
-        yield (
-            "heading_deg",
-            "" if parks else "only a vehicle parks, driven by a policy that was trained with manoeuvres",
-        )
+    if member.goal.heading_deg is not None and controller in FOLLOW_ROUTES and not parks(resolved, given.settings):
+        yield "heading_deg", "only a vehicle parks, driven by a policy that was trained with manoeuvres"
     if member.style != Style.NORMAL:
         whys = [_why_idle(name, scenario, resolved, given) for name in style_ranges(member.style, member.type)]
         yield "style", (whys or ["an obstacle has none"])[0] * all(whys)
@@ -130,8 +153,15 @@ def _why_idle(name: str, scenario: Scenario, resolved: ResolvedMember, given: Ci
         return f"this policy was trained without {parameter.needs}"
     if name == "company_chance" and isinstance(member, Agent | Region | Flow):
         return "only the pedestrians of the map's traffic pair up"
-    if name == "goal_distance_m" and (member.goal.stop or member.goal.kind == GoalKind.NONE):
+    asked = resolved.ranges[name].high > 0  # to rule out what cannot happen anyway needs no remark
+    if (
+        asked
+        and name in ("goal_distance_m", *_NEED_MAP_GOALS)
+        and (member.goal.stop or member.goal.kind == GoalKind.NONE)
+    ):
         return "it takes no map goals"
+    if asked and _OCCASIONS.get(name) in given.missing:
+        return f"the map has no {_OCCASIONS[name]}"
     routeless = member.goal.kind == GoalKind.NONE and controller != Controller.EXTERNAL
     if routeless and (name in _NEED_A_GOAL or controller == Controller.IDM):
         return "its goal is none"
