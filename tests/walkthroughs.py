@@ -93,6 +93,8 @@ def author_a_school_crossing(path):
         for wanted in (True, False):
             w.click("Keep populated")
             assert s.editing.scenario.keep_populated == wanted
+        w.click("Occlusion")
+        assert s.editing.scenario.occlusion
 
         w.key("ctrl+s")
         saved = s.editing.scenario

@@ -9,7 +9,7 @@ from PIL import Image
 from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
-from shred_sim.scene.geometry import box_corners, polygons_of, rings_of, runs_of
+from shred_sim.scene.geometry import box_corners, direction, polygons_of, rings_of, runs_of
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
 from shred_studio.render import legend
@@ -251,6 +251,13 @@ def _draw_goals(canvas: Canvas, p: Picture, scenario: Scenario, theme: Theme) ->
             canvas.lines([p.view.to_pixels(route)], theme.of(r.type[agent]), 1.4 * size, 0.6)
     for member in scenario.members:
         colour = ALERT if member.name in lost else theme.of(member.type)
+        if member.goal.heading_deg is not None:
+            ahead = direction(np.radians(-member.goal.heading_deg))  # a picture's y runs downwards
+            nose = p.view.to_pixels(np.array(member.goal.points[-1])) + 16 * size * ahead
+            barbs = nose - 6 * size * direction(np.radians(np.array([35, -35]) - member.goal.heading_deg))
+            canvas.lines(
+                [np.array([nose - 9 * size * ahead, nose]), np.array([barbs[0], nose, barbs[1]])], colour, 1.6 * size
+            )
         for point in p.view.to_pixels(np.array(member.goal.points).reshape(-1, 2)):
             canvas.polygons([disc(point, 7.5 * size)], theme.ground, 0.7, colour)
             canvas.polygons([disc(point, 4.0 * size, 4 if member.goal.stop else 16)], colour)

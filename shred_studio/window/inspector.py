@@ -121,6 +121,12 @@ class Inspector:
             lambda wanted: self._set("Change keep populated", keep_populated=wanted),
             "Vehicles and cyclists enter at the map's entries as others leave.",
         )
+        ui.check(
+            "Occlusion",
+            scenario.occlusion,
+            lambda wanted: self._set("Change occlusion", occlusion=wanted),
+            "The policy and planners see only those in their line of sight.",
+        )
         ui.numbers(
             "Seed",
             (scenario.seed,),

@@ -121,9 +121,8 @@ def _build_row(
         "double-click to type."
     )
     with ui.row(label, tip, "bright" if changed else "text", 122):
-        ui.fields(
-            p.name, (values.low, values.high), change, f"%.3g{unit}", max(trained.high, -trained.low, 0.01) / 200, 162
-        )
+        step = max(trained.high, -trained.low, 0.01 if p.group == "rewards" else 1.0) / 200
+        ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", step, 162)
         if changed:
             ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
     problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
@@ -143,5 +142,9 @@ def _remark_owner(owner: Owner) -> str | AgentType:
 
 
 def _practised(p: Parameter, trained: Range) -> Range:
-    """A vehicle's limit is a cap on top of its lane's, so every lower one has been practised too."""
+    """A vehicle's limit is a cap on top of its lane's, so every lower one has been practised too. A chance says
+    only how often something comes about.
+    """
+    if p.name.endswith("_chance") and trained.high > 0:
+        return Range(*p.bounds)
     return Range(3.0, trained.high) if p.name == "speed_limit_mps" and trained.low > 20 else trained
