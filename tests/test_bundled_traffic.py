@@ -15,7 +15,13 @@ def figures(setup):
 @pytest.mark.parametrize(
     ("setup", "name", "least", "most"),
     [
-        ("motorway", "free_speed", 0.85, 1.15),
+        ("motorway", "free_speed", 0.9, 1.15),
+        ("motorway", "overtakes", 0.8, 1),
+        ("following", "time_gap_short", 0.6, 1.2),
+        ("following", "time_gap_long", 2.3, 2.9),
+        ("parking", "backs_out", 0.8, 1),
+        ("parking", "parks", 0.8, 1),
+        ("parking", "pulls_out", 0.8, 1),
         ("queue", "saturation_headway", 1.4, 2.7),
         ("yellow", "red_after_yellow", 0, 0.08),
         ("red", "red_run_lawful", 0, 0.1),

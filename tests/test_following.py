@@ -157,3 +157,16 @@ def test_staying_behind_costs_by_what_the_lane_beside_would_gain():
     bench = Bench(ROAD, car(-100, OUTER, 7), steady(-100 + 4 + 2 + 7, OUTER, 7))
     bench.step(times=10)
     assert bench.per_weight("overtaking") == pytest.approx(-(10 - 7) / (0.4 * 10), abs=0.01)
+
+
+def test_creeping_on_in_a_queue_costs_as_much_as_a_metre_a_second_too_fast():
+    bench = Bench(ROAD, car(-100, OUTER, 0.2), car(-94.5, OUTER, 0))
+    bench.step(times=10)
+    assert bench.per_weight("speeding") == pytest.approx(-(0.2 + 1) / 20, abs=1e-3)
+
+
+@pytest.mark.parametrize(("speed", "charged"), [(0.5, True), (5, False)])
+def test_at_a_crawl_turned_wheels_cost_before_the_car_has_left_its_route(speed, charged):
+    bench = Bench(ROAD, car(-100, OUTER, speed))
+    bench.step((0, 4), times=3)
+    assert abs(bench.state()["navigation"]["offset"]) < 0.05 and (bench.per_weight("route") < -0.05) == charged

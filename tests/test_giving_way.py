@@ -189,3 +189,19 @@ def test_of_two_conflicts_with_one_car_the_first_counts():
     scene = Scene("weaving", replace(road, priorities=((0, 2), (0, 4)), driving_side=1))
     bench = Bench(scene, agent(-30, -10, 90, ranges={"accepted_gap_s": 1}), major(-60, 10))
     assert junction(bench, "wait_gap") == pytest.approx(6 - 0.5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("y", "x", "in_the_way"),
+    [(-2.6, -20, True), (-2.6, -5, True), (-3.6, -20, False)],
+    ids=["from afar", "too late to stop before", "clear of its way"],
+)
+def test_a_car_with_priority_waits_for_one_that_stands_bodily_in_its_way(y, x, in_the_way):
+    bench = Bench(PRIORITY, major(x, 5), minor(y))
+    bench.step()
+    bumper_to_side_m = -1 - (x + 0.5 + 2)
+    if not in_the_way:
+        assert junction(bench, "clear_m") == FAR
+    else:
+        assert bumper_to_side_m - 1.2 < junction(bench, "clear_m") < bumper_to_side_m
+        assert junction(bench, "wait_gap") <= junction(bench, "clear_m") - 0.5

@@ -97,3 +97,11 @@ def test_a_released_policys_pedestrians_see_no_light():
     assert bench.state()["navigation"]["light"] == Light.UNKNOWN and not halts(bench)
     bench.step(times=145)
     assert bench.rollouts.position[0, 0, -1, 1] > 3.5 and count(bench, Event.RED_LIGHT) == 0
+
+
+@pytest.mark.parametrize(("jerk", "charged"), [(0, True), (-15, False)])
+def test_not_braking_for_a_line_costs_before_the_allowed_speed_is_exceeded(jerk, charged):
+    bench = Bench(AT_RED, car(-24, 8))  # 2 m/s² would do from 16 m, and there are 21
+    bench.step((jerk, 0))
+    bench.step()
+    assert (bench.earned("speeding") < 0) == charged
