@@ -36,7 +36,7 @@ STRAIGHT_APPEAL, BIKE_LANE_APPEAL, CROSSWALK_APPEAL, U_TURN_APPEAL = 1.5, 3.0, 5
 _APPEAL_PER_MPS, _TOO_FAST_APPEAL, _TURNING_MPS, _TURN_BRAKING_MPS2 = 0.6, 5.0, 7.0, 1.5
 _USUAL_SHARE, _START_TELLS_M, _TREND_S = 0.8, 120.0, 3.0
 _U_TURN_COS = -0.5
-_MISFIT_SCORE_PER_M, _SWINGING_SCORE = -1000.0, -3.0
+_MISFIT_SCORE_PER_M, _OVERSWING_SCORE_PER_M = -1000.0, -12.0
 _BEND_NODES, _WIDEST_SWING_M = 4, 2.0  # from the lane's centre
 
 SIDEWAYS_MPS = 1.8  # a route that cuts across lanes to an authored goal asks for no more than this
@@ -111,14 +111,14 @@ def _appeal(agent: Static, node: Static, option: Static, straight_appeal: float)
 
 
 @ti.func
-def _swings_wide(s: Static, agent: Static, first: int) -> Flag:
-    """Whether a lorry's front would sweep the next lane in the bend that begins at a node."""
+def _overswing_m(s: Static, agent: Static, first: int) -> float:
+    """How far a lorry's front would sweep into the next lane in the bend that begins at a node."""
     half, bend_mps, number = 0.5 * agent.body.size, NO_LIMIT_MPS, first
     for _ in range(_BEND_NODES):
         bend_mps = ti.min(bend_mps, s.nodes[number].bend_mps)
         number = ti.select(s.nodes[number].successors[0] >= 0, s.nodes[number].successors[0], number)
     radius_m = bend_mps * bend_mps / BEND_ACCEL_MPS2
-    return vec2(radius_m + half.y, half.x).norm() - radius_m > _WIDEST_SWING_M
+    return ti.max(vec2(radius_m + half.y, half.x).norm() - radius_m - _WIDEST_SWING_M, 0.0)
 
 
 @ti.func
@@ -144,7 +144,7 @@ def _branch(s: Static, world: Static, agent: Static, node: Static, key: int, at_
                     agent, node, option, ti.select(k == 0, _straight_appeal(s, agent, node, at_s), 1.0)
                 )
             if target < 0 and kind == VEHICLE and has_traffic_sense(s, agent):
-                score += ti.select(_swings_wide(s, agent, node.successors[k]), _SWINGING_SCORE, 0.0)
+                score += _OVERSWING_SCORE_PER_M * _overswing_m(s, agent, node.successors[k])
         if score > best and open_to(agent, option):
             chosen, best = node.successors[k], score
     return chosen

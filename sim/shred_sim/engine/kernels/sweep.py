@@ -12,8 +12,8 @@ from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR, MOST_NEIGHBOURS
 
 _NEAR_JUNCTION_M, _REACH_M, _STEP_M = 25.0, 30.0, 1.0
-_UP_AGAINST_M = 2.5
-_SLOW_MPS, _FORESIGHT_S, _SAME_WAY_COS = 4.0, 2.5, 0.7
+_UP_AGAINST_M, _SLOW_MPS, _SAME_WAY_COS = 2.5, 4.0, 0.7
+_FORESIGHT_S, _WALKER_FORESIGHT_S = 2.5, 1.0
 _MARGIN_M, _EASING_M = 0.12, 6.0  # round its box, and over which it is taken to get back onto its route
 
 
@@ -37,7 +37,8 @@ def _own_pose(s: Static, agent: Static, metres: float):
 def _its_pose(other: Static, seconds: float):
     """On its present arc, and no further than where it is to wait."""
     own = other.kinematics
-    metres = ti.min(own.speed * ti.min(seconds, _FORESIGHT_S), ti.max(other.navigation.last_wait_gap, 0.0) + SHORT_M)
+    foresight_s = ti.select(other.body.type == PEDESTRIAN, _WALKER_FORESIGHT_S, _FORESIGHT_S)
+    metres = ti.min(own.speed * ti.min(seconds, foresight_s), ti.max(other.navigation.last_wait_gap, 0.0) + SHORT_M)
     turn = metres * own.lateral_accel / ti.max(own.speed * own.speed, 0.01)
     return own.xy + metres * from_frame(direction(0.5 * turn), own.forward), from_frame(direction(turn), own.forward)
 
@@ -70,7 +71,7 @@ def heed_bodies(s: Static, agent: Static) -> None:
                 place = to_frame(other.kinematics.xy - own.xy, own.forward)
                 if other.life.grid_place >= 0 and ti.abs(other.kinematics.speed) < _SLOW_MPS and place.x > 0.0:
                     in_file = other.kinematics.forward.dot(_own_pose(s, agent, place.norm())[1]) > _SAME_WAY_COS
-                    if not (in_file or s.grid[other.life.grid_place].inert or other.body.type == PEDESTRIAN):
+                    if not (in_file or s.grid[other.life.grid_place].inert):
                         clear_m = ti.min(clear_m, _clear_m(s, agent, other))
     junction.clear_m = clear_m
     if clear_m < FAR and not (clear_m < _UP_AGAINST_M and agent.conduct.stalled_s > STUCK_S):
