@@ -218,7 +218,7 @@ def road_incursion(agent: Any, step: Any, weight: Number) -> Number:
     return -weight * DT_S * flag(step.on_roadway) * (1.0 - excused)
 
 
-@term(weight("route_weight", "/s", ((0.04, 0.08), (0.012, 0.03), (0.04, 0.08)), "Cost of being off the route's line."))
+@term(weight("route_weight", "/s", ((0.04, 0.08), (0.04, 0.08), (0.04, 0.08)), "Cost of being off the route's line."))
 def route(agent: Any, step: Any, weight: Number) -> Number:
     """Between the route and the line on which it passes an obstacle is free. In or out of a bay, and at a walking pace,
     it counts where a vehicle is steering for: that shows at once, and its place only when it is too late.

@@ -69,7 +69,7 @@ PARAMETERS = {p.name: p for p in (
     Parameter("pause_chance", "goals", "", (0, 1), 0, 0.07, 0,
               "Chance, at each map goal, that it stops for 1 to 15 s. A pedestrian does so only off the road.",
               trained=_trained((0, 0.08), None, (0, 0.1)), needs="manoeuvres"),
-    Parameter("company_chance", "goals", "", (0, 1), 0, 0.45, 0,
+    Parameter("company_chance", "goals", "", (0, 1), 0, 0.7, 0,
               "Chance that two of a map's pedestrians start side by side, with one route and pace.", _POLICY, WALKERS,
               needs="manoeuvres"),
     *(weight for term in TERMS.values() for weight in term.weights),
