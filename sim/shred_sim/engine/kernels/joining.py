@@ -3,7 +3,6 @@
 from shred_sim.engine.kernels.common import Flag, Static, clamp, to_frame
 from shred_sim.engine.kernels.way_in import PURSUIT_M, RADIUS_PER_LENGTH, STRAIGHT_IN_PER_LENGTH, steered_curvature
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import MOST_NEIGHBOURS, Manoeuvre
 from shred_sim.scene.model import DT_S
 
@@ -27,14 +26,12 @@ def _plan_backing(agent: Static) -> None:
 def _room_lacking_m(s: Static, agent: Static) -> float:
     """To turn out past an obstacle straight ahead, as last seen. It fades as the agent points past it."""
     lacking, own = 0.0, agent.kinematics
-    for n in range(MOST_NEIGHBOURS):
-        if agent.perception.neighbours[n] >= 0:
-            other = s.agents[agent.perception.neighbours[n]]
-            place, reach = (
-                to_frame(other.kinematics.xy - own.xy, own.forward),
-                0.5 * (agent.body.size + other.body.size),
-            )
-            if place.x > reach.x and other.goal.mode == GoalMode.NONE:
+    for n in range(ti.select(agent.life.age > 0, MOST_NEIGHBOURS, 0)):
+        other = s.agents[ti.max(agent.perception.neighbours[n], 0)]
+        if agent.perception.neighbours[n] >= 0 and other.life.grid_place >= 0:
+            entry = s.grid[other.life.grid_place]
+            place, reach = to_frame(entry.xy - own.xy, own.forward), 0.5 * (agent.body.size + other.body.size)
+            if place.x > reach.x and entry.inert:
                 in_line = clamp(2.0 * (1.0 - ti.abs(place.y) / reach.y), 0.0, 1.0)
                 lacking = ti.max(lacking, in_line * (agent.body.size.x - (place.x - reach.x)))
     return lacking

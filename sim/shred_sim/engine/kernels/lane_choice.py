@@ -20,7 +20,7 @@ _COURTEOUS_GAP_S, _COURTEOUS_MPS2 = 0.6, 2.0
 @ti.func
 def _is_open(s: Static, world: Static, agent: Static, beside: int) -> Flag:
     target, is_open = agent.goal.target, False
-    if beside >= 0 and agent.route.manoeuvre == Manoeuvre.NONE:
+    if beside >= 0 and agent.route.manoeuvre == Manoeuvre.NONE and agent.route.turn_off_s == 0.0:
         is_open = open_to(agent, s.nodes[beside]) and not wants_pose(agent)
         if target >= 0:
             detour_cm = cost_to_go(s, world, target, beside) - cost_to_go(s, world, target, agent.navigation.node)

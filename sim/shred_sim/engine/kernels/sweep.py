@@ -47,8 +47,8 @@ def _its_pose(other: Static, seconds: float):
 def _clear_m(s: Static, agent: Static, other: Static) -> float:
     """How far it can go before it touches the other; FAR if it gets by."""
     half, its_half, clear_m = 0.5 * agent.body.size + _MARGIN_M, 0.5 * other.body.size, FAR
-    metres = _STEP_M
-    while metres < _REACH_M and clear_m == FAR:
+    metres, route_m = _STEP_M, route_point(s, agent, agent.route.head).at_s - agent.navigation.at_s
+    while metres < ti.min(route_m, _REACH_M) and clear_m == FAR:
         p, forward = _own_pose(s, agent, metres)
         its_p, its_forward = _its_pose(other, travel(agent, metres)[0])
         gap = box_gap(to_frame(its_p - p, forward), to_frame(its_forward, forward), half, its_half)
