@@ -79,7 +79,7 @@ def saved(path, settings):
 def test_a_policy_file_names_its_features_actions_and_every_range(tmp_path):
     with safe_open(saved(tmp_path / "p.safetensors", SimSettings()), "numpy") as file:
         stored = json.loads(file.metadata()[METADATA_KEY])["sim"]
-    assert stored["features"]["ego"][0] == "speed" and len(stored["features"]["others"]) == 31
+    assert stored["features"]["ego"][0] == "speed" and len(stored["features"]["others"]) == 32
     assert stored["actions"]["vehicle"]["lateral"] == [-4, -1, 0, 1, 4]
     assert all(list(ranges) == list(PARAMETERS) for ranges in stored["ranges"].values()) and len(stored["ranges"]) == 3
 

@@ -220,9 +220,12 @@ def test_companions_start_side_by_side_with_one_pace_and_one_goal():
     assert (np.linalg.norm(other["goal"]["xy"] - one["goal"]["xy"], axis=1) < 3.5).mean() > 0.8
 
 
-@pytest.mark.parametrize(("chance", "settings"), [(0, None), (1, WITHOUT)])
-def test_otherwise_everybody_walks_alone(chance, settings):
-    life = strollers(chance, settings)["life"]
+def test_who_starts_in_company_does_not_depend_on_the_policy():
+    assert np.array_equal(*(strollers(0.7, settings)["kinematics"]["xy"] for settings in (None, WITHOUT)))
+
+
+def test_otherwise_everybody_walks_alone():
+    life = strollers(0)["life"]
     assert not life["follows_partner"].any() and len(np.unique(life["party_key"])) == life.size
 
 

@@ -79,6 +79,7 @@ ranges:
     braking_mps2: [5, 5]
   pedestrian:
     speed_limit_mps: [1.0, 1.8]
+    company_chance: [0, 0]
     speed_factor: [1, 1]
     start_speed_mps: [0, 1.5]
     throttle: [1, 1]

@@ -40,6 +40,7 @@ sim:
     pedestrian:
       speed_limit_mps: [1.5, 2.5]
       steering: [1, 1]
+      company_chance: [0, 0]
       goal_weight: [1, 1]
       collision_weight: [0.5, 2]
       red_light_weight: [0, 0]

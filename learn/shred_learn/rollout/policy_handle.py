@@ -23,6 +23,7 @@ from shred_sim.scenario.model import Controller
 from shred_sim.scene.model import ROAD_USERS
 
 _START_RANGES = (
+    "company_chance",
     *("speed_limit_mps", "start_speed_mps", "top_speed"),
     *("length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m"),
 )

@@ -10,6 +10,8 @@ from shred_sim.engine.state import ActionInput, KernelConfig, ParameterScaling
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.model import ROAD_USERS
 
+_OF_START = ("start_speed_mps", "company_chance")
+
 
 def kernel_config(settings: SimSettings, training: TrainingRandomization | None, **sizes: int) -> np.ndarray:
     """A setting fills the column of its name. What only training sets is otherwise 0."""
@@ -20,7 +22,7 @@ def kernel_config(settings: SimSettings, training: TrainingRandomization | None,
     config["training"], config["penalty_scale"] = training is not None, 1.0
     config["perceives"] = settings.observation == "laptop" or settings.shaping
     config["parameter_streams"] = [identity_of("parameter", name) for name in PARAMETERS]
-    config["parameter_of_start"] = [p.group == "size" or p.name == "start_speed_mps" for p in PARAMETERS.values()]
+    config["parameter_of_start"] = [p.group == "size" or p.name in _OF_START for p in PARAMETERS.values()]
     return config
 
 

@@ -70,8 +70,7 @@ PARAMETERS = {p.name: p for p in (
               "Chance, at each map goal, that it stops for 1 to 15 s. A pedestrian does so only off the road.",
               trained=_trained((0, 0.08), None, (0, 0.1)), needs="manoeuvres"),
     Parameter("company_chance", "goals", "", (0, 1), 0, 0.7, 0,
-              "Chance that two of a map's pedestrians start side by side, with one route and pace.", _POLICY, WALKERS,
-              needs="manoeuvres"),
+              "Chance that two of a map's pedestrians start side by side, with one route and pace.", _PACED, WALKERS),
     *(weight for term in TERMS.values() for weight in term.weights),
     Parameter("caution", "scripted", "", (0, 1), 1, 1, 1,
               "Chance, each step, that an IDM agent reacts to where others will be in 3 s and not only "

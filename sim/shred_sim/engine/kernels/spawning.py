@@ -21,7 +21,6 @@ from shred_sim.engine.kernels.common import (
     flag,
     from_frame,
     has,
-    manoeuvres,
     mix,
     set_motion,
     trait,
@@ -77,7 +76,7 @@ def _manner(s: Static, agent: Static, slot: Static, key: int) -> int:
     manner, kind = _TIDY, agent.body.type
     if slot.placing == Placing.MAP:
         sociability = ti.select(kind == OTHER, _CLUSTERING, flag(slot.obstacle or kind == PEDESTRIAN))
-        pairs = kind == PEDESTRIAN and manoeuvres(s, agent) and slot.rank % 2 == 1
+        pairs = kind == PEDESTRIAN and not slot.obstacle and slot.rank % 2 == 1
         if pairs and uniform(key, Stream.PARTNER) < agent.parameters.company_chance:
             manner = ti.select(s.agents[index_of(agent) - 1].life.present, _PARTNER, _TIDY)
         elif slot.rank > 0 and uniform(key, Stream.COMPANION) < s.config.companion_share * sociability:
