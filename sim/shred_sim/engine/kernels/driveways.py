@@ -88,7 +88,10 @@ def beyond_driveway_m(s: Static, agent: Static, p: vec2) -> float:
 
 @ti.func
 def in_driveway(s: Static, agent: Static) -> Flag:
-    return beyond_driveway_m(s, agent, agent.kinematics.xy) < -0.5 * agent.body.size.y
+    """Its front crosses the kerb before its centre has begun the turn."""
+    own, half = agent.kinematics, 0.5 * agent.body.size
+    front = own.xy + half.x * own.forward
+    return ti.min(beyond_driveway_m(s, agent, own.xy), beyond_driveway_m(s, agent, front)) < -half.y
 
 
 @ti.func
