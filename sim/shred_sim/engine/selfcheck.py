@@ -13,7 +13,7 @@ from shred_sim.scene.model import AgentType
 
 Trace = dict[str, np.ndarray]
 TOLERANCE, LEAST_AGREEMENT = 2e-3, 0.97  # rounding can tip a spawn or a choice of neighbour, so a few rows may differ
-_WORLDS, _STEPS, _TRAFFIC = 8, 20, (10, 6, 2)  # lavapipe does not finish spawning a fuller world, or a stream
+_WORLDS, _STEPS, _TRAFFIC = 8, 20, (10, 6, 2)  # lavapipe does not finish spawning more agents or obstacles
 _GENTLE_ACTIONS = (15, 30)
 
 
@@ -27,7 +27,7 @@ def _scenarios(ref: SceneRef) -> list[Scenario]:
 
 def trace() -> Trace:
     """States, rewards and observations, one row an agent, on the running back end."""
-    ref, training = SceneRef("builtin:crossroads"), TrainingRandomization(stream_share=0)
+    ref, training = SceneRef("builtin:crossroads"), TrainingRandomization(episode_spread=1, parked=3, in_bays=3)
     scene = read_scene(ref)
     compiled_map, found = compile_map(scene), Trace()
     for settings in (SimSettings(observation="laptop"), SimSettings(observation="paper")):
