@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from builders import Bench, agent, line, mirrored, straight_road
+from builders import Bench, agent, mirrored, straight_road
 from shred_sim.engine.agent_types import STEER_CAP_RAD, WHEELBASE_SHARE
 from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.settings import SimSettings
@@ -12,8 +12,7 @@ from shred_sim.events import Event
 from shred_sim.scenario.model import Goal
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import AgentType, Light, ParkingBay, Scene, Signal
-from test_right_of_way import network
+from shred_sim.scene.model import AgentType, Light, ParkingBay, Signal
 
 ROAD, OUTER, WALKER = straight_road(), -5.25, AgentType.PEDESTRIAN
 WITHOUT = SimSettings(manoeuvres=False)
@@ -234,17 +233,3 @@ def test_a_car_that_stands_beyond_a_lanes_end_has_not_left_by_it(x, y, heading_d
     bench = Bench(ROAD, agent(x, y, heading_deg))
     bench.step(times=3)
     assert bench.rollouts.valid.all() and first_step_with(bench, Event.EXIT) is None
-
-
-def test_a_lorry_shuns_a_turn_in_which_its_front_would_sweep_the_next_lane():
-    arc = np.linspace(0, np.pi / 2, 21)
-    turn = np.column_stack([6 * np.sin(arc), 6 * np.cos(arc) - 6, 0 * arc])
-    lanes = {"in": line((-100, 0), (0, 0)), "on": line((0, 0), (100, 0)), "turn": turn, "out": line((6, -6), (6, -100))}
-    scene = Scene("fork", network(lanes, {"in": ["on", "turn"], "turn": ["out"]}))
-
-    def share_turning(length_m):
-        bench = Bench(scene, agent(-30, 0, 0, 3, ranges={"length_m": length_m}), worlds=64)
-        ends = bench.env.routes.read()[np.arange(64), 0, bench.env.agents.read()["route"]["head"][:, 0] % ROUTE_POINTS]
-        return np.mean(bench.env.scenarios[0].map.frame.out_of(ends["xy"])[:, 1] < -10)
-
-    assert share_turning(8.5) < 0.3 * share_turning(4.5)

@@ -61,8 +61,10 @@ def tailgating(r):
     return (gap < 1.5 * speed)[(speed > 2) & (gap < 40)].mean()
 
 
-@BARELY_HEEDED
-@pytest.mark.parametrize(("weight", "low", "high"), [("collision_weight", 4, 10), ("headway_weight", 0.2, 0.8)])
+@pytest.mark.parametrize(
+    ("weight", "low", "high"),
+    [("collision_weight", 4, 10), pytest.param("headway_weight", 0.2, 0.8, marks=BARELY_HEEDED)],
+)
 def test_a_higher_collision_or_headway_weight_keeps_more_distance(weight, low, high):
     bold, wary = (tailgating(played(AgentType.VEHICLE, 48, **{weight: value})) for value in (low, high))
     assert wary < 0.9 * bold

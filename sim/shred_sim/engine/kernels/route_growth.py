@@ -13,12 +13,11 @@ from shred_sim.engine.kernels.common import (
     manoeuvres,
     mix,
     uniform,
-    vec2,
 )
 from shred_sim.engine.kernels.driveways import extend_into_driveway, turns_off
 from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, cost_to_go, open_to, route_key, route_point, set_route_point
 from shred_sim.engine.kernels.rules import from_node
-from shred_sim.engine.map_tables import BEND_ACCEL_MPS2, NODE_SPACING_M, RIGHT, SUCCESSORS, NodeFlag
+from shred_sim.engine.map_tables import NODE_SPACING_M, RIGHT, SUCCESSORS, NodeFlag
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import LANE_CHANGE_COST_M, OFF_PATH_COST, THEN_STOP, Driver, GoalMode, Placing
 from shred_sim.engine.state import Growth
@@ -36,8 +35,7 @@ STRAIGHT_APPEAL, BIKE_LANE_APPEAL, CROSSWALK_APPEAL, U_TURN_APPEAL = 1.5, 3.0, 5
 _APPEAL_PER_MPS, _TOO_FAST_APPEAL, _TURNING_MPS, _TURN_BRAKING_MPS2 = 0.6, 5.0, 7.0, 1.5
 _USUAL_SHARE, _START_TELLS_M, _TREND_S = 0.8, 120.0, 3.0
 _U_TURN_COS = -0.5
-_MISFIT_SCORE_PER_M, _OVERSWING_SCORE_PER_M = -1000.0, -40.0
-_BEND_NODES, _WIDEST_SWING_M = 4, 2.0  # from the lane's centre
+_MISFIT_SCORE_PER_M = -1000.0
 
 SIDEWAYS_MPS = 1.8  # a route that cuts across lanes to an authored goal asks for no more than this
 _KERB_GAP_M, _MOST_KERBWARD_M = 1.0, 0.9  # how a cyclist keeps to the side of a traffic lane
@@ -111,17 +109,6 @@ def _appeal(agent: Static, node: Static, option: Static, straight_appeal: float)
 
 
 @ti.func
-def _overswing_m(s: Static, agent: Static, first: int) -> float:
-    """How far a lorry's front would sweep into the next lane in the bend that begins at a node."""
-    half, bend_mps, number = 0.5 * agent.body.size, NO_LIMIT_MPS, first
-    for _ in range(_BEND_NODES):
-        bend_mps = ti.min(bend_mps, s.nodes[number].bend_mps)
-        number = ti.select(s.nodes[number].successors[0] >= 0, s.nodes[number].successors[0], number)
-    radius_m = bend_mps * bend_mps / BEND_ACCEL_MPS2
-    return ti.max(vec2(radius_m + half.y, half.x).norm() - radius_m - _WIDEST_SWING_M, 0.0)
-
-
-@ti.func
 def _branch(s: Static, world: Static, agent: Static, node: Static, key: int, at_s: float) -> int:
     """The successor to take, or -1. The best score wins; log(u) / weight makes that a weighted draw."""
     kind, target = agent.body.type, agent.route.head_target
@@ -143,8 +130,6 @@ def _branch(s: Static, world: Static, agent: Static, node: Static, key: int, at_
                 score += ti.log(uniform(key, _BRANCH_DRAWS + k) + 1e-7) / _appeal(
                     agent, node, option, ti.select(k == 0, _straight_appeal(s, agent, node, at_s), 1.0)
                 )
-            if target < 0 and kind == VEHICLE and has_traffic_sense(s, agent):
-                score += _OVERSWING_SCORE_PER_M * _overswing_m(s, agent, node.successors[k])
         if score > best and open_to(agent, option):
             chosen, best = node.successors[k], score
     return chosen
