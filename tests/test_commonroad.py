@@ -74,9 +74,10 @@ def test_a_static_car_stays_on_its_lane_while_a_standing_one_drives_off(xml, edi
     xml.obstacle(CAR.format(""), (30, 0, 0, 0, 5.0))
     xml.obstacle(CAR.format(""), (80, 0), [(80, 0, step) for step in range(1, 12)])
     scene = xml.read()
-    rollouts = fan_out(Scenario(map=SceneRef(str(xml.path)), agents=edit), rollouts=1, seconds=4, scene=scene)
-    static, standing = rollouts.position[0, :, :, 0]
-    assert static == pytest.approx(40 if edit else 30, abs=1e-3) and standing[-1] > 82
+    rollouts = fan_out(Scenario(map=SceneRef(str(xml.path)), agents=edit), rollouts=32, seconds=4, scene=scene)
+    static, standing = rollouts.position[..., 0].swapaxes(0, 1)
+    assert static == pytest.approx(40 if edit else 30, abs=1e-3)
+    assert (standing[:, -1] > 82).mean() > 0.3  # in about half of the rollouts, it first waits
 
 
 def test_a_repeated_state_is_skipped(xml):

@@ -215,7 +215,7 @@ def test_companions_start_side_by_side_with_one_pace_and_one_goal():
     assert np.array_equal(one["parameters"]["speed_limit_mps"], other["parameters"]["speed_limit_mps"])
     offset = other["kinematics"]["xy"] - one["kinematics"]["xy"]
     assert np.abs((offset * one["kinematics"]["forward"]).sum(axis=1)).max() < 1e-3
-    assert 0.6 < np.linalg.norm(offset, axis=1).min() <= np.linalg.norm(offset, axis=1).max() < 1.3
+    assert 0.95 <= np.linalg.norm(offset, axis=1).min() <= np.linalg.norm(offset, axis=1).max() <= 1.35
     assert (np.linalg.norm(other["goal"]["xy"] - one["goal"]["xy"], axis=1) < 3.5).mean() > 0.8
 
 
