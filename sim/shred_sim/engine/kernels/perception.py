@@ -2,7 +2,7 @@
 
 from shred_sim.engine.kernels.common import PEDESTRIAN, Static, clamp, extent, flag, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
-from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.routes import between_points
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT
 from shred_sim.engine.observations.laptop import PATH_POINTS
@@ -44,10 +44,7 @@ def path_ahead(s: Static, agent: Static):
         local = vec2(NODE_SPACING_M * points, 0.0)
         if agent.goal.mode != GoalMode.NONE:
             place = agent.navigation.cursor + agent.navigation.fraction + points
-            start = route_point(s, agent, ti.min(int(place), agent.route.head)).xy
-            end = route_point(s, agent, ti.min(int(place) + 1, agent.route.head)).xy
-            on_route = start + (place - int(place)) * (end - start)
-            local = to_frame(on_route - agent.kinematics.xy, agent.kinematics.forward)
+            local = to_frame(between_points(s, agent, place) - agent.kinematics.xy, agent.kinematics.forward)
         path[n, 0], path[n, 1] = local
     return path
 

@@ -55,6 +55,14 @@ def route_point(s: Any, agent: Any, k: Any) -> Any:
 
 
 @ti.func
+def between_points(s: Static, agent: Static, place: float) -> vec2:
+    """On the route, at a point's number and a fraction of the way to the next. Past its end, the end."""
+    start = route_point(s, agent, ti.min(int(place), agent.route.head)).xy
+    end = route_point(s, agent, ti.min(int(place) + 1, agent.route.head)).xy
+    return start + (place - int(place)) * (end - start)
+
+
+@ti.func
 def route_key(agent: Static) -> int:
     """Choices are keyed by their place on the route, not by time, so an agent that is held up still makes them."""
     return mix(mix(agent.life.party_key, Stream.ROUTE), agent.route.plans)

@@ -6,7 +6,7 @@ Right of way knows only where lanes meet. This follows the agent's own box along
 from shred_sim.engine.kernels.common import PEDESTRIAN, Static, box_gap, direction, from_frame, leftward, to_frame, vec2
 from shred_sim.engine.kernels.dynamics import STUCK_S
 from shred_sim.engine.kernels.priority import SHORT_M, is_committed, travel
-from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.routes import between_points, route_point
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR, MOST_NEIGHBOURS
@@ -20,8 +20,7 @@ _MARGIN_M, _EASING_M = 0.12, 6.0  # round its box, and over which it is taken to
 @ti.func
 def _on_route(s: Static, agent: Static, metres: float) -> vec2:
     place = ti.max(agent.navigation.cursor + agent.navigation.fraction + metres / NODE_SPACING_M, 0.0)
-    start = route_point(s, agent, ti.min(int(place), agent.route.head)).xy
-    return start + (place - int(place)) * (route_point(s, agent, ti.min(int(place) + 1, agent.route.head)).xy - start)
+    return between_points(s, agent, place)
 
 
 @ti.func
