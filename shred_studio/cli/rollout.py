@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from shred_sim.action_reports import report_lines
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError, unknown
 from shred_studio.cli import batches, options
@@ -124,7 +125,8 @@ def rollout(
         written = [file for path in paths[k] for file in write(painter, picture, path)]
         summary = f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
         authored = {flow.name for flow in scenarios[k].flows}
-        return "\n".join([summary, *(f"  {flow.name}: {flow}" for flow in result.flows if flow.name in authored)])
+        flows = [f"{flow.name}: {flow}" for flow in result.flows if flow.name in authored]
+        return "\n  ".join([summary, *flows, *report_lines(result.actions)])
 
     for line in batch.each(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
         options.out.print(line)

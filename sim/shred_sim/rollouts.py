@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from shred_sim.action_reports import ActionReport, action_arrays
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scene.model import AgentType
@@ -117,6 +118,7 @@ class Rollouts:
     scenario_yaml: str = ""
     placements: tuple[Placement, ...] = ()
     flows: tuple[FlowReport, ...] = ()
+    actions: tuple[ActionReport, ...] = ()
     remarks: tuple[Remark, ...] = ()
     routes: dict[int, np.ndarray] = field(
         default_factory=dict
@@ -181,6 +183,8 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
     arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
     if r.flows:
         arrays |= {f"flow_{name}": np.array([getattr(flow, name) for flow in r.flows]).T for name in _OF_FLOWS}
+    if r.actions:
+        arrays |= action_arrays(r.actions)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=0.1, scenario=r.scenario_yaml, **arrays)
 

@@ -15,7 +15,9 @@ from shapely import MultiPolygon
 
 from shred_sim.errors import InputError, unknown
 from shred_sim.scenario import forms
+from shred_sim.scenario.actions.model import ACTIONS, Action
 from shred_sim.scenario.areas import AREA
+from shred_sim.scenario.controllers import Controller
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import MAX_AGENTS, Point
 from shred_sim.scenario.goals import GOAL, Goal, GoalKind
@@ -40,15 +42,6 @@ class Start(StrEnum):
 class Goals(StrEnum):
     MAP = "map"
     LOG = "log"
-
-
-class Controller(StrEnum):
-    POLICY = "policy"
-    LOG = "log"
-    IDM = "idm"
-    STILL = "still"
-    EXTERNAL = "external"
-    CONSTANT_VELOCITY = "constant-velocity"
 
 
 FLOW_CONTROLLERS = (Controller.POLICY, Controller.IDM, Controller.CONSTANT_VELOCITY)
@@ -91,6 +84,7 @@ class Region(Member):
 
     count: tuple[int, int] = key(forms.COUNT, (1, 1), always=True)
     area: MultiPolygon = key(AREA, late=True)
+    actions: tuple[Action, ...] = key(ACTIONS, (), "Of each of its agents: in order, each once.", late=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -109,6 +103,7 @@ class Agent(Member):
     position: Point | None = key(forms.POINT, None)
     heading_deg: float | None = key(forms.NUMBER, None, "Anticlockwise from +x. By default along its lane or footway.")
     speed_mps: float | None = key(forms.NUMBER, None, "At the start.")
+    actions: tuple[Action, ...] = key(ACTIONS, (), "In order, each once.", late=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,6 +6,7 @@ from typing import Any
 
 from shred_sim.errors import InputError
 from shred_sim.files import read_limited
+from shred_sim.scenario.actions.references import check_names
 from shred_sim.scenario.document import MAX_FILE_MB, Value, load, word
 from shred_sim.scenario.keys import read_keys
 from shred_sim.scenario.model import Agent, Scenario, Start
@@ -25,6 +26,7 @@ def read_scenario(path: Path) -> Scenario:
 def parse_scenario(content: bytes, folder: Path) -> Scenario:
     """Paths in the document are relative to `folder`."""
     scenario, version = as_written(load(content), folder)
+    check_names(scenario)
     return _from_version_1(scenario) if version == 1 else scenario
 
 

@@ -4,6 +4,7 @@ import io
 import math
 import os
 from contextlib import suppress
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import VERSION, as_written, parse_scenario
 from shred_sim.scene.formats import files_of
 
-_ONE_LINE = ("goal", "traffic")
+_ONE_LINE = ("goal", "traffic", "actions")  # of a list: each entry
 _MOST_ON_A_LINE = 16  # numbers
 
 
@@ -76,7 +77,7 @@ def _styled(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
         node, flow = CommentedMap({name: _styled(item, name) for name, item in value.items()}), key in _ONE_LINE
     elif isinstance(value, list):
-        node, flow = CommentedSeq([_styled(item) for item in value]), _size(value) <= _MOST_ON_A_LINE
+        node, flow = CommentedSeq([_styled(item, key) for item in value]), _size(value) <= _MOST_ON_A_LINE
     else:
         return DoubleQuotedScalarString(value) if isinstance(value, str) and not value.isprintable() else value
     if flow:
@@ -103,8 +104,22 @@ def _patch(node: CommentedMap, old: Tree, new: Tree) -> None:
             _patch(node[key], old[name], value)
         elif name in ("regions", "agents", "flows") and name in old:
             _patch_members(node[key], old[name], value)
+        elif name == "actions" and len(node.get(key) or ()) == len(old.get(name, ())) > 0:
+            _patch_actions(node[key], old[name], value)
         else:
             node[key] = _styled(value, name)
+
+
+def _patch_actions(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None:
+    """Those that are as they were keep their lines."""
+    for change, first, end, new_first, new_end in reversed(
+        SequenceMatcher(None, list(map(repr, old)), list(map(repr, new))).get_opcodes()
+    ):
+        if change != "equal":
+            for place in reversed(range(first, end)):
+                del node[place]
+            for place, entry in enumerate(new[new_first:new_end], first):
+                node.insert(place, _styled(entry, "actions"))
 
 
 def _patch_members(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None:

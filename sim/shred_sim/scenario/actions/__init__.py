@@ -1,0 +1,1 @@
+"""What an agent does, and when. docs/actions.md describes the keys."""

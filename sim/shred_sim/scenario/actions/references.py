@@ -1,0 +1,53 @@
+"""Whom and what actions name, and where in its file an action stands."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from shred_sim.errors import InputError, unknown
+from shred_sim.scenario.actions.model import Action
+from shred_sim.scenario.model import Agent, Region, Scenario, Start
+from shred_sim.scene.formats import is_builtin
+
+
+@dataclass(frozen=True)
+class OwnedAction:
+    """An action in its place."""
+
+    scenario: Scenario
+    owner: Agent | Region
+    number: int  # from 1
+
+    @property
+    def action(self) -> Action:
+        return self.owner.actions[self.number - 1]
+
+    @property
+    def label(self) -> str:
+        """For a remark, which names the owner itself."""
+        file = f"{self.scenario.file.name}, " if self.scenario.file else ""
+        return f"action {self.number}" + f" ({file}line {self.action.line})" * bool(self.action.line)
+
+    def error(self, cause: str) -> InputError:
+        place = [self.scenario.file, f"line {self.action.line}"] if self.action.line else []
+        return InputError(
+            ": ".join(map(str, filter(None, [*place, f"action {self.number} of '{self.owner.name}'", cause])))
+        )
+
+
+def actions_of(scenario: Scenario) -> Iterator[OwnedAction]:
+    for owner in scenario.regions + scenario.agents:
+        yield from (OwnedAction(scenario, owner, number) for number in range(1, len(owner.actions) + 1))
+
+
+def check_names(scenario: Scenario, logged: Collection[str] | None = None) -> None:
+    """`logged` has the ids and names of the log's agents. Without it, any name passes if there may be a log."""
+    may_have_log = scenario.start != Start.SPAWN and (scenario.map.tracks or not is_builtin(scenario.map.source))
+    members, regions = [member.name for member in scenario.members], [region.name for region in scenario.regions]
+    known = {*members, *(logged or ())}
+    for owned in actions_of(scenario):
+        for name in (name for name in owned.action.areas() if name not in regions):
+            raise owned.error(unknown("region", name, regions))
+        for name in (name for name in owned.action.others() if name not in known):
+            if logged is not None or not may_have_log:
+                no_track = ", and the log has no such track at the start" * bool(logged)
+                raise owned.error(unknown("agent", name, members).replace("';", f"'{no_track};", 1))
