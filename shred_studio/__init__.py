@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         save,
         score,
         score_traffic,
+        set_parameter,
         set_range,
     )
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
     "add_agent", "add_flow", "add_region", "check_map", "draw", "fan_out", "load", "save", "score", "score_traffic",
-    "set_range",
+    "set_parameter", "set_range",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",

@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ from shred_sim.scenario.model import Agent, Flow, Region, Scenario
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import with_scene_keys
 from shred_sim.scenario.sources import as_scenario, is_yaml, open_scenario, scenarios_in
+from shred_sim.scenario.variation import middles, read_parameters, with_parameters
 from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
@@ -63,50 +64,63 @@ def save(scenario: Scenario, path: str | Path) -> None:
 def add_agent(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that an agent has in YAML. One of the same name is replaced."""
     scenario = as_scenario(scenario)
-    agent = Agent.read(Value(keys, line=0), edits.free_number(scenario, "agent", len(scenario.agents) + 1))
+    agent = Agent.read(_given(keys, scenario), edits.free_number(scenario, "agent", len(scenario.agents) + 1))
     return _checked(edits.put(scenario, agent), agent.name)
 
 
 def add_region(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that a region has in YAML. One of the same name is replaced."""
     scenario = as_scenario(scenario)
-    region = Region.read(Value(keys, line=0), edits.free_number(scenario, "region", len(scenario.regions) + 1))
+    region = Region.read(_given(keys, scenario), edits.free_number(scenario, "region", len(scenario.regions) + 1))
     return _checked(edits.put(scenario, region), region.name)
 
 
 def add_flow(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that a flow has in YAML; `from` may be spelled `from_`. One of the same name is replaced."""
     scenario, keys = as_scenario(scenario), {name.removesuffix("_"): value for name, value in keys.items()}
-    flow = Flow.read(Value(keys, line=0), edits.free_number(scenario, "flow", len(scenario.flows) + 1))
+    flow = Flow.read(_given(keys, scenario), edits.free_number(scenario, "flow", len(scenario.flows) + 1))
     return _checked(edits.put(scenario, flow), flow.name)
 
 
-def set_range(scenario: Scenario, owner: str, name: str, low: float, high: float | None = None) -> Scenario:
+def set_range(scenario: Scenario, owner: str, name: str, low: float | str, high: float | str | None = None) -> Scenario:
     """`owner` is the name of a region, agent or flow, or a type."""
     scenario = as_scenario(scenario)
     member = edits.find(scenario, owner)
     found = member or Value(owner, line=0).choice(TYPES, "region, agent or type")
-    ranges = RANGES.read(Value({str(name): low if high is None else (low, high)}, line=0))
+    ranges = RANGES.read(_given({str(name): low if high is None else (low, high)}, scenario))
     if not ranges:
         raise InputError(f"{name}: expected a number")
     ((name, values),) = ranges.items()
     return _checked(edits.set_range(scenario, found, name, values), member.name if member else found, name)
 
 
+def set_parameter(scenario: Scenario, name: str, low: float, high: float | None = None) -> Scenario:
+    """Add or change a named parameter. `"$name"` can then stand for any number; one value fixes it."""
+    scenario = as_scenario(scenario)
+    return replace(
+        scenario, parameters={**scenario.parameters, **read_parameters({name: low if high is None else (low, high)})}
+    )
+
+
 def fan_out(
     scenario: Scenario | str | Path,
     policy: "str | Path | Planner | None" = None,
-    rollouts: int = 32,
-    seconds: float = 8.0,
+    rollouts: int | None = None,
+    seconds: float | None = None,
     vary_start: bool = False,
     *,
+    parameters: Mapping[str, float | tuple[float, float]] | None = None,
     scene: Scene | None = None,
 ) -> Rollouts:
-    """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too."""
+    """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too.
+
+    `rollouts` and `seconds` are by default the scenario's, or else 32 and 8. `parameters` fixes or narrows some.
+    """
     from shred_learn.rollout import fanout
 
     how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
-    futures = fanout.fan_out(as_scenario(scenario), policy, scene=scene, **how)  # type: ignore[arg-type]
+    scenario = with_parameters(as_scenario(scenario), {} if parameters is None else parameters)
+    futures = fanout.fan_out(scenario, policy, scene=scene, **how)  # type: ignore[arg-type]
     warn_of(futures.warnings, stacklevel=3)
     return futures
 
@@ -192,6 +206,10 @@ def score_traffic(
 def warn_of(lines: Iterable[object], stacklevel: int) -> None:
     for line in lines:
         warnings.warn(str(line), ScenarioWarning, stacklevel)
+
+
+def _given(keys: object, scenario: Scenario) -> Value:
+    return Value(keys, line=0, parameters=middles(scenario.parameters))
 
 
 def _checked(scenario: Scenario, owner: object, key: str | None = None) -> Scenario:

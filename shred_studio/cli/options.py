@@ -69,6 +69,16 @@ Seed = Annotated[
     int | None, typer.Option(min=0, max=10**15, help="The same seed gives the same result.", show_default="0")
 ]
 Seconds = Annotated[float, typer.Option(min=0.1, max=3600, help="Simulated time.")]
+FanSeconds = Annotated[
+    float | None, typer.Option(min=0.1, max=3600, help="Simulated time.", show_default="the scenario's, or 8")
+]
+FanRollouts = Annotated[int | None, typer.Option(min=1, help="How many futures.", show_default="the scenario's, or 32")]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--parameter", "-p", metavar="NAME=VALUE", help="Fix a parameter, or give it LOW:HIGH. Can be repeated."
+    ),
+]
 Starts = Annotated[int, typer.Option("--starts", "--rollouts", min=1, max=10_000, help="Different starts on each map.")]
 StartOption = Annotated[
     StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")
@@ -146,6 +156,18 @@ def adjusted(
         traffic = int(counts[1]), int(counts[2]), int(counts[3])
     given: dict[str, Any] = {"seed": seed, "start": start, "goals": goals, "traffic": traffic}
     return replace(scenario, **{name: value for name, value in given.items() if value is not None})
+
+
+def with_parameter_options(scenario: "Scenario", options: list[str] | None) -> "Scenario":
+    from shred_sim.scenario.variation import with_parameters
+
+    given = {}
+    for option in options or ():
+        name, equals, value = option.partition("=")
+        if not equals:
+            raise InputError(f"--parameter needs NAME=VALUE or NAME=LOW:HIGH, got '{option}'")
+        given[name.strip().removeprefix("$")] = value.split(":") if ":" in value else value
+    return with_parameters(scenario, given)
 
 
 @contextmanager

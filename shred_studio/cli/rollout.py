@@ -63,8 +63,9 @@ def rollout(
         ),
     ],
     policy: options.PolicyName = None,
-    rollouts: Annotated[int, typer.Option(min=1, help="How many futures.")] = 32,
-    seconds: options.Seconds = 8.0,
+    rollouts: options.FanRollouts = None,
+    seconds: options.FanSeconds = None,
+    parameters: options.Parameters = None,
     seed: options.Seed = None,
     start: options.StartOption = None,
     goals: options.GoalsOption = None,
@@ -97,16 +98,19 @@ def rollout(
     from shred_studio.export.outputs import check_output, write
 
     width, height = parse_size(size)
-    if pick is not None and pick >= rollouts:
-        raise InputError(f"--pick must be under the number of rollouts, {rollouts}")
     batch, in_bulk = Batch(), scene is None and all("{name}" in str(path) for path in outputs)
     listed = scenarios_in([file], batch) if in_bulk else [open_scenario(file, scene)]
     if traffic_only:
-        listed = [replace(scenario, regions=(), agents=(), flows=(), keep_populated=False) for scenario in listed]
+        listed = [
+            replace(scenario, ego=None, regions=(), agents=(), flows=(), keep_populated=False) for scenario in listed
+        ]
     scenarios = [
         options.adjusted(options.narrowed(s, tracks, window, crop, driving_side), seed, start, goals, agents)
-        for s in listed
+        for s in (options.with_parameter_options(scenario, parameters) for scenario in listed)
     ]
+    fewest = rollouts or min((scenario.rollouts_or_default for scenario in scenarios), default=1)
+    if pick is not None and pick >= fewest:
+        raise InputError(f"--pick must be under the number of rollouts, {fewest}")
     paths = [[Path(str(path).replace("{name}", name)) for path in outputs] for name in _output_names(scenarios)]
     inputs = batches.inputs_of(scenarios, batch, policy, starts_like)
     for path in chain(*paths):
@@ -181,8 +185,8 @@ def figure(
     theme: ThemeOption = ThemeChoice.LIGHT,
     show: Show = None,
     policy: options.PolicyName = None,
-    rollouts: Annotated[int, typer.Option(min=1)] = 32,
-    seconds: options.Seconds = 8.0,
+    rollouts: options.FanRollouts = None,
+    seconds: options.FanSeconds = None,
     seed: options.Seed = None,
     goals: options.GoalsOption = None,
     device: options.DeviceOption = options.Device.AUTO,

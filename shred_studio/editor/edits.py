@@ -43,12 +43,15 @@ def put(scenario: Scenario, member: AnyMember) -> Scenario:
     kind = _LISTS[type(member)]
     members = {old.name: old for old in getattr(scenario, kind)} | {member.name: member}
     changes: dict[str, Any] = {kind: tuple(members.values())}
+    if member.name == scenario.ego and not member.can_be_ego:
+        changes["ego"] = None
     return replace(scenario, **changes)
 
 
 def _with_each(scenario: Scenario, change: Callable[[AnyMember], AnyMember | None]) -> Scenario:
     """Change all members at once, since they refer to each other. None drops one."""
-    lists: dict[str, Any] = {}
+    ego = find(scenario, scenario.ego)
+    lists: dict[str, Any] = {"ego": getattr(ego and change(ego), "name", None)}
     for field in _LISTS.values():
         changed = (change(member) for member in getattr(scenario, field))
         lists[field] = tuple(member for member in changed if member is not None)

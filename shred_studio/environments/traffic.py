@@ -107,7 +107,7 @@ class TrafficEnv(ParallelEnv):
     def rollouts(self) -> Rollouts:
         """The episode so far, for `draw` and `score`."""
         scenario, handle = replace(self.scenario, seed=self.episode_seed), self._worlds.handle
-        played = recorded(self._recorder, 0, scenario, self._scene, handle)
+        played = recorded(self._recorder, {0: scenario}, scenario, self._scene, handle)
         return replace(played, policy=f"external agents among the {handle.label}")
 
     def render(self) -> np.ndarray | None:

@@ -20,10 +20,11 @@ def _text(cell: str) -> str:
 def save_csv(r: Rollouts, path: Path) -> None:
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(HEADER.split())
+        writer.writerow([*HEADER.split(), *(f"parameter_{name}" for name in r.parameters)])
         for k, a in np.argwhere(r.appears).tolist():
             who = [k, r.object_id[a], _text(r.source_id[a]), _text(r.group[a]), AgentType(r.type[a]).label]
             rest = [round(r.length[k, a], 3), round(r.width[k, a], 3), _text(r.policy), r.seed, r.goals]
+            rest += [values[k] for values in r.parameters.values()]
             there = np.flatnonzero(r.valid[k, a])
             series = np.column_stack(
                 [there * DT_S, r.position[k, a, there], r.heading[k, a, there], r.speed[k, a, there]]

@@ -7,7 +7,6 @@ import dearpygui.dearpygui as dpg
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Agent, Controller
 from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range, resolve
-from shred_sim.scenario.styles import style_ranges
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.session import Session
@@ -29,7 +28,7 @@ def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[s
     kind = owner if isinstance(owner, AgentType) else owner.type
     by_type, defaults = session.editing.scenario.ranges.get(kind, {}), session.options.settings.resolved(kind)
     own = by_type if isinstance(owner, AgentType) else owner.ranges
-    styled = {} if isinstance(owner, AgentType) else style_ranges(owner.style, kind)
+    styled = {} if isinstance(owner, AgentType) else owner.implied_ranges
     values = resolve(kind, defaults | _start_speed(owner), by_type, _logged_size(session, owner), styled, own)
     trained = session.options.settings.trained(kind)
     for group, title in _GROUPS.items():

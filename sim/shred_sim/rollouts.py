@@ -5,6 +5,7 @@ import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -120,9 +121,18 @@ class Rollouts:
     flows: tuple[FlowReport, ...] = ()
     actions: tuple[ActionReport, ...] = ()
     remarks: tuple[Remark, ...] = ()
+    parameters: dict[str, np.ndarray] = field(default_factory=dict)  # by name, (R,): what each rollout drew
     routes: dict[int, np.ndarray] = field(
         default_factory=dict
     )  # by agent, (n, 2): in the first rollout, to authored goals
+
+    if not TYPE_CHECKING:  # it would hide misspelled attributes from a type checker
+
+        def __getattr__(self, name: str) -> np.ndarray:
+            """`parameter_NAME`, as in the .npz file."""
+            if not name.startswith("parameter_") or name.removeprefix("parameter_") not in self.parameters:
+                raise AttributeError(f"'Rollouts' object has no attribute '{name}'")
+            return self.parameters[name.removeprefix("parameter_")]
 
     @property
     def steps(self) -> int:
@@ -181,6 +191,7 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
         )
     }
     arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
+    arrays |= {f"parameter_{name}": values for name, values in r.parameters.items()}
     if r.flows:
         arrays |= {f"flow_{name}": np.array([getattr(flow, name) for flow in r.flows]).T for name in _OF_FLOWS}
     if r.actions:

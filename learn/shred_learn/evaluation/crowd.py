@@ -113,7 +113,7 @@ def _crowds(
         raise InputError(f"{scenario.map}: the map {cause}")
     seeds, found = start_seeds(scenario, rollouts), []
     for density in densities:
-        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, regions=(), agents=(), flows=())
+        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, ego=None, regions=(), agents=(), flows=())
         crowd = replace(crowd, keep_populated=False, traffic=(0, max(2, round(density * area)), 0))
         r = play(crowd, handle, [episode(seed) for seed in seeds], steps_in(seconds), scene)
         xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]

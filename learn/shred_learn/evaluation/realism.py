@@ -17,7 +17,7 @@ from shred_learn.evaluation.wosac.score import FUTURE, ROLLOUTS, Figures, SceneS
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts, read_poses
-from shred_sim.scenario.model import Scenario, Start
+from shred_sim.scenario.model import DEFAULT_SECONDS, Scenario, Start
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 
@@ -64,7 +64,7 @@ def played_trial(scenario: Scenario, handle: "PolicyHandle", rollouts: int = ROL
 
     warnings = ["start: spawn has no effect: realism is scored from the log"] * (scenario.start == Start.SPAWN)
     scenario, scene = replace(scenario, start=Start.LOG), kept_scene(scenario.map)
-    played = fan_out(scenario, handle, rollouts=rollouts, scene=scene)
+    played = fan_out(scenario, handle, rollouts=rollouts, seconds=DEFAULT_SECONDS, scene=scene)
     if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
     if added := int((played.track < 0).sum()):

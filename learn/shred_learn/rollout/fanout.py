@@ -12,11 +12,13 @@ from shred_sim.engine.observations.planner import Planner
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
-from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.model import MAX_ROLLOUTS, MAX_SECONDS, Scenario
+from shred_sim.scenario.variation import varies
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import DT_S, Scene
 
 _AGENT_STEPS_AT_ONCE = 4_000_000  # about 0.5 GB
+_DRAWS_AT_ONCE = 256  # of parameters; each has tables of its own
 _SLOT_AS_STEPS = 80  # an agent's slot takes as much memory as recording it for so long
 _TYPICAL_STAY_S = 30.0  # of traffic on a map
 
@@ -31,8 +33,8 @@ def episode(seed: int, rollout: int = 0, vary_start: bool = False, scenario: int
 
 def steps_in(seconds: float) -> int:
     seconds = Value(seconds, "seconds", line=0).number()
-    if not 0 <= seconds <= 3600:
-        raise InputError("seconds must lie between 0 and 3600")
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise InputError(f"seconds must lie between 0 and {MAX_SECONDS}")
     return round(seconds / DT_S)
 
 
@@ -61,6 +63,7 @@ def play_seeds(
     at_start = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
     agents = max(1, at_start * (1 + scenario.keep_populated * steps * DT_S / _TYPICAL_STAY_S) + arrivals)
     at_once = max(1, min(int(_AGENT_STEPS_AT_ONCE / (agents * max(steps, _SLOT_AS_STEPS))), most_at_once or len(seeds)))
+    at_once = min(at_once, _DRAWS_AT_ONCE) if varies(scenario) else at_once
     for first in range(0, len(seeds), at_once):
         some = seeds[first : first + at_once]
         yield some, play(scenario, handle, [episode(seed) for seed in some], steps, scene, before_step)
@@ -70,14 +73,18 @@ def fan_out(
     scenario: Scenario,
     policy: str | Path | PolicyHandle | Planner | None = None,
     *,
-    rollouts: int = 32,
-    seconds: float = 8.0,
+    rollouts: int | None = None,
+    seconds: float | None = None,
     vary_start: bool = False,
     scene: Scene | None = None,
 ) -> Rollouts:
-    """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too."""
-    rollouts = Value(rollouts, "rollouts", line=0).integer()
-    if not 1 <= rollouts <= 100_000:
-        raise InputError("the number of rollouts must lie between 1 and 100,000")
+    """Futures from one start. Goals, ranges and actions are drawn anew for each; with `vary_start`, the start too.
+
+    Their number and length are by default the scenario's.
+    """
+    rollouts = Value(scenario.rollouts_or_default if rollouts is None else rollouts, "rollouts", line=0).integer()
+    if not 1 <= rollouts <= MAX_ROLLOUTS:
+        raise InputError(f"the number of rollouts must lie between 1 and {MAX_ROLLOUTS:,}")
+    seconds = scenario.seconds_or_default if seconds is None else seconds
     episodes = [episode(scenario.seed, k, vary_start) for k in range(rollouts)]
     return play(scenario, open_policy(policy), episodes, steps_in(seconds), scene)

@@ -1,9 +1,13 @@
 """Plays scenarios in one environment, and records them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from shred_learn.rollout.closed_loop import ClosedLoop
+from shred_learn.rollout.draws import with_draws
 from shred_learn.rollout.externals import Planners
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_learn.rollout.preparing import environment_for, scenes_of
@@ -11,7 +15,10 @@ from shred_sim.batch import not_the_files_fault
 from shred_sim.engine.environment import Episode
 from shred_sim.engine.recorder import Recorder
 from shred_sim.errors import InputError
+from shred_sim.joined_rollouts import joined
 from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.actions.references import actions_of
+from shred_sim.scenario.actions.wording import worded
 from shred_sim.scenario.model import Controller, Goals, Scenario
 from shred_sim.scenario.writer import dump_scenario
 from shred_sim.scene.model import DT_S, Scene
@@ -20,7 +27,7 @@ MAX_AGENT_STEPS = 50_000_000  # rollouts × agents × steps, with a row for ever
 
 
 class RolloutRunner:
-    """Each episode names its scenario by its place in the list."""
+    """Each episode names its scenario by its place in the list, and plays it with its own draw of the parameters."""
 
     def __init__(
         self,
@@ -31,7 +38,9 @@ class RolloutRunner:
         scenes: Sequence[Scene] | None = None,
     ) -> None:
         self.scenarios, self.scenes, self.handle = scenarios, scenes or scenes_of(scenarios), handle
-        self.env, self._steps = environment_for(scenarios, self.scenes, handle, episodes, steps), steps
+        self._draws, episodes = with_draws(scenarios, episodes)
+        played, scenes = [draw.scenario for draw in self._draws], [self.scenes[draw.number] for draw in self._draws]
+        self.env, self._steps = environment_for(played, scenes, handle, episodes, steps), steps
         self.loop, self.recorder = ClosedLoop(self.env, handle.network), Recorder(self.env)
         self._planners = Planners(self.env, handle.planner) if handle.planner else None
 
@@ -57,15 +66,19 @@ class RolloutRunner:
 
     def rollouts(self, number: int = 0) -> Rollouts:
         """So far."""
-        return recorded(self.recorder, number, self.scenarios[number], self.scenes[number], self.handle)
+        own = {k: draw.scenario for k, draw in enumerate(self._draws) if draw.number == number}
+        return recorded(self.recorder, own, self.scenarios[number], self.scenes[number], self.handle)
 
 
-def recorded(recorder: Recorder, number: int, scenario: Scenario, scene: Scene, handle: PolicyHandle) -> Rollouts:
-    return recorder.rollouts(
-        number,
-        scene,
-        policy=handle.label,
-        seed=scenario.seed,
-        goals=Goals.LOG if handle.controller == Controller.LOG else scenario.goals,
-        scenario_yaml=dump_scenario(scenario, Path.cwd()).decode(),
-    )
+def recorded(
+    recorder: Recorder, draws: Mapping[int, Scenario], scenario: Scenario, scene: Scene, handle: PolicyHandle
+) -> Rollouts:
+    """`draws` has what was played of the scenario, by its number in the environment."""
+    goals, parts = Goals.LOG if handle.controller == Controller.LOG else scenario.goals, []
+    for number, draw in draws.items():
+        part = recorder.rollouts(number, scene, policy=handle.label, seed=scenario.seed, goals=goals)
+        values = {name: np.full(len(part.valid), value.low) for name, value in draw.parameters.items()}
+        parts.append(replace(part, parameters=values))
+    whole, texts = joined(parts), {(o.owner.name, o.number): worded(o.action) for o in actions_of(scenario)}
+    actions = tuple(replace(a, text=texts[a.owner, a.number]) for a in whole.actions)  # with `$gap`, not one draw
+    return replace(whole, actions=actions, scenario_yaml=dump_scenario(scenario, Path.cwd()).decode())

@@ -50,7 +50,9 @@ class Collector:
         precision: torch.dtype,
     ) -> None:
         self._scenarios, self._config, self._rng = scenarios, config, rng
-        self.env = Environment(scenarios, [self._episode() for _ in range(worlds)], config.sim, config.practice)
+        self._first_other_draw = np.cumsum([len(scenarios), *(len(scenario.other_draws) for scenario in scenarios)])
+        every_draw = scenarios + [draw for scenario in scenarios for draw in scenario.other_draws]
+        self.env = Environment(every_draw, [self._episode() for _ in range(worlds)], config.sim, config.practice)
         self._loop = ClosedLoop(self.env, policy)
         looks, rows, device = config.ppo.segment_steps + 1, self.env.policy_rows, self.env.device
         self._ages = np.linspace(0, config.worlds.lifetime_steps, worlds, endpoint=False)  # so that they end in turn
@@ -119,6 +121,8 @@ class Collector:
         x, y = self._rng.choice(self._scenarios[number].map.busy_places).tolist()
         low, high = sorted(self._config.worlds.focus_radius_m)
         start_seed, seed = self._rng.integers(2**30, size=2).tolist()
+        if draw := seed % (1 + len(self._scenarios[number].other_draws)):
+            number = int(self._first_other_draw[number]) + draw - 1
         return Episode(start_seed, seed, number, (x, y, self._rng.uniform(low, high)))
 
     def _clock(self) -> float:

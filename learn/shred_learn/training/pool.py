@@ -3,7 +3,7 @@
 import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -19,9 +19,11 @@ from shred_sim.errors import InputError, describe
 from shred_sim.processes import end_with_parent
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.variation import drawn, varies
 from shred_sim.scene.formats import read_scene
 
 _LEAST_CORES_TO_SHARE, _LEAST_SCENES_TO_SHARE, MOST_CORES = 4, 32, 12  # each process takes seconds to start
+_DRAWS = 64  # of a scenario's parameters, among which its episodes choose
 
 
 @dataclass
@@ -57,10 +59,15 @@ def _compile_or_cause(scenario: Scenario, config: TrainConfig) -> CompiledScenar
 def _compile(scenario: Scenario, config: TrainConfig) -> CompiledScenario:
     scene = read_scene(scenario.map)
     compiled_map = compile_map(scene, logged_lights=config.practice.logged_starts)
-    compiled = compile_for_training(scenario, scene, compiled_map, config.sim, config.practice, config.worlds.traffic)
-    if not compiled.policy_slots:
+    draws = [
+        compile_for_training(
+            drawn(scenario, k), scene, compiled_map, config.sim, config.practice, config.worlds.traffic
+        )
+        for k in range(_DRAWS if varies(scenario) else 1)
+    ]
+    if not any(compiled.policy_slots for compiled in draws):
         raise InputError("there is nothing to train: no agent in it is driven by the policy")
-    return compiled
+    return replace(draws[0], other_draws=tuple(draws[1:]))
 
 
 def _bad_starts(compiled: CompiledScenario, config: TrainConfig) -> list[Remark]:

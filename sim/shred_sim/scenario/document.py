@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,18 +14,30 @@ import yaml
 from ruamel.yaml import YAML, YAMLError
 
 from shred_sim.errors import InputError, unknown
+from shred_sim.scenario.expressions import MAX_NUMBER, Expression, RealExpression, Values, WholeExpression
 
 MAX_FILE_MB = 2
 MAX_DEPTH = 12
 MAX_VALUES = 60_000
-MAX_NUMBER = 10**15  # whole numbers up to this are exact as floats
 FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 T = TypeVar("T")
+E = TypeVar("E", bound=Expression)
 
 
 class LocatedError(InputError):
     """An error that already names its line."""
+
+
+class KeyedError(InputError):
+    """A scenario's complaint about one of its own keys, to which the reader adds the line."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(key, cause)
+        self.key, self.cause = key, cause
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.cause}"
 
 
 def round_trip() -> YAML:
@@ -100,6 +112,7 @@ class Value:
     path: str = ""
     line: int = 1  # 0 for values that come from no file
     folder: Path | None = None  # of that file
+    parameters: Values | None = None  # what `$name` counts as; None where no parameter may stand
 
     @property
     def is_list(self) -> bool:
@@ -120,25 +133,31 @@ class Value:
 
     def fields(self, valid: Mapping[str, object] | tuple[str, ...], what: str = "key") -> dict[str, "Value"]:
         """The mapping's entries that have a value."""
+        found: dict[str, Value] = {}
+        for key, entry in self.entries():
+            name = word(key)
+            if name not in valid:
+                raise replace(self, line=entry.line).error(unknown(what, key, valid))
+            if name in found:
+                raise replace(self, line=entry.line).error(f"'{name}' is given twice")
+            found[name] = entry
+        return {name: value for name, value in found.items() if value.raw is not None}
+
+    def entries(self) -> Iterator[tuple[object, "Value"]]:
+        """All of the mapping's, with their keys as they are spelled."""
         if not isinstance(self.raw, Mapping):
             raise self.error("expected 'key: value' pairs")
-        found: dict[str, Value] = {}
+        lines = getattr(getattr(self.raw, "lc", None), "data", None) or {}
         for key, raw in self.raw.items():
-            name, places = word(key), getattr(self.raw, "lc", None)
-            line = places.data[key][0] + 1 if places and key in (places.data or {}) else self.line
-            if name not in valid:
-                raise Value(raw, self.path, line).error(unknown(what, key, valid))
-            if name in found:
-                raise Value(raw, self.path, line).error(f"'{name}' is given twice")
-            found[name] = Value(raw, f"{self.path}.{name}".lstrip("."), line, self.folder)
-        return {name: value for name, value in found.items() if value.raw is not None}
+            line = lines[key][0] + 1 if key in lines else self.line
+            yield key, Value(raw, f"{self.path}.{word(key)}".lstrip("."), line, self.folder, self.parameters)
 
     def items(self) -> list["Value"]:
         if not self.is_list:
             raise self.error("expected a list")
         lines = getattr(getattr(self.raw, "lc", None), "data", None) or {}
         return [
-            Value(raw, f"{self.path}[{k}]", lines[k][0] + 1 if k in lines else self.line, self.folder)
+            Value(raw, f"{self.path}[{k}]", lines[k][0] + 1 if k in lines else self.line, self.folder, self.parameters)
             for k, raw in enumerate(self.raw)
             if raw is not None
         ]
@@ -155,6 +174,8 @@ class Value:
         return by_word[word(self.raw)]
 
     def number(self) -> float:
+        if self._is_expression:
+            return self._expression(RealExpression)
         spelled = "?" if self.is_list or isinstance(self.raw, Mapping) else str(self.raw).strip().replace("−", "-")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", spelled):
             raise self.error(f"'{spelled}' could have a decimal comma or a thousands separator; write it with a point")
@@ -167,9 +188,24 @@ class Value:
         return value
 
     def integer(self) -> int:
+        if self._is_expression:
+            return self._expression(WholeExpression)
         if not self.number().is_integer():
             raise self.error(f"expected a whole number, got {self.raw}")
         return int(self.number())
+
+    @property
+    def _is_expression(self) -> bool:
+        return isinstance(self.raw, Expression) or (isinstance(self.raw, str) and "$" in self.raw)
+
+    def _expression(self, kind: type[E]) -> E:
+        if isinstance(self.raw, kind):
+            return self.raw
+        if self.parameters is None:
+            raise self.error("a parameter cannot stand here; write a number")
+        text = self.raw.text if isinstance(self.raw, Expression) else " ".join(self.raw.replace("−", "-").split())
+        with self.blamed():
+            return kind.of(text, self.parameters, self.line)
 
     def pair(self, read: Callable[["Value"], T], form: str, single: bool = False) -> tuple[T, T]:
         """Two numbers; with `single`, one number stands for both."""

@@ -1,10 +1,12 @@
 """The forms of simple values: numbers, words, points, counts and ranges."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
 from shred_sim.scenario.document import Value
+from shred_sim.scenario.expressions import Expression
 from shred_sim.scenario.keys import Form, Schema, about, list_schema, mapping_schema
 from shred_sim.scenario.parameters import PARAMETERS, Range, Ranges
 from shred_sim.scene.model import ROAD_USERS, AgentType
@@ -14,10 +16,12 @@ Point = tuple[float, float]
 MAX_AGENTS = 4096
 TYPES = {kind.label: kind for kind in AgentType} | {"obstacle": AgentType.OTHER}
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_HEADCOUNT = {"type": "integer", "minimum": 0, "maximum": MAX_AGENTS}
+_HEADCOUNT = {"type": ["integer", "string"], "pattern": r"\$", "minimum": 0, "maximum": MAX_AGENTS}
 
 
-def _shortest(number: float) -> float:
+def _shortest(number: float) -> float | str:
+    if isinstance(number, Expression):
+        return number.text
     return int(number) if float(number).is_integer() else float(number)
 
 
@@ -25,7 +29,7 @@ def _span(low: float, high: float) -> Any:
     return _shortest(low) if low == high else [_shortest(low), _shortest(high)]
 
 
-def _one_or_two(item: Schema) -> Schema:
+def one_or_two(item: Schema) -> Schema:
     return {"anyOf": [item, list_schema(item, 2, 2)]}
 
 
@@ -43,11 +47,21 @@ def choice(options: Mapping[str, Any] | type[StrEnum], what: str) -> Form:
     return Form(read, write, {"enum": list(by_word)})
 
 
+def constant(form: Form) -> Form:
+    """For what all rollouts share, so that no parameter can stand there."""
+    return replace(form, read=lambda value: form.read(replace(value, parameters=None)))
+
+
+def read_range(value: Value) -> Range:
+    if isinstance(value.raw, Range):
+        return value.raw
+    with value.blamed():
+        return Range(*value.pair(Value.number, "[low, high] or one number", single=True))
+
+
 def _read_range(value: Value, name: str) -> Range:
     with value.blamed():
-        if isinstance(value.raw, Range):
-            return PARAMETERS[name].check(value.raw)
-        return PARAMETERS[name].check(Range(*value.pair(Value.number, "[low, high] or one number", single=True)))
+        return PARAMETERS[name].check(read_range(value))
 
 
 def _read_ranges(value: Value) -> Ranges:
@@ -75,8 +89,9 @@ def _write_track(track: str) -> int | str:
 
 
 TEXT = Form(Value.text, str, {"type": "string"})
-NUMBER = Form(Value.number, _shortest, {"type": "number"})
-WHOLE_NUMBER = Form(Value.integer, int, {"type": "integer", "minimum": 0})
+NUMBER = Form(Value.number, _shortest, {"type": ["number", "string"], "pattern": r"\$"})
+CONSTANT_NUMBER = constant(replace(NUMBER, schema={"type": "number"}))
+WHOLE_NUMBER = constant(Form(Value.integer, int, {"type": "integer", "minimum": 0}))
 SWITCH = Form(lambda value: value.choice(_SWITCH_WORDS, "value"), bool, {"type": "boolean"})
 TYPE = choice(TYPES, "type")
 TRACK = Form(Value.text, _write_track, {"type": ["string", "integer"]})
@@ -88,11 +103,11 @@ POINT = Form(
 COUNT = Form(
     lambda value: value.pair(Value.integer, "[least, most] or one number", single=True),
     lambda count: _span(*count),
-    _one_or_two(_HEADCOUNT),
+    one_or_two(_HEADCOUNT),
 )
 TRAFFIC = Form(
     _read_traffic,
-    lambda counts: {kind.label: count for kind, count in zip(ROAD_USERS, counts, strict=True)},
+    lambda counts: {kind.label: _shortest(count) for kind, count in zip(ROAD_USERS, counts, strict=True)},
     mapping_schema({kind.label: _HEADCOUNT for kind in ROAD_USERS}),
 )
 RANGES = Form(_read_ranges, _write_ranges, {"$ref": "#/definitions/ranges"})
@@ -104,7 +119,7 @@ RANGES_BY_TYPE = Form(
 RANGES_DEFINITION = mapping_schema(
     {
         p.name: about(
-            f"{p.help} {p.unit}".strip(), _one_or_two(NUMBER.schema | {"minimum": p.bounds[0], "maximum": p.bounds[1]})
+            f"{p.help} {p.unit}".strip(), one_or_two(NUMBER.schema | {"minimum": p.bounds[0], "maximum": p.bounds[1]})
         )
         for p in PARAMETERS.values()
     }

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from shred_sim.scenario.document import Value
+from shred_sim.scenario.expressions import Values
 
 Schema = dict[str, Any]
 Tree = dict[str, Any]  # plain values, as YAML holds them
@@ -27,7 +28,7 @@ class Spread:
 
     read: Callable[[Value], Any]  # given in Python as one value
     gather: Callable[[Value, Entries], Any]  # from the owner and its entries
-    write: Callable[[Any], Tree]
+    write: Callable[[Any], Tree]  # None takes out a key that an earlier field wrote
     schemas: dict[str, Schema]
 
 
@@ -70,12 +71,12 @@ def _default(declared: Field[Any]) -> Any:
     return declared.default if declared.default_factory is MISSING else declared.default_factory()
 
 
-def settle(record: Any) -> None:
+def settle(record: Any, parameters: Values | None = None) -> None:
     """Call first in `__post_init__`: turns strings, dicts and NumPy values into what the fields hold."""
     for name, declared, default in _declared(record.__class__):
         given = getattr(record, name)
         if given is not default:
-            settled = declared.form.read(Value(given, name, line=0)) if given is not None else default
+            settled = declared.form.read(Value(given, name, 0, None, parameters)) if given is not None else default
             if settled is MISSING:
                 raise Value(given, name, line=0).error("needs a value")
             object.__setattr__(record, name, settled)
@@ -112,7 +113,7 @@ def write_keys(record: Any) -> Tree:
             tree |= declared.form.write(value)
         elif declared.always or value != default:
             tree[declared.spelled or name] = declared.form.write(value)
-    return tree
+    return {name: value for name, value in tree.items() if value is not None}
 
 
 def about(text: str, schema: Schema) -> Schema:

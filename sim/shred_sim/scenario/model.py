@@ -8,28 +8,33 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from shapely import MultiPolygon
 
 from shred_sim.errors import InputError, unknown
-from shred_sim.scenario import forms
+from shred_sim.scenario import forms, variation
 from shred_sim.scenario.actions.model import ACTIONS, Action
-from shred_sim.scenario.areas import AREA
+from shred_sim.scenario.areas import AREA, CORNERS, Corners
 from shred_sim.scenario.controllers import Controller
-from shred_sim.scenario.document import Value
+from shred_sim.scenario.document import KeyedError, Value
+from shred_sim.scenario.expressions import Expression
 from shred_sim.scenario.forms import MAX_AGENTS, Point
 from shred_sim.scenario.goals import GOAL, Goal, GoalKind
 from shred_sim.scenario.keys import Form, key, key_schemas, list_schema, mapping_schema, read_keys, settle, write_keys
 from shred_sim.scenario.parameters import Ranges
+from shred_sim.scenario.presets import Preset
 from shred_sim.scenario.scene_keys import SCENE
-from shred_sim.scenario.styles import Style
+from shred_sim.scenario.styles import Style, style_ranges
 from shred_sim.scene.formats import BUILTIN, SceneRef, files_of
-from shred_sim.scene.model import AgentType
+from shred_sim.scene.model import DT_S, AgentType
 
 DEFAULT_TRAFFIC = (20, 8, 4)  # spawned over the whole map when nothing else is
 UNTITLED = "Untitled"
+MAX_SECONDS, MAX_ROLLOUTS = 3600, 100_000
+DEFAULT_SECONDS, DEFAULT_ROLLOUTS = 8.0, 32  # of a fan-out
 MAX_PER_HOUR = 36_000  # one arrival a step
 _FORMAT_ENDING = re.compile(r"(?i)(\.net)?\.(json|xml|osm|xodr|pkl|gpkg|shredmap|parquet|tfrecord)(\.gz|\.bz2|\.pbf)?$")
 
@@ -53,6 +58,7 @@ class Member:
 
     name: str = key(forms.TEXT)
     type: AgentType = key(forms.TYPE, AgentType.VEHICLE, always=True)
+    preset: Preset | None = key(forms.choice(Preset, "preset"), None, "A kind of road user: its type, size and pace.")
     elevation_m: float | None = key(
         forms.NUMBER, None, "Where roads lie above one another, the height of the one meant.", late=True
     )
@@ -65,6 +71,22 @@ class Member:
         settle(self)
         if not self.name.strip():
             raise InputError("a name cannot be empty")
+        if self.preset and self.preset.type != self.type:
+            raise InputError(f"preset '{self.preset}' is of type {self.preset.type.label}, not {self.type.label}")
+
+    @property
+    def implied_ranges(self) -> Ranges:
+        """Of its preset and its style. They lie over its type's, and under its own."""
+        return {**(self.preset.ranges if self.preset else {}), **style_ranges(self.style, self.type)}
+
+    @property
+    def can_be_ego(self) -> bool:
+        is_there = not self.removed if isinstance(self, Agent) else isinstance(self, Region) and self.count[1] > 0
+        return is_there and self.type != AgentType.OTHER
+
+    @cached_property
+    def expressions(self) -> tuple[Expression, ...]:
+        return tuple(variation.expressions_in(variation.field_values(self)))
 
     @classmethod
     def read(cls, value: Value, number: int) -> Self:
@@ -75,6 +97,8 @@ class Member:
             given = read_keys(cls, value)
             name = f"track {given['track']}" if "track" in given else f"{cls.__name__.lower()} {number}"
             given.setdefault("name", name)
+            if "preset" in given:
+                given.setdefault("type", given["preset"].type)
             return cls(**given)
 
 
@@ -84,10 +108,13 @@ class Region(Member):
 
     count: tuple[int, int] = key(forms.COUNT, (1, 1), always=True)
     area: MultiPolygon = key(AREA, late=True)
+    corners: Corners | None = key(CORNERS, None, late=True)
     actions: tuple[Action, ...] = key(ACTIONS, (), "Of each of its agents: in order, each once.", late=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.corners and not self.corners.describe(self.area):
+            object.__setattr__(self, "corners", None)
         if not 0 <= self.count[0] <= self.count[1] <= MAX_AGENTS:
             raise InputError(f"count must be between 0 and {MAX_AGENTS}, the lower number first")
         if self.controller == Controller.LOG:
@@ -151,6 +178,10 @@ class Scenario:
     start: Start | None = key(forms.choice(Start, "start"), None)  # None: see `starts_from`
     goals: Goals = key(forms.choice(Goals, "goals"), Goals.MAP, "'log' lets rollouts see the log's future.")
     seed: int = key(forms.WHOLE_NUMBER, 0)
+    ego: str | None = key(forms.TEXT, None, "The agent or region whose figures come first, and whom a planner drives.")
+    seconds: float | None = key(forms.CONSTANT_NUMBER, None, "How long it is played, unless an option says otherwise.")
+    rollouts: int | None = key(forms.WHOLE_NUMBER, None, "How often it is played, unless an option says otherwise.")
+    parameters: Ranges = key(variation.PARAMETER_RANGES, {}, "Drawn for each rollout. $name stands for a number.")
     signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
     traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
     keep_populated: bool = key(forms.SWITCH, False, "Vehicles and cyclists enter at the map's entries as others leave.")
@@ -162,7 +193,9 @@ class Scenario:
     file: Path | None = field(default=None, compare=False)  # the YAML that it was read from
 
     def __post_init__(self) -> None:
-        settle(self)
+        settle(self, variation.middles(variation.read_parameters(self.parameters or {})))
+        variation.follow_parameters(self)
+        self._check_how_played()
         for name in _repeated([member.name for member in self.members]):
             raise InputError(f"two regions, agents or flows are named '{name}'")
         for track in _repeated([agent.track for agent in self.track_edits]):
@@ -179,6 +212,27 @@ class Scenario:
             raise InputError("the seed cannot be negative")
         if self.signal_time_s is not None and not 0 <= self.signal_time_s <= 3600:
             raise InputError("signal_time_s must lie between 0 and 3600")
+        variation.check_extremes(self)
+
+    def _check_how_played(self) -> None:
+        if self.ego is not None and self.ego not in self.possible_egos:
+            raise KeyedError("ego", unknown("road user", self.ego, self.possible_egos))
+        if self.seconds is not None and not DT_S <= self.seconds <= MAX_SECONDS:
+            raise KeyedError("seconds", f"must lie between {DT_S} and {MAX_SECONDS}")
+        if self.rollouts is not None and not 1 <= self.rollouts <= MAX_ROLLOUTS:
+            raise KeyedError("rollouts", f"must lie between 1 and {MAX_ROLLOUTS:,}")
+
+    @property
+    def seconds_or_default(self) -> float:
+        return self.seconds or DEFAULT_SECONDS
+
+    @property
+    def rollouts_or_default(self) -> int:
+        return self.rollouts or DEFAULT_ROLLOUTS
+
+    @property
+    def possible_egos(self) -> list[str]:
+        return [member.name for member in self.agents + self.regions if member.can_be_ego]
 
     @property
     def members(self) -> tuple[Region | Agent | Flow, ...]:

@@ -7,9 +7,10 @@ from typing import Any
 from shred_sim.errors import InputError
 from shred_sim.files import read_limited
 from shred_sim.scenario.actions.references import check_names
-from shred_sim.scenario.document import MAX_FILE_MB, Value, load, word
-from shred_sim.scenario.keys import read_keys
+from shred_sim.scenario.document import MAX_FILE_MB, KeyedError, Value, load, word
+from shred_sim.scenario.keys import key_schemas, read_keys
 from shred_sim.scenario.model import Agent, Scenario, Start
+from shred_sim.scenario.variation import PARAMETER_RANGES, middles
 
 VERSION = 2
 
@@ -34,8 +35,13 @@ def as_written(document: Any, folder: Path) -> tuple[Scenario, int]:
     """The document's keys, not yet migrated, and its version."""
     if document is None:
         raise InputError("the file is empty")
-    version = _version(document)
-    return Scenario(**read_keys(Scenario, Value(document, folder=folder), also=("version",))), version
+    version, whole = _version(document), Value(document, folder=folder)
+    entries = whole.fields(("version", *key_schemas(Scenario)))
+    parameters = PARAMETER_RANGES.read(entries["parameters"]) if "parameters" in entries else {}
+    try:
+        return Scenario(**read_keys(Scenario, replace(whole, parameters=middles(parameters)), ("version",))), version
+    except KeyedError as error:
+        raise entries[error.key].error(error.cause) from None
 
 
 def _version(document: Any) -> int:

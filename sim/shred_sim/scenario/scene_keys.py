@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shred_sim.scenario.document import Value
-from shred_sim.scenario.forms import POINT, TEXT, WHOLE_NUMBER
+from shred_sim.scenario.forms import POINT, TEXT, WHOLE_NUMBER, constant
 from shred_sim.scenario.keys import Entries, Form, Spread, Tree, about, list_schema
 from shred_sim.scene.formats import BUILTIN, SceneRef, builtin_names, is_builtin
 from shred_sim.scene.formats.osm.place import SIDES
@@ -58,7 +58,7 @@ _KEYS = {
 
 
 def _arguments(entries: Entries) -> dict[str, Any]:
-    return {field: form.read(entries[name]) for name, (field, form, _) in _KEYS.items() if name in entries}
+    return {field: constant(form).read(entries[name]) for name, (field, form, _) in _KEYS.items() if name in entries}
 
 
 def _gather(owner: Value, entries: Entries) -> SceneRef:

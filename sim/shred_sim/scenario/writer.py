@@ -21,7 +21,7 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import VERSION, as_written, parse_scenario
 from shred_sim.scene.formats import files_of
 
-_ONE_LINE = ("goal", "traffic", "actions")  # of a list: each entry
+_ONE_LINE = ("goal", "traffic", "parameters", "actions")  # of a list: each entry
 _MOST_ON_A_LINE = 16  # numbers
 
 
@@ -95,9 +95,9 @@ def _patch(node: CommentedMap, old: Tree, new: Tree) -> None:
     if "obstacle" in spelled:
         spelled["other"] = spelled["obstacle"]
     for name in old.keys() - new.keys():
-        node.pop(spelled.get(name), None)
+        node.pop(name if name in node else spelled.get(name), None)
     for name, value in new.items():
-        key = spelled.get(name, name)
+        key = name if name in node else spelled.get(name, name)
         if value == old.get(name):
             continue
         if isinstance(value, dict) and isinstance(node.get(key), CommentedMap) and isinstance(old.get(name), dict):

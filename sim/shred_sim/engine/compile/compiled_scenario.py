@@ -126,6 +126,7 @@ class CompiledScenario:
     signal_time_s: float | None
     occlusion: bool
     remarks: list[Remark]
+    other_draws: tuple["CompiledScenario", ...] = ()  # in training: with other values of its parameters
 
     @property
     def policy_slots(self) -> int:
@@ -189,7 +190,9 @@ class ScenarioBuilder:
             if not ranks:
                 continue
             stand_in = self.drivers.ego if is_ego and self.drivers.ego else self.drivers.traffic
-            resolved = resolve_member(self.scenario, member, self.settings, stand_in, fixed or {}, fitted or {})
+            handed_over = is_ego and stand_in == Controller.EXTERNAL  # a planner takes the ego from any controller
+            played = replace(member, controller=stand_in) if handed_over else member
+            resolved = resolve_member(self.scenario, played, self.settings, stand_in, fixed or {}, fitted or {})
             slots = np.repeat(self._slot(resolved), len(ranks))
             slots["placing"], slots["first_pose"], slots["pose_count"] = placing, first_pose, len(poses)
             slots["least_count"], slots["most_count"], slots["rank"] = *count, ranks

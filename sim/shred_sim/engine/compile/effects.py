@@ -128,7 +128,7 @@ def _idle_keys(scenario: Scenario, resolved: ResolvedMember, given: Circumstance
 
 def _why_not_inherited(name: str, scenario: Scenario, resolved: ResolvedMember, given: Circumstances) -> str:
     member = resolved.member
-    if name in layered(member.ranges) or name in style_ranges(member.style, member.type):
+    if name in layered(member.ranges) or name in layered(member.implied_ranges):
         return f"'{member.name}' has its own"
     if name in layered(resolved.fixed):
         return "placed and logged agents take it from their own ranges alone"

@@ -16,7 +16,6 @@ from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Goals, Scenario
 from shred_sim.scenario.parameters import Range
-from shred_sim.scenario.styles import style_ranges
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import direction, dot
 from shred_sim.scene.model import ROAD_USERS, AgentType, Log
@@ -140,7 +139,7 @@ def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Ag
 
 def _is_ruled_out(chance: str, scenario: Scenario, agent: Agent) -> bool:
     """Whether the author has set it to 0, which also holds for what the history suggests."""
-    authored = {**scenario.ranges.get(agent.type, {}), **style_ranges(agent.style, agent.type), **agent.ranges}
+    authored = {**scenario.ranges.get(agent.type, {}), **agent.implied_ranges, **agent.ranges}
     return authored.get(chance) == Range(0, 0)
 
 

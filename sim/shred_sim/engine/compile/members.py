@@ -5,7 +5,6 @@ from shred_sim.engine.settings import SimSettings
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Member, Region, Scenario
 from shred_sim.scenario.parameters import SPEED_CAP_MPS, Range, Ranges, resolve
-from shred_sim.scenario.styles import style_ranges
 from shred_sim.scene.model import AgentType
 
 NO_TRUCKS = {"truck_share": Range(0, 0)}
@@ -17,7 +16,7 @@ def resolve_member(
     """`fitted` ranges replace the policy's defaults. `fixed` ones outrank the type's too, but not the member's own."""
     controller = _controller(member, settings, stand_in)
     defaults = settings.resolved(member.type) | dict(fitted)
-    layers = scenario.ranges.get(member.type, {}), fixed, style_ranges(member.style, member.type), member.ranges
+    layers = scenario.ranges.get(member.type, {}), fixed, member.implied_ranges, member.ranges
     start_mps = (member.speed_mps or 0.0) if isinstance(member, Agent) else 0.0
     if asks_start_speed(scenario, member, controller):
         start_mps = resolve(member.type, defaults, *layers)["start_speed_mps"].high

@@ -51,8 +51,10 @@ def compile_scenario(
     tracks = logged_agents(scenario, log) if log else {}
     alone = from_log or (_spawns_anyone(scenario) and not scenario.keep_populated)
     traffic = scenario.traffic or (NO_TRAFFIC if alone else DEFAULT_TRAFFIC)
-    if builder.drivers.ego and not any(member.controller == Controller.EXTERNAL for member in scenario.members):
-        builder.ego_name = _ego_name(scenario, logged_ego(compiled_map, log, tracks) if log else None, traffic)
+    if not any(member.controller == Controller.EXTERNAL for member in scenario.members):
+        builder.ego_name = scenario.ego
+        if builder.drivers.ego and not scenario.ego:
+            builder.ego_name = _ego_name(scenario, logged_ego(compiled_map, log, tracks) if log else None, traffic)
     if log:
         add_tracks(builder, log, tracks)
     else:

@@ -1,7 +1,7 @@
 """What the parts of an action share: their form as a mapping of keys, and the checks of their values."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from typing import Any
 
 from shred_sim.errors import InputError
@@ -17,7 +17,7 @@ def record_form(kind: Any, short: str = "") -> Form:
         if isinstance(value.raw, kind):
             return value.raw
         if short and not isinstance(value.raw, Mapping):
-            value = Value({short: value.raw}, value.path, value.line, value.folder)
+            value = replace(value, raw={short: value.raw})
         with value.blamed():
             given = read_keys(kind, value)
             for name in (name for name in required if name not in given):
