@@ -8,6 +8,7 @@ from shred_learn.training.config import preset, to_tree
 from shred_sim.engine.observations.layout import observed_parameters
 from shred_sim.engine.settings import SimSettings
 from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range
+from shred_sim.scenario.presets import Preset
 from shred_sim.scenario.styles import Style, style_ranges
 from shred_sim.scene.model import ROAD_USERS
 
@@ -28,6 +29,14 @@ A range that cannot act where it is set [is named](scenarios.md#warnings).
 
 | Name | Unit | Vehicle | Pedestrian | Cyclist | Allowed | Read by | Meaning |
 |---|---|---|---|---|---|---|---|
+"""
+_PRESETS = """
+## Presets
+
+A `preset` gives a region, agent or flow its type and these ranges. They come before the type's, and after the style's.
+
+| `preset` | Type | Ranges |
+|---|---|---|
 """
 _STYLES = """
 ## Styles
@@ -93,7 +102,11 @@ def page() -> str:
         for kind in ROAD_USERS
         for name in style_ranges(Style.CAUTIOUS, kind)
     ]
-    return _RANGES + _rows(ranges) + _STYLES + _rows(styles) + _SETTINGS + _rows(settings)
+    kinds = [
+        [f"`{kind}`", kind.type.label, ", ".join(f"`{name}` {_span(values)}" for name, values in kind.ranges.items())]
+        for kind in Preset
+    ]
+    return _RANGES + _rows(ranges) + _PRESETS + _rows(kinds) + _STYLES + _rows(styles) + _SETTINGS + _rows(settings)
 
 
 if __name__ == "__main__":

@@ -96,7 +96,9 @@ def _actions(parts: Sequence[Rollouts], rows: list[list[int]]) -> tuple[ActionRe
     reports = []
     for key, first in sorted({key: a for of_part in reversed(found) for key, a in of_part.items()}.items()):
         own = [of_part.get(key) or _absent(first, len(part.valid)) for part, of_part in zip(parts, found, strict=True)]
-        arrays = {name: np.concatenate([getattr(report, name) for report in own]) for name in _OF_ACTIONS}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(report, name) for report in own]) for name in _OF_ACTIONS
+        }
         reports.append(replace(first, agent=key[0], **arrays))
     return tuple(reports)
 
