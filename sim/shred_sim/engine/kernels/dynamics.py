@@ -32,7 +32,7 @@ def _no_flip(old: float, new: float) -> float:
 
 
 @ti.func
-def _along_arc(distance: float, turn: float) -> vec2:
+def along_arc(distance: float, turn: float) -> vec2:
     """sin(t)/t and (1 - cos t)/t as series, which stay exact in float32 as the arc becomes a line."""
     squared = turn * turn
     return distance * vec2(1.0 - squared / 6 * (1.0 - squared / 20), turn * (0.5 - squared / 24))
@@ -56,7 +56,7 @@ def _displace(agent: Static, shift: vec2, turn: float, speed: float, accel: floa
 
 
 @ti.func
-def _displace_by_speed(agent: Static, shift: vec2, turn: float, speed: float) -> None:
+def displace_by_speed(agent: Static, shift: vec2, turn: float, speed: float) -> None:
     _displace(agent, shift, turn, speed, (speed - agent.kinematics.speed) / DT_S, speed * turn / DT_S)
 
 
@@ -90,7 +90,7 @@ def _move_vehicle(s: Static, agent: Static, jerk: vec2) -> None:
     curvature, distance = ti.tan(steer) / wheelbase, 0.5 * (old.speed + speed) * DT_S
     turn = distance * curvature
     agent.kinematics.steer = steer
-    _displace(agent, _along_arc(distance, turn), turn, speed, accel, speed * speed * curvature)
+    _displace(agent, along_arc(distance, turn), turn, speed, accel, speed * speed * curvature)
 
 
 @ti.func
@@ -100,7 +100,7 @@ def _move_pedestrian(agent: Static, accel: float, turn_rate: float, stop: Flag) 
     if not stop:
         push = ti.min(accel, _PEDESTRIAN_ACCEL_MPS2 * agent.parameters.acceleration)
         speed, turn = clamp(agent.kinematics.speed + push * DT_S, 0.0, _speed_cap(agent)), turn_rate * DT_S
-    _displace_by_speed(agent, speed * DT_S * direction(turn), turn, speed)
+    displace_by_speed(agent, speed * DT_S * direction(turn), turn, speed)
 
 
 @ti.func
@@ -113,7 +113,7 @@ def _move_cyclist(agent: Static, accel: float, steer: float) -> None:
     tangent = clamp(ti.tan(steer), -most, most)
     slip = vec2(1.0, 0.5 * tangent).normalized()
     agent.kinematics.steer = ti.atan2(tangent, 1.0)
-    _displace_by_speed(agent, speed * DT_S * slip, speed * slip.x * tangent / wheelbase * DT_S, speed)
+    displace_by_speed(agent, speed * DT_S * slip, speed * slip.x * tangent / wheelbase * DT_S, speed)
 
 
 @ti.func
@@ -140,4 +140,4 @@ def move_by_command(world: Static, agent: Static, command: Static) -> None:
     turn = distance * ti.tan(clamp(steering, -STEER_CAP_RAD, STEER_CAP_RAD)) / (WHEELBASE_SHARE * agent.body.size.x)
     if agent.body.type == PEDESTRIAN:
         turn = clamp(steering, -COMMAND_TURN_RADPS, COMMAND_TURN_RADPS) * DT_S
-    _displace_by_speed(agent, _along_arc(distance, turn), turn, speed)
+    displace_by_speed(agent, along_arc(distance, turn), turn, speed)

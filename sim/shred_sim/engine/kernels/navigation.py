@@ -73,7 +73,7 @@ def _follow(s: Static, agent: Static) -> None:
 
 
 @ti.func
-def _survey(s: Static, world: Static, agent: Static) -> None:
+def survey(s: Static, world: Static, agent: Static) -> None:
     """Note the next stop line and crosswalk, the speed that the bends ahead allow, and the desired speed here."""
     navigation, parameters = agent.navigation, agent.parameters
     control, control_node, control_s, crosswalk_s = -1, -1, FAR, FAR
@@ -148,7 +148,7 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     if agent.goal.at_s == -FAR:
         draw_goal(s, world, agent)
     if fresh or navigation.cursor != cursor:
-        _survey(s, world, agent)
+        survey(s, world, agent)
         if s.config.traffic_sense:
             list_passages(s, agent)
     see_light(s, world, agent, tick)

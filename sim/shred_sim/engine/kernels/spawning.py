@@ -230,7 +230,7 @@ def _is_in_the_way(s: Static, world: Static, agent: Static) -> Flag:
 
 
 @ti.func
-def _retires(s: Static, agent: Static) -> Flag:
+def retires(s: Static, agent: Static) -> Flag:
     """In training: out of time, past an exit, or done with standing."""
     rested = agent.goal.mode == GoalMode.NONE and agent.kinematics.standing_s >= _STAY_S
     longer = ti.select(s.slots[agent.life.slot].brief, 0.0, uniform(agent.life.key, Stream.LIFETIME))
@@ -253,7 +253,7 @@ def spawn(s: Static, _: int):
             first, end = agent_range(s, world)
             for i in range(first, end):
                 life = s.agents[i].life
-                if starts or _retires(s, s.agents[i]):
+                if starts or retires(s, s.agents[i]):
                     life.present = 0
                 replaced = not life.present and life.age > 0 and life.row >= 0
                 s.finished[i].type, s.finished[i].history = ti.select(replaced, s.agents[i].body.type, 0), life.history
