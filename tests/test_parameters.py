@@ -8,11 +8,15 @@ from pathlib import Path
 import jsonschema
 import numpy as np
 import pytest
+import torch
 import yaml
 
 import shred_studio as shred
 from shred_learn.rollout.fanout import play_seeds
 from shred_learn.rollout.policy_handle import open_policy
+from shred_learn.training.collector import Collector
+from shred_learn.training.config import preset
+from shred_learn.training.pool import prepare
 from shred_sim.errors import InputError
 from shred_sim.scenario.presets import Preset
 from shred_sim.scenario.reader import parse_scenario
@@ -162,10 +166,36 @@ def test_a_planner_drives_the_ego_whatever_its_controller():
     assert r.controller[of(r, "car")] == "external" and not r.speed[:, of(r, "car"), -1].any()
 
 
+def test_each_episode_of_an_environment_draws_as_the_first_rollout_of_its_seed():
+    scenario = shred.add_agent(read(), name="far", position=("40 + $gap", 1.65), goal={"point": ("-$gap", 1.65)})
+    envs, alone = shred.DrivingVectorEnv(scenario, 3, policy="idm"), shred.DrivingEnv(scenario, policy="idm")
+    envs.reset(seed=0)
+    for _ in range(5):
+        envs.step(np.zeros((3, 2)))
+    for seed in range(10, 16):  # others start again, with other numbers of agents, while the first goes on
+        seen, _ = envs.reset(seed=seed, options={"reset_mask": np.array([False, True, True])})
+        first = shred.fan_out(replace(scenario, seed=seed + 2), "idm", 1, 0)
+        np.testing.assert_equal(alone.reset(seed=seed + 2)[0], {name: values[2] for name, values in seen.items()})
+        assert seen["speed"][2] == pytest.approx(first.parameter_speed / 3.6) == alone.rollouts().parameter_speed / 3.6
+    alone.reset(seed=0)
+    seen, _, _, truncated, _ = [envs.step(np.zeros((3, 2))) for _ in range(10)][-1]
+    own = [alone.step(np.zeros(2)) for _ in range(15)][-1][0]
+    np.testing.assert_equal(own, {name: values[0] for name, values in seen.items()})
+    assert truncated.tolist() == [True, False, False], "after the scenario's 1.5 s"
+
+
+def test_training_chooses_among_many_draws():
+    config = preset("laptop")
+    (compiled,) = prepare({0: shred.add_agent(read(), position=(40, 1.65))}, config).usable
+    collector = Collector([compiled], 12, config, open_policy().network, np.random.default_rng(0), torch.float32)
+    lead_x = collector.env.agents.read()["kinematics"]["xy"][:, 0, 0] + compiled.map.frame.origin[0]
+    assert len(set(lead_x)) > 8 and lead_x.min() >= -82 and lead_x.max() <= -60
+
+
 def test_a_preset_gives_the_type_and_size_under_the_agents_own_ranges():
     scenario = shred.load("builtin:boulevard")
-    for k, preset in enumerate(Preset):
-        scenario = shred.add_agent(scenario, name=preset, preset=preset, position=(20 * k - 80, 0), controller="still")
+    for k, kind in enumerate(Preset):
+        scenario = shred.add_agent(scenario, name=kind, preset=kind, position=(20 * k - 80, 0), controller="still")
     r = shred.fan_out(shred.set_range(scenario, "bus", "length_m", 18), "idm", 1, 0)
     assert r.length[0] == pytest.approx([4.5, 5.9, 18, 9, 2.2, 0.6, 0.4, 1.8])
     assert r.type.tolist() == [1, 1, 1, 1, 1, 2, 2, 3]

@@ -1,5 +1,6 @@
 """What the environments observe and take, and where their seeds come from."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,9 +11,11 @@ from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2, COMMAND_TURN_RADPS,
 from shred_sim.engine.observations.planner import SHAPES
 from shred_sim.errors import InputError
 from shred_sim.scenario.document import Value
+from shred_sim.scenario.model import Scenario
 from shred_sim.scene.model import AgentType
 
 ObservationKind = Literal["named", "policy"]
+_EPISODE_S = 20.0
 _BOUND = 1e9
 _RANDOM_SEEDS = 10**15  # so many that parallel environments do not meet
 
@@ -46,6 +49,11 @@ def action_space(kind: AgentType) -> spaces.Box:
     turn = COMMAND_TURN_RADPS if kind == AgentType.PEDESTRIAN else STEER_CAP_RAD
     low, high = COMMAND_ACCEL_MPS2
     return spaces.Box(np.array([low, -turn], np.float32), np.array([high, turn], np.float32))
+
+
+def episode_seconds(scenarios: Sequence[Scenario], given: float | None) -> float:
+    """By default the longest that any of the scenarios asks for."""
+    return max(scenario.seconds or _EPISODE_S for scenario in scenarios) if given is None else given
 
 
 class SeedStream:

@@ -23,9 +23,10 @@ from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Agent, Controller, Scenario
 from shred_sim.scenario.sources import as_scenario
+from shred_sim.scenario.variation import drawn
 from shred_sim.scene.formats.kept import kept_scene
 from shred_studio.api import warn_of
-from shred_studio.environments.spaces import ObservationKind, Observer, SeedStream, action_space
+from shred_studio.environments.spaces import ObservationKind, Observer, SeedStream, action_space, episode_seconds
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.view import View
 
@@ -44,7 +45,7 @@ class TrafficEnv(ParallelEnv):
         controlled: Sequence[str] | str | None = None,
         *,
         policy: str | Path | None = None,
-        seconds: float = 20.0,
+        seconds: float | None = None,
         observation: ObservationKind = "named",
         render_mode: str | None = None,
     ) -> None:
@@ -53,7 +54,9 @@ class TrafficEnv(ParallelEnv):
         self._scene, self.episode_seed, self._seeds = kept_scene(given.map), given.seed, SeedStream()
         self.scenario, self.render_mode = with_external(given, self._scene, listed), render_mode
         handle, starts = open_policy(policy), [Start(0, given.seed)]
-        self._worlds = DrivenWorlds([self.scenario], [self._scene], handle, starts, steps_in(seconds))
+        self._worlds = DrivenWorlds(
+            [self.scenario], [self._scene], handle, starts, steps_in(episode_seconds([given], seconds))
+        )
         self._observer, self._recorder = Observer(observation, self._worlds), Recorder(self._worlds.env)
         self._painter: Painter | None = None
         warn_of(self.rollouts().warnings, stacklevel=3)
@@ -107,14 +110,18 @@ class TrafficEnv(ParallelEnv):
     def rollouts(self) -> Rollouts:
         """The episode so far, for `draw` and `score`."""
         scenario, handle = replace(self.scenario, seed=self.episode_seed), self._worlds.handle
-        played = recorded(self._recorder, {0: scenario}, scenario, self._scene, handle)
+        episode = self._worlds.env.episodes[0]
+        played = recorded(
+            self._recorder, {episode.scenario: drawn(scenario, episode.seed)}, scenario, self._scene, handle
+        )
         return replace(played, policy=f"external agents among the {handle.label}")
 
     def render(self) -> np.ndarray | None:
         if self.render_mode != "rgb_array":
             return None
         self._painter, r = self._painter or Painter(self._scene), self.rollouts()
-        picture = Picture(_RENDERED, self.scenario, r, follow=self._worlds.env.scenarios[0].externals[0])
+        env = self._worlds.env
+        picture = Picture(_RENDERED, self.scenario, r, follow=env.scenarios[env.episodes[0].scenario].externals[0])
         return np.asarray(self._painter.image(picture, r.steps))
 
     def _running(self) -> list[str]:

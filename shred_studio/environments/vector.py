@@ -22,7 +22,7 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.sources import as_scenario, scenarios_in
 from shred_sim.scene.model import AgentType
 from shred_studio.api import warn_of
-from shred_studio.environments.spaces import ObservationKind, Observer, SeedStream, action_space
+from shred_studio.environments.spaces import ObservationKind, Observer, SeedStream, action_space, episode_seconds
 
 Source = Scenario | str | Path
 MAX_ENVS = 65_536
@@ -45,7 +45,7 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         scenarios: Iterable[Source] | Source,
         num_envs: int | None = None,
         ego: str | None = None,
-        seconds: float = 20.0,
+        seconds: float | None = None,
         *,
         policy: str | Path | None = None,
         observation: ObservationKind = "named",
@@ -59,7 +59,8 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         self._streams = [SeedStream() for _ in range(self.num_envs)]
         self._seed, self._scenario = np.zeros(self.num_envs, np.int64), np.arange(self.num_envs) % len(given)
         starts = [Start(number, given[number].seed) for number in self._scenario.tolist()]
-        self._worlds = DrivenWorlds(self.scenarios, scenes, open_policy(policy), starts, steps_in(seconds))
+        steps = steps_in(episode_seconds(given, seconds))
+        self._worlds = DrivenWorlds(self.scenarios, scenes, open_policy(policy), starts, steps)
         self._observer, self._has_reset = Observer(observation, self._worlds), False
         self.feature_names = self._worlds.env.layout.names()
         self.single_observation_space, self.single_action_space = self._observer.space(), action_space(self._ego_type())
@@ -138,7 +139,7 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
 
     def _ego_type(self) -> AgentType:
         kinds = set()
-        for scenario, compiled in zip(self.scenarios, self._worlds.env.scenarios, strict=True):
+        for scenario, compiled in zip(self.scenarios, self._worlds.env.scenarios, strict=False):
             if len(compiled.externals) != 1:
                 raise InputError(f"{scenario.describe()}: DrivingVectorEnv drives exactly one agent in each scenario")
             kinds.add(compiled.specs[compiled.externals[0]].type)
@@ -148,7 +149,8 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
 
     def _warnings(self) -> list[str]:
         env, lines = self._worlds.env, []
-        for number, (scenario, compiled) in enumerate(zip(self.scenarios, env.scenarios, strict=True)):
+        for number, scenario in enumerate(self.scenarios):
+            compiled = env.scenarios[env.episodes[number].scenario if number < self.num_envs else number]
             remarks = start_remarks(compiled, env.agents.read(number)) if number < self.num_envs else []
             lines += [f"{scenario.describe()}: {remark}" for remark in (*remarks, *compiled.remarks)]
         return list(dict.fromkeys(lines))

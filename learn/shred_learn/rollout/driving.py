@@ -10,11 +10,12 @@ import numpy as np
 from torch import Tensor
 
 from shred_learn.rollout.closed_loop import ClosedLoop
+from shred_learn.rollout.draws import WorldDraws
 from shred_learn.rollout.externals import Externals
 from shred_learn.rollout.fanout import episode
 from shred_learn.rollout.policy_handle import PolicyHandle
-from shred_learn.rollout.preparing import environment_for
 from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2
+from shred_sim.engine.environment import Episode
 from shred_sim.engine.observations.planner import Observation
 from shred_sim.engine.starts import bad_starts
 from shred_sim.errors import InputError
@@ -33,6 +34,10 @@ _BRAKE = (COMMAND_ACCEL_MPS2[0], 0.0)
 class Start:
     scenario: int
     seed: int  # its first rollout is played
+
+    @property
+    def episode(self) -> Episode:
+        return episode(self.seed, scenario=self.scenario)
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,8 @@ class DrivenWorlds:
         if handle.planner:
             raise InputError("here your own code is the planner; `policy` names who drives the traffic")
         self.handle, self._steps = replace(handle, ego=Controller.EXTERNAL), steps
-        episodes = [episode(start.seed, scenario=start.scenario) for start in starts]
-        self.env = environment_for(scenarios, scenes, self.handle, episodes, steps)
-        self._loop, self._externals = ClosedLoop(self.env, handle.network), Externals(self.env)
+        self._starts, self._draws = list(starts), WorldDraws(scenarios, scenes, self.handle, steps)
+        self._build()
         count = self._externals.count
         self.running, self._age = np.zeros(count, bool), np.zeros(count, int)
         self._events, self._bad_start = np.zeros((2, count), np.int64)
@@ -72,11 +76,14 @@ class DrivenWorlds:
 
     def reset(self, starts: Mapping[int, Start]) -> None:
         """By world."""
-        moved = any(self.env.episodes[world].scenario != start.scenario for world, start in starts.items())
-        self.env.reset({world: episode(start.seed, scenario=start.scenario) for world, start in starts.items()})
-        self._loop.forget_the_departed()
+        moved = any(self._starts[world].scenario != start.scenario for world, start in starts.items())
+        self._starts = [starts.get(world, start) for world, start in enumerate(self._starts)]
+        if self._draws.reset(self.env, {world: start.episode for world, start in starts.items()}):
+            self._loop.forget_the_departed()
+        else:
+            self._build()
         if moved:
-            self._externals.note_scenarios()
+            self._externals.note_scenarios([start.scenario for start in self._starts])
         self._begin(list(starts))
 
     def step(self, commands: np.ndarray) -> Transition:
@@ -100,6 +107,10 @@ class DrivenWorlds:
             self._policy_observation = self.env.observe()
         return np.array(self._policy_observation[self.env.external_rows].cpu().numpy())
 
+    def _build(self) -> None:
+        self.env = self._draws.environment([start.episode for start in self._starts])
+        self._loop, self._externals = ClosedLoop(self.env, self.handle.network), Externals(self.env)
+
     def _begin(self, worlds: Sequence[int]) -> None:
         self.seen, present, events = self._externals.observe()
         self._policy_observation, self.running, per_world = None, self.running.copy(), self._externals.per_world
@@ -108,7 +119,8 @@ class DrivenWorlds:
         self._bad_start[rows] = 0
         for world, own in zip(worlds, events[rows].reshape(len(worlds), -1).tolist(), strict=True):
             number = self.env.episodes[world].scenario
-            if self._starts_astray.get(number, True) or any(flags & CONTACTS for flags in own):
+            drawn_anew = number != self._starts[world].scenario
+            if drawn_anew or self._starts_astray.get(number, True) or any(flags & CONTACTS for flags in own):
                 self._judge_start(world, number)
 
     def _judge_start(self, world: int, number: int) -> None:

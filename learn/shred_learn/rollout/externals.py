@@ -1,5 +1,6 @@
 """The agents of an environment that a user's code drives: their observations, and the commands that it gives."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,9 @@ class Externals:
         self._counts = np.array([len(scenario.externals) for scenario in env.scenarios])
         self.note_scenarios()
 
-    def note_scenarios(self) -> None:
-        """Call when a world has changed its scenario."""
-        played = np.repeat([episode.scenario for episode in self._env.episodes], self.per_world)
+    def note_scenarios(self, numbers: Sequence[int] = ()) -> None:
+        """Call when a world has changed its scenario. `numbers` has each world's, if not by its episode."""
+        played = np.repeat(numbers or [episode.scenario for episode in self._env.episodes], self.per_world)
         self._origin = self._origins[played]
         self._in_use = np.arange(self.count) % max(self.per_world, 1) < self._counts[played]
 

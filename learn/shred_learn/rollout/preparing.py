@@ -7,7 +7,7 @@ from functools import lru_cache
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.engine import runtime
 from shred_sim.engine.compile.compiled_map import CompiledMap, compile_map
-from shred_sim.engine.compile.compiled_scenario import Drivers
+from shred_sim.engine.compile.compiled_scenario import CompiledScenario, Drivers
 from shred_sim.engine.compile.logged import logged_agents
 from shred_sim.engine.compile.population import compile_scenario
 from shred_sim.engine.environment import Environment, Episode
@@ -43,25 +43,27 @@ def scenes_of(scenarios: Sequence[Scenario]) -> list[Scene]:
 
 
 @collected_later()
-def environment_for(
-    scenarios: Sequence[Scenario],
-    scenes: Sequence[Scene],
-    handle: PolicyHandle,
-    episodes: Sequence[Episode],
-    steps: int,
-) -> Environment:
-    """`steps` is the most that an episode will last."""
+def compiled_for(
+    scenarios: Sequence[Scenario], scenes: Sequence[Scene], handle: PolicyHandle, steps: int
+) -> list[CompiledScenario]:
+    """Their parameters are fixed. `steps` is the most that an episode will last."""
     sees_log = (scenario.goals == Goals.LOG or handle.controller == Controller.LOG for scenario in scenarios)
     keys = list(zip(scenes, sees_log, strict=True))
     maps = {key: _compiled_map(*key) for key in dict.fromkeys(keys)}
     drivers = Drivers(handle.controller, handle.ego)
-    compiled = [
+    return [
         compile_scenario(scenario, key[0], maps[key], handle.settings, drivers, steps * DT_S)
         for scenario, key in zip(scenarios, keys, strict=True)
     ]
+
+
+@collected_later()
+def environment_for(
+    compiled: Sequence[CompiledScenario], handle: PolicyHandle, episodes: Sequence[Episode]
+) -> Environment:
     if len(episodes) * max(len(scenario.slots) for scenario in compiled) > MAX_SLOTS:
         raise InputError(f"rollouts × agents is over the limit of {MAX_SLOTS:,}")
-    batch = _map_batch(tuple(maps.values()), str(runtime.start().device))
+    batch = _map_batch(tuple(dict.fromkeys(scenario.map for scenario in compiled)), str(runtime.start().device))
     return Environment(compiled, episodes, handle.settings, maps=batch)
 
 

@@ -10,7 +10,7 @@ from shred_learn.rollout.closed_loop import ClosedLoop
 from shred_learn.rollout.draws import with_draws
 from shred_learn.rollout.externals import Planners
 from shred_learn.rollout.policy_handle import PolicyHandle
-from shred_learn.rollout.preparing import environment_for, scenes_of
+from shred_learn.rollout.preparing import compiled_for, environment_for, scenes_of
 from shred_sim.batch import not_the_files_fault
 from shred_sim.engine.environment import Episode
 from shred_sim.engine.recorder import Recorder
@@ -40,7 +40,7 @@ class RolloutRunner:
         self.scenarios, self.scenes, self.handle = scenarios, scenes or scenes_of(scenarios), handle
         self._draws, episodes = with_draws(scenarios, episodes)
         played, scenes = [draw.scenario for draw in self._draws], [self.scenes[draw.number] for draw in self._draws]
-        self.env, self._steps = environment_for(played, scenes, handle, episodes, steps), steps
+        self.env, self._steps = environment_for(compiled_for(played, scenes, handle, steps), handle, episodes), steps
         self.loop, self.recorder = ClosedLoop(self.env, handle.network), Recorder(self.env)
         self._planners = Planners(self.env, handle.planner) if handle.planner else None
 

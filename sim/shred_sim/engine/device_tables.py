@@ -1,7 +1,8 @@
 """Records on the simulator's device."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, Generic
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from shred_sim.engine import runtime
-from shred_sim.engine.tables import Column, R
+from shred_sim.engine.tables import Column, R, Record
 
 
 class Table(Generic[R]):
@@ -52,6 +53,29 @@ class Table(Generic[R]):
         found = {name: self.record.words_of(path) for name, path in columns.items()}
         picked = torch.tensor([word for span, _ in found.values() for word in span], device=self.words.device)
         return Picker(self._rows, picked, np.dtype([(name, dtype) for name, (_, dtype) in found.items()]))
+
+
+class Shelf:
+    """A table for kernels to read, in parts. One part can be replaced while the others stay where they are."""
+
+    def __init__(self, record: type[Record] | None, sizes: Sequence[int]) -> None:
+        """Without a record it holds integers."""
+        self._record, self._width = record, record.width if record else 1
+        self._sizes, self._starts = list(sizes), [0, *accumulate(sizes)]
+        self.words = words(max(sum(sizes), 1) * self._width)
+
+    def room_for(self, part: int, count: int) -> int:
+        """The part's first row. One that outgrows its room moves to the end, with room to spare."""
+        if count > self._sizes[part]:
+            self._starts[part], self._sizes[part] = len(self.words) // self._width, 2 * count
+            self.words = torch.cat([self.words, words(2 * count * self._width)])
+        return self._starts[part]
+
+    def put(self, part: int, rows: np.ndarray) -> None:
+        if len(rows):
+            start = self.room_for(part, len(rows)) * self._width
+            packed = words_of(self._record, rows) if self._record else integers(rows)
+            self.words[start : start + len(packed)] = packed
 
 
 class Picker:

@@ -127,6 +127,16 @@ class Environment:
             self._launch(flows.admit, 0)
         self._launch(step.advance, 0)
 
+    def has_room_for(self, scenario: CompiledScenario) -> bool:
+        return self._batch.fits(scenario)
+
+    def replace_scenarios(self, scenarios: Mapping[int, CompiledScenario]) -> None:
+        """By their place in the list. Reset the worlds that play them before the next step."""
+        for number, scenario in scenarios.items():
+            self.scenarios[number] = scenario
+            self._batch.put(number, scenario)
+        self._launch = Launcher(self._launch.tensors | self._batch.tensors)
+
     def step(self, actions: Tensor | None = None, commands: np.ndarray | None = None) -> None:
         """Advance 0.1 s. `actions` has an integer for each of the policy's rows, and `commands` an acceleration and
         a steering for each external one. What is left out stays as it was.

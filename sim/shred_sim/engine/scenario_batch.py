@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from torch import Tensor
 
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario
-from shred_sim.engine.device_tables import integers, words_of
+from shred_sim.engine.device_tables import Shelf
 from shred_sim.engine.map_batch import MapBatch
 from shred_sim.engine.scenario_tables import Driver, Entry, ScriptStep, Slot, SpawnPose, Target
 from shred_sim.engine.state import World
-from shred_sim.engine.tables import Rows
 from shred_sim.scene.model import ROAD_USERS
+
+# By the name that they have in kernels and in a compiled scenario. None stands for plain integers.
+_RECORDS = {"poses": SpawnPose, "targets": Target, "scripts": ScriptStep, "entries": Entry, "costs": None}
 
 
 class ScenarioBatch:
@@ -24,43 +27,59 @@ class ScenarioBatch:
         self.slots_per_world = max(1, *(len(scenario.slots) for scenario in scenarios))
         self.entries_per_world = max(len(scenario.entries) for scenario in scenarios)
         self.blank_worlds = World.zeros(len(scenarios))  # with what follows from the scenario filled in
-        slots = Slot.zeros((len(scenarios), self.slots_per_world))
-        poses, targets, scripts, entries = (Rows(record.zeros(0)) for record in (SpawnPose, Target, ScriptStep, Entry))
-        costs = Rows(np.zeros(0, np.int32))
-        for k, (scenario, world) in enumerate(zip(scenarios, self.blank_worlds, strict=True)):
-            own_slots, own_targets = slots[k, : len(scenario.slots)], scenario.targets.copy()
-            own_slots[:], own_entries = scenario.slots, scenario.entries.copy()
-            own_entries["pose"] += poses.count
-            own_targets["costs"] += costs.add(scenario.costs)
-            own_targets["then"][own_targets["then"] >= 0] += targets.count
-            own_slots["first_pose"] += poses.add(scenario.poses)
-            own_slots["first_target"] += targets.add(own_targets)
-            own_slots["first_script_step"] += scripts.add(scenario.scripts)
-            world["first_slot"], world["side"] = k * self.slots_per_world, scenario.map.frame.side
-            world["first_entry"], world["entry_count"] = entries.add(own_entries), len(own_entries)
-            world["occlusion"] = scenario.occlusion
-            number = maps.maps.index(scenario.map)
-            world["first_node"], world["first_square"] = maps.first_node[number], maps.first_square[number]
-            world["rows"], world["columns"] = scenario.map.tiles.grid.shape
-        *self.row_spans, self.external_rows = _assign_rows(slots, world_count)
-        self.has_scripted = bool((~np.isin(slots["driver"], (Driver.POLICY, Driver.STILL))).any())
-        self.tensors = {
-            "slots": words_of(Slot, slots),
-            "poses": words_of(SpawnPose, poses.joined()),
-            "targets": words_of(Target, targets.joined()),
-            "scripts": words_of(ScriptStep, scripts.joined()),
-            "entries": words_of(Entry, entries.joined()),
-            "costs": integers(costs.joined()),
-        }
+        self.has_scripted, self._maps = False, maps
+        self._strides = np.max([_with_rows(scenario.slots).sum(axis=1) for scenario in scenarios], axis=0)
+        ends = (world_count * np.cumsum(self._strides)).tolist()
+        self._spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        *self.row_spans, self.external_rows = self._spans
+        self._shelves = {
+            name: Shelf(record, [len(getattr(scenario, name)) for scenario in scenarios])
+            for name, record in _RECORDS.items()
+        } | {"slots": Shelf(Slot, [self.slots_per_world] * len(scenarios))}
+        for number, scenario in enumerate(scenarios):
+            self.put(number, scenario)
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: shelf.words for name, shelf in self._shelves.items()}
+
+    def fits(self, scenario: CompiledScenario) -> bool:
+        """Whether it can take another's place."""
+        has_room = len(scenario.slots) <= self.slots_per_world and len(scenario.entries) <= self.entries_per_world
+        has_rows = (_with_rows(scenario.slots).sum(axis=1) <= self._strides).all()
+        return bool(has_room and has_rows and scenario.map in self._maps.maps)
+
+    def put(self, number: int, scenario: CompiledScenario) -> None:
+        """The others' rows stay where they are, but `tensors` may be new ones."""
+        tables = {name: getattr(scenario, name) for name in _RECORDS} | {"slots": Slot.zeros(self.slots_per_world)}
+        first = {name: self._shelves[name].room_for(number, len(rows)) for name, rows in tables.items()}
+        slots = tables["slots"][: len(scenario.slots)]
+        slots[:], targets, entries = scenario.slots, scenario.targets.copy(), scenario.entries.copy()
+        entries["pose"] += first["poses"]
+        targets["costs"] += first["costs"]
+        targets["then"][targets["then"] >= 0] += first["targets"]
+        slots["first_pose"] += first["poses"]
+        slots["first_target"] += first["targets"]
+        slots["first_script_step"] += first["scripts"]
+        self._assign_rows(tables["slots"])
+        for name, rows in (tables | {"targets": targets, "entries": entries}).items():
+            self._shelves[name].put(number, rows)
+        self.has_scripted |= bool((~np.isin(slots["driver"], (Driver.POLICY, Driver.STILL))).any())
+        world, maps = self.blank_worlds[number], self._maps
+        world["first_slot"], world["side"] = first["slots"], scenario.map.frame.side
+        world["first_entry"], world["entry_count"] = first["entries"], len(entries)
+        world["occlusion"] = scenario.occlusion
+        of_map = maps.maps.index(scenario.map)
+        world["first_node"], world["first_square"] = maps.first_node[of_map], maps.first_square[of_map]
+        world["rows"], world["columns"] = scenario.map.tiles.grid.shape
+
+    def _assign_rows(self, slots: np.ndarray) -> None:
+        slots["row"] = -1
+        for chosen, span, stride in zip(_with_rows(slots), self._spans, self._strides, strict=True):
+            slots["row"][chosen], slots["row_stride"][chosen] = span.start + np.arange(chosen.sum()), stride
 
 
-def _assign_rows(slots: np.ndarray, world_count: int) -> list[slice]:
+def _with_rows(slots: np.ndarray) -> np.ndarray:
+    """(4, slots): which have a row in each span."""
     of_policy = [(slots["type"] == kind) & (slots["driver"] == Driver.POLICY) for kind in ROAD_USERS]
-    spans, first = [], 0
-    slots["row"] = -1
-    for chosen in (*of_policy, slots["driver"] == Driver.EXTERNAL):
-        stride = int(chosen.sum(axis=1).max())
-        slots["row"][chosen], slots["row_stride"][chosen] = first + (chosen.cumsum(axis=1) - 1)[chosen], stride
-        spans.append(slice(first, first + stride * world_count))
-        first = spans[-1].stop
-    return spans
+    return np.array([*of_policy, slots["driver"] == Driver.EXTERNAL])

@@ -1,5 +1,7 @@
 """Every per-agent parameter, declared once for the YAML, the window, the kernels and the reference page."""
 
+from functools import cache
+
 from shred_sim.errors import InputError, unknown
 from shred_sim.rewards import TERMS
 from shred_sim.scenario.ranges import VEHICLES, WALKERS, WHEELED, Parameter, Range, Ranges
@@ -92,9 +94,14 @@ def parameter(name: str) -> Parameter:
     return PARAMETERS[name]
 
 
+@cache
+def _declared(kind: AgentType) -> dict[str, Range]:
+    return {name: p.default(kind) for name, p in PARAMETERS.items()}
+
+
 def resolve(kind: AgentType, defaults: Ranges, *authored: Ranges) -> dict[str, Range]:
     """Every range of one agent: the declared ones, under the policy's own, under each authored layer in turn."""
-    ranges = {name: p.default(kind) for name, p in PARAMETERS.items()} | dict(defaults)
+    ranges = _declared(kind) | dict(defaults)
     for layer in authored:
         ranges |= {name: values for name, values in layered(layer).items() if kind in PARAMETERS[name].types}
     return ranges

@@ -101,6 +101,8 @@ def with_parameters(scenario: "Scenario", given: object) -> "Scenario":
 def extremes(scenario: "Scenario") -> list[dict[str, float]]:
     """Values at the ends of the ranges: in every combination within an expression, and across them if they are few."""
     ends = {name: (r.low, r.high) for name, r in scenario.parameters.items() if r.low < r.high}
+    if not ends:
+        return []
     groups = [tuple(name for name in expression.names if name in ends) for expression in expressions_in(scenario)]
     groups.append(tuple(dict.fromkeys(itertools.chain(*groups))))
     middle, found = middles(scenario.parameters), {}

@@ -1,5 +1,7 @@
 """The points of authored goals, as the kernels read them, and what is wrong with a place to park."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from shred_sim.engine.compile.compiled_map import CompiledMap
@@ -13,6 +15,15 @@ def target_at(
     compiled_map: CompiledMap, point: np.ndarray, kind: AgentType, heading_deg: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """A table of one target, and each node's cost to go there."""
+    target, costs = _kept_target(compiled_map, tuple(point.tolist()), kind, heading_deg)
+    return target.copy(), costs
+
+
+@lru_cache(maxsize=64)  # the draws of a scenario mostly have the same goals
+def _kept_target(
+    compiled_map: CompiledMap, xy: tuple[float, ...], kind: AgentType, heading_deg: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    point = np.array(xy)
     facing = None if heading_deg is None else direction(compiled_map.frame.side * np.radians(heading_deg))
     costs, left_m = cost_to_go(compiled_map, point, kind, facing)
     target = Target.zeros(1)
