@@ -1,9 +1,14 @@
 """When each action fired, as results hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+_FAILURES = {
+    "lane_change": "found no lane on that side",
+    "meet": "missed its meeting: the point is off its way or the other's, or it could not get there in time",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +18,8 @@ class ActionReport:
     agent: int  # its row in the rollouts
     owner: str  # the agent or region of the scenario
     number: int  # its place in the owner's list, from 1
+    label: str  # that, and its line
+    kind: str  # its key, such as "lane_change"
     text: str
     fired_s: np.ndarray  # NaN where it never did
     failed: np.ndarray  # it fired but could not be carried out, as a lane change with no lane there
@@ -43,6 +50,22 @@ def by_action(reports: Sequence[ActionReport]) -> dict[tuple[str, int], list[Act
 
 def report_lines(reports: Sequence[ActionReport]) -> list[str]:
     return [f"{owner}, {own[0].text} · {summary(own)}" for (owner, _), own in by_action(reports).items()]
+
+
+def shortfalls(reports: Sequence[ActionReport], seconds: float) -> Iterator[tuple[str, str]]:
+    """Each owner and what went wrong: an action that failed, or the first that fired in no rollout."""
+    stuck = set[str]()
+    for (owner, _), own in by_action(reports).items():
+        taking_part, failures = (sum(int(getattr(r, name).sum()) for r in own) for name in ("present", "failed"))
+        if failures:
+            yield (
+                owner,
+                f"{own[0].label} {_FAILURES[own[0].kind]}"
+                + f" ({failures} times of {taking_part})" * (taking_part > 1),
+            )
+        if seconds and taking_part and owner not in stuck and all(np.isnan(r.fired_s).all() for r in own):
+            stuck.add(owner)
+            yield owner, f"{own[0].label} never fired in {seconds:g} s: {own[0].text}"
 
 
 def action_arrays(reports: Sequence[ActionReport]) -> dict[str, np.ndarray]:

@@ -15,7 +15,7 @@ _OF_AGENTS = ("source_id", "group", "controller", "type", "obstacle", "ego", "tr
 _OF_ROLLOUTS = ("requested", "signal_clock")
 _OF_BOTH = (
     "length", "width", "position", "heading", "speed", "valid", "events", "light", "edge_distance", "has_goal",
-    "bad_start",
+    "bad_start", "scripted",
 )  # fmt: skip
 _OF_FLOWS = ("arrived", "entered", "longest_backlog", "waited_s")
 _OF_ACTIONS = ("fired_s", "failed", "present")

@@ -12,6 +12,7 @@ import numpy as np
 from shred_sim.action_reports import ActionReport, action_arrays
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
+from shred_sim.scenario.controllers import Controller
 from shred_sim.scene.model import AgentType
 
 VERSION = 1
@@ -92,7 +93,7 @@ class Rollouts:
     object_id: np.ndarray  # (A,)
     source_id: tuple[str, ...]
     group: tuple[str, ...]  # the region, agent or flow of the scenario that each comes from
-    controller: tuple[str, ...]
+    controller: tuple[str, ...]  # several, where actions hand it over, as in "script+policy"
     type: np.ndarray  # (A,)
     obstacle: np.ndarray  # (A,) authored to stand still
     ego: np.ndarray  # (A,) driven by a planner, or set against one
@@ -104,6 +105,7 @@ class Rollouts:
     speed: np.ndarray
     valid: np.ndarray  # present, and not past the map's end
     events: np.ndarray  # flags of `events.Event`
+    scripted: np.ndarray  # the script, and not the policy, made the step that led here
     light: np.ndarray  # what the next stop line on the agent's route shows
     edge_distance: np.ndarray  # of the centre; negative on the road
     has_goal: np.ndarray  # (R, A), when it appears
@@ -156,7 +158,9 @@ class Rollouts:
     def caption(self) -> str:
         goals = "logged goals and signals" if self.goals == "log" else "map goals"
         goals += " · guessed lights" * self.lights_guessed
-        return f"{len(self.valid)} rollouts · {self.policy} · {self.start} start · {goals} · seed {self.seed}"
+        scripted = sum(Controller.SCRIPT in controllers for controllers in self.controller)
+        drivers = self.policy + f" · {scripted} scripted" * bool(scripted)
+        return f"{len(self.valid)} rollouts · {drivers} · {self.start} start · {goals} · seed {self.seed}"
 
     @property
     def warnings(self) -> list[str]:
@@ -194,6 +198,8 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
     arrays |= {f"parameter_{name}": values for name, values in r.parameters.items()}
     if r.flows:
         arrays |= {f"flow_{name}": np.array([getattr(flow, name) for flow in r.flows]).T for name in _OF_FLOWS}
+    if r.scripted.any():
+        arrays["scripted"] = r.scripted[:, :, 1:]
     if r.actions:
         arrays |= action_arrays(r.actions)
     with replacing(path) as draft, draft.open("wb") as file:

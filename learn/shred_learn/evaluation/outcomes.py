@@ -49,7 +49,11 @@ def summarise(counts: Counts) -> Figures:
 
 
 def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
-    """For all agents and for each type; where there is an ego, also for it and for the traffic without it."""
+    """For all agents and for each type; where there is an ego, also for it and for the traffic without it.
+
+    Whoever a script moved is counted apart, and as the ego if it is that.
+    """
+    scripted = r.scripted.any(axis=2)
     judged = r.appears & (((r.type != AgentType.OTHER) & ~r.obstacle) | r.ego)
     xy = r.position[..., :2]
     stepped, first_xy = r.valid[:, :, 1:] & r.valid[:, :, :-1], _first_xy(r)
@@ -65,6 +69,8 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
 
     groups = {"ego": judged & r.ego, "traffic": judged & ~r.ego} if r.ego.any() else {}
     groups |= {"all": judged} | {kind.label: judged & (r.type == kind) for kind in ROAD_USERS}
+    groups = {group: among if group == "ego" else among & ~scripted for group, among in groups.items()}
+    groups |= {"scripted": judged & scripted} if scripted.any() else {}
     for group, among in groups.items():
         for name, flags in happened.items():
             if group != "pedestrian" or name not in ("offroad", "red_light", "exit"):
@@ -79,7 +85,7 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     add("pedestrian", "roadway_time", (on_road & ~on_crosswalk).sum(axis=2), walkers, r.valid.sum(axis=2))
     crossed = (travelled * (on_road & on_crosswalk)[:, :, 1:]).sum(axis=2) >= CROSSING_M
     add("pedestrian", "crossed", crossed, walkers & near_crosswalk)
-    add("all", "moving_collision", happened["collision"], judged & (furthest > 1.0))
+    add("all", "moving_collision", happened["collision"], groups["all"] & (furthest > 1.0))
     add("vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & (np.array(r.controller) == "policy"))
     return counts
 

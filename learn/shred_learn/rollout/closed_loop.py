@@ -44,6 +44,8 @@ class ClosedLoop:
         """`observation` saves taking it again."""
         actions = None
         if self.network:
+            if self.env.has_actions:  # the policy may have just been handed somebody
+                self.forget_the_departed()
             observation = self.env.observe() if observation is None else observation
             actions = self._act_where_valid(observation) if self.env.has_flows else self.decide(observation).action
         self.env.step(actions, commands)

@@ -11,12 +11,13 @@ from shred_learn.rollout.draws import with_draws
 from shred_learn.rollout.externals import Planners
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_learn.rollout.preparing import compiled_for, environment_for, scenes_of
+from shred_sim.action_reports import shortfalls
 from shred_sim.batch import not_the_files_fault
 from shred_sim.engine.environment import Episode
 from shred_sim.engine.recorder import Recorder
 from shred_sim.errors import InputError
 from shred_sim.joined_rollouts import joined
-from shred_sim.rollouts import Rollouts
+from shred_sim.rollouts import Remark, Rollouts
 from shred_sim.scenario.actions.references import actions_of
 from shred_sim.scenario.actions.wording import worded
 from shred_sim.scenario.model import Controller, Goals, Scenario
@@ -81,4 +82,5 @@ def recorded(
         parts.append(replace(part, parameters=values))
     whole, texts = joined(parts), {(o.owner.name, o.number): worded(o.action) for o in actions_of(scenario)}
     actions = tuple(replace(a, text=texts[a.owner, a.number]) for a in whole.actions)  # with `$gap`, not one draw
-    return replace(whole, actions=actions, scenario_yaml=dump_scenario(scenario, Path.cwd()).decode())
+    remarks = (*whole.remarks, *(Remark(who, "actions", why) for who, why in shortfalls(actions, whole.steps * DT_S)))
+    return replace(whole, actions=actions, remarks=remarks, scenario_yaml=dump_scenario(scenario, Path.cwd()).decode())

@@ -14,6 +14,7 @@ from shred_sim.engine.device_tables import Table, words
 from shred_sim.engine.kernel_config import action_inputs, kernel_config, parameter_scaling
 from shred_sim.engine.kernels import flows, observe, observe_planner, scripted, spawning, step
 from shred_sim.engine.kernels.access import agents_by_column
+from shred_sim.engine.kernels.actions import firing, restarting
 from shred_sim.engine.kernels.grid import cells_per_world
 from shred_sim.engine.kernels.launch import Launcher
 from shred_sim.engine.map_batch import MapBatch
@@ -112,6 +113,11 @@ class Environment:
         self.reset(dict(enumerate(episodes)))
 
     @property
+    def has_actions(self) -> bool:
+        """Or anybody whom the script drives."""
+        return self._batch.has_actions
+
+    @property
     def nbytes(self) -> int:
         """Of all its tables, the maps' included."""
         return sum(tensor.nbytes for tensor in self._launch.tensors.values())
@@ -122,6 +128,8 @@ class Environment:
             self.worlds.write(list(episodes), self._new_worlds(list(episodes.values())))
         for world, episode in episodes.items():
             self.episodes[world] = episode
+        if self._training and self.has_actions:
+            self._launch(restarting.restart_casts)
         self._launch(spawning.spawn)
         if self.has_flows and self._training:  # an episode may start only here, between segments
             self._launch(flows.admit, 0)
@@ -147,8 +155,12 @@ class Environment:
             given = torch.as_tensor(commands, dtype=torch.float32)
             self._commands.columns.accel.copy_(given[:, 0])
             self._commands.columns.steering.copy_(given[:, 1])
+        if self.has_actions:
+            self._launch(firing.fire)
         if self._batch.has_scripted:
             self._launch(scripted.drive)
+        if self.has_actions:
+            self._launch(firing.move)
         if self.has_flows and not self._training:
             self._launch(flows.admit, 1)
         self._launch(step.advance, 1)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from shred_sim.engine.action_results import action_reports
 from shred_sim.engine.compile.compiled_scenario import AgentSpec, CompiledScenario
 from shred_sim.engine.device_tables import as_records
 from shred_sim.engine.environment import Environment
 from shred_sim.engine.flow_reports import flow_remarks, flow_reports
-from shred_sim.engine.scenario_tables import GoalMode
+from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.starts import bad_starts, placements
 from shred_sim.engine.state import ROUTE_POINTS, Outcome
 from shred_sim.events import EVENTS_DTYPE, Event
@@ -28,6 +29,7 @@ _OF_ALL = {name: f"kinematics.{name}" for name in ("xy", "z", "heading", "speed"
     "edge_distance": "conduct.edge_distance",
 }
 _OF_FLOWS = {"entry": "life.entry", "number": "life.number", "size": "body.size"}
+_OF_ACTIONS = {name: f"script.{name}" for name in ("fired", "drove")}
 _SERIES = {"heading": float, "speed": np.float32, "edge_distance": np.float32, "events": EVENTS_DTYPE, "light": np.int8}
 
 
@@ -46,7 +48,8 @@ class Recorder:
     """Make it when the worlds start, and call `record` after each step."""
 
     def __init__(self, env: Environment) -> None:
-        self._env, self._picker = env, env.agents.picker(_OF_ALL | (_OF_FLOWS if env.has_flows else {}))
+        columns = _OF_ALL | (_OF_FLOWS if env.has_flows else {}) | (_OF_ACTIONS if env.has_actions else {})
+        self._env, self._picker = env, env.agents.picker(columns)
         played = np.array([episode.scenario for episode in env.episodes])
         self._worlds = [np.flatnonzero(played == k) for k in range(len(env.scenarios))]
         first = env.agents.read()
@@ -79,17 +82,19 @@ class Recorder:
         to_stay = np.array([spec.member.goal.kind == GoalKind.NONE for spec in scenario.specs], bool)
         has_goal = (first["life"]["present"] > 0) & (first["goal"]["mode"] != GoalMode.NONE) & ~to_stay
         routed = np.array([spec.controller in (Controller.POLICY, Controller.IDM) for spec in entrants], bool)
+        stands = (scenario.slots["obstacle"] > 0) & (scenario.slots["action_count"] == 0)
         unreachable = [
             spec.group for k, spec in enumerate(entrants) if _ever(arrays, k - len(entrants), Event.UNREACHABLE)
         ]
         return Rollouts(
             **arrays,
+            **self._of_actions(number, arrays["valid"]),
             object_id=_object_ids(specs),
             source_id=tuple(spec.source_id for spec in specs),
             group=tuple(spec.group for spec in specs),
-            controller=tuple(spec.controller.value for spec in specs),
+            controller=tuple("+".join(spec.controllers) for spec in specs),
             type=np.array([spec.type for spec in specs], np.int64),
-            obstacle=np.pad(scenario.slots["obstacle"][: len(scenario.specs)] > 0, (0, len(entrants))),
+            obstacle=np.pad(stands[: len(scenario.specs)], (0, len(entrants))),
             ego=np.array([spec.ego for spec in specs], bool),
             track=np.array([-1 if spec.track is None else spec.track for spec in specs], int),
             has_goal=np.hstack([has_goal, routed & arrays["valid"][:, len(scenario.specs) :].any(axis=2)]),
@@ -108,6 +113,20 @@ class Recorder:
             remarks=(*start_remarks, *scenario.remarks, *flow_remarks(scenario, flows, set(unreachable))),
             routes=self._routes[number],
         )
+
+    def _of_actions(self, number: int, valid: np.ndarray) -> dict[str, Any]:
+        scenario, scripted = self._env.scenarios[number], np.zeros(valid.shape, bool)
+        if not self._env.has_actions:
+            return {"scripted": scripted}
+        fired, drove = (
+            np.concatenate([stretch.of_start[name] for stretch in self._stretches[number]]).transpose(1, 2, 0)
+            for name in _OF_ACTIONS
+        )
+        count = len(scenario.specs)
+        scripted[:, :count] = drove
+        scripted[:, :count, 0] = scenario.slots["driver"][:count] == Driver.SCRIPT
+        failed = self._env.agents.read(self._worlds[number])["script"]["failed"]
+        return {"scripted": scripted & valid, "actions": action_reports(scenario, fired, failed, valid[:, :, 0])}
 
     def _store(self) -> None:
         if not self._frames:

@@ -5,15 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
+from shred_sim.engine.action_tables import ActionRow
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario
 from shred_sim.engine.device_tables import Shelf
 from shred_sim.engine.map_batch import MapBatch
-from shred_sim.engine.scenario_tables import Driver, Entry, ScriptStep, Slot, SpawnPose, Target
+from shred_sim.engine.scenario_tables import RULED, Driver, Entry, ScriptStep, Slot, SpawnPose, Target
 from shred_sim.engine.state import World
 from shred_sim.scene.model import ROAD_USERS
 
 # By the name that they have in kernels and in a compiled scenario. None stands for plain integers.
-_RECORDS = {"poses": SpawnPose, "targets": Target, "scripts": ScriptStep, "entries": Entry, "costs": None}
+_RECORDS = {
+    "poses": SpawnPose,
+    "targets": Target,
+    "scripts": ScriptStep,
+    "entries": Entry,
+    "costs": None,
+    "authored_actions": ActionRow,
+}
 
 
 class ScenarioBatch:
@@ -27,7 +35,7 @@ class ScenarioBatch:
         self.slots_per_world = max(1, *(len(scenario.slots) for scenario in scenarios))
         self.entries_per_world = max(len(scenario.entries) for scenario in scenarios)
         self.blank_worlds = World.zeros(len(scenarios))  # with what follows from the scenario filled in
-        self.has_scripted, self._maps = False, maps
+        self.has_scripted, self.has_actions, self._maps = False, False, maps
         self._strides = np.max([_with_rows(scenario.slots).sum(axis=1) for scenario in scenarios], axis=0)
         ends = (world_count * np.cumsum(self._strides)).tolist()
         self._spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
@@ -61,10 +69,16 @@ class ScenarioBatch:
         slots["first_pose"] += first["poses"]
         slots["first_target"] += first["targets"]
         slots["first_script_step"] += first["scripts"]
+        slots["first_action"] += first["authored_actions"]
+        actions = scenario.authored_actions.copy()
+        actions["first_target"] += first["targets"]
+        actions["first_point"] += first["scripts"]
+        actions["when"]["first_corner"] += first["scripts"]
         self._assign_rows(tables["slots"])
-        for name, rows in (tables | {"targets": targets, "entries": entries}).items():
+        for name, rows in (tables | {"targets": targets, "entries": entries, "authored_actions": actions}).items():
             self._shelves[name].put(number, rows)
-        self.has_scripted |= bool((~np.isin(slots["driver"], (Driver.POLICY, Driver.STILL))).any())
+        self.has_scripted |= bool((slots["drivers"] & RULED).any())
+        self.has_actions |= bool(len(actions) or (slots["driver"] == Driver.SCRIPT).any())
         world, maps = self.blank_worlds[number], self._maps
         world["first_slot"], world["side"] = first["slots"], scenario.map.frame.side
         world["first_entry"], world["entry_count"] = first["entries"], len(entries)
@@ -81,5 +95,5 @@ class ScenarioBatch:
 
 def _with_rows(slots: np.ndarray) -> np.ndarray:
     """(4, slots): which have a row in each span."""
-    of_policy = [(slots["type"] == kind) & (slots["driver"] == Driver.POLICY) for kind in ROAD_USERS]
-    return np.array([*of_policy, slots["driver"] == Driver.EXTERNAL])
+    of_policy, external = (slots["drivers"] & (1 << driver) > 0 for driver in (Driver.POLICY, Driver.EXTERNAL))
+    return np.array([*(of_policy & (slots["type"] == kind) for kind in ROAD_USERS), external])

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from shred_sim.engine.tables import Group, Record, point, real, whole
+from shred_sim.scenario.controllers import Controller
 from shred_sim.scenario.parameters import PARAMETERS
 
 UNREACHABLE = 2**30  # a cost-to-go, otherwise in centimetres
@@ -25,10 +26,16 @@ class Driver(IntEnum):
 
     POLICY = 0
     STILL = 1
-    SCRIPT = 2
+    LOG = 2
     IDM = 3
     CONSTANT_VELOCITY = 4
     EXTERNAL = 5
+    SCRIPT = 6
+
+
+DRIVERS = {controller: Driver[controller.name] for controller in Controller}
+# A bit for each of those whom `kernels.scripted` moves.
+RULED = sum(1 << driver for driver in (Driver.LOG, Driver.IDM, Driver.CONSTANT_VELOCITY, Driver.EXTERNAL))
 
 
 class GoalMode(IntEnum):
@@ -42,7 +49,8 @@ class Slot(Record):
     """How one place in a world is filled."""
 
     type = whole()  # 0 for padding
-    driver = whole()
+    driver = whole()  # at the start
+    drivers = whole()  # a bit for each that it may have
     identity = whole()  # a hash of who it is, from which all of its draws follow
     group_identity = whole()  # the same for its region, whose count is drawn
     rank = whole()  # the slot is filled if this is under that count
@@ -61,6 +69,10 @@ class Slot(Record):
     rests = whole()  # see `state.Goal`
     first_target = whole()
     target_count = whole()  # alternatives, of which one is drawn
+    keeps_goal = whole()  # it starts without a route, and has that goal or map goals once it has one
+    first_action = whole()
+    action_count = whole()
+    in_cast = whole()  # it has actions, or another's watch it
     first_script_step = whole()
     script_steps = whole()
     heading_offset = real()  # its heading in the source, less its mirrored one here: a logged heading may differ by π
@@ -97,10 +109,13 @@ class Target(Record):
 
 
 class ScriptStep(Record):
+    """A step of a replayed track, a point of a path, or a corner of a region."""
+
     xy = point()
     z = real()  # of the ground
     heading = real()
     speed = real()
+    at_m = real()  # along a path
 
 
 class Entry(Record):

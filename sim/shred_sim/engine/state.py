@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from shred_sim.engine.action_tables import Script
 from shred_sim.engine.scenario_tables import Parameters
 from shred_sim.engine.tables import Group, Record, point, real, whole
 from shred_sim.rewards import TERMS
@@ -50,6 +51,7 @@ class Life(Record):
 
     present = whole()
     age = whole()  # steps; -1 while it is about to enter
+    driven_from = whole()  # the age at which its present driver took over from a script; else 0
     events = whole()  # of this step
     history = whole()  # every event so far
     contacts = whole()  # collision and off-road, as they were one step ago
@@ -252,6 +254,7 @@ class Agent(Record):
     baseline = Group(Baseline)
     parameters = Group(Parameters)
     reward_sums = Group(RewardSums)
+    script = Group(Script)
 
 
 class RoutePoint(Record):
@@ -331,7 +334,7 @@ class StepOutput(Record):
     reward = real()
     terminated = whole()  # this step was the episode's last, and nothing follows it
     valid = whole()  # the row acts in the next step
-    first = whole()  # for the first time in its agent's life
+    first = whole()  # for the first time in its agent's life, or since a script handed over
     uniform_sample = real()  # with which to draw that action
 
 

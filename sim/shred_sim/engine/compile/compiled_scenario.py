@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
-from shred_sim.engine.compile import spawn_poses
+from shred_sim.engine.compile.action_checks import check_others, idle_actions
+from shred_sim.engine.compile.actions import ActionTable
 from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.engine.compile.effects import (
     FOLLOW_ROUTES,
@@ -16,13 +16,11 @@ from shred_sim.engine.compile.effects import (
     ResolvedMember,
     asks_start_speed,
     idle_settings,
-    parks,
 )
 from shred_sim.engine.compile.members import resolve_member
-from shred_sim.engine.compile.targets import target_at, why_not_parked
+from shred_sim.engine.compile.targets import GoalTable
 from shred_sim.engine.scenario_tables import (
-    THEN_MAP,
-    THEN_STOP,
+    DRIVERS,
     Driver,
     Entry,
     GoalMode,
@@ -31,26 +29,18 @@ from shred_sim.engine.scenario_tables import (
     ScriptStep,
     Slot,
     SpawnPose,
-    Target,
 )
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.tables import Rows
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
-from shred_sim.scenario.model import Agent, Controller, Goal, GoalKind, Member, Scenario
+from shred_sim.scenario.actions.references import OwnedAction, actions_by
+from shred_sim.scenario.model import Agent, Controller, GoalKind, Member, Scenario
 from shred_sim.scenario.parameters import Ranges
 from shred_sim.scene.model import AgentType
 
-REGION_GOALS = 8  # points of a goal region from which each agent draws one
 MOST_ENTERING_PER_S = 1.0  # at one entry; safe gaps allow fewer
-DRIVERS = {
-    Controller.POLICY: Driver.POLICY,
-    Controller.STILL: Driver.STILL,
-    Controller.LOG: Driver.SCRIPT,
-    Controller.IDM: Driver.IDM,
-    Controller.CONSTANT_VELOCITY: Driver.CONSTANT_VELOCITY,
-    Controller.EXTERNAL: Driver.EXTERNAL,
-}
+_UNROUTED = (Controller.LOG, Controller.CONSTANT_VELOCITY, Controller.SCRIPT)  # that move without a goal
 _HEIGHT_M = {AgentType.VEHICLE: 1.6, AgentType.PEDESTRIAN: 1.7, AgentType.CYCLIST: 1.7, AgentType.OTHER: 0.7}
 
 
@@ -77,6 +67,13 @@ class AgentSpec:
     controller: Controller
     ego: bool = False  # its figures are given apart from the traffic's
     logged: Logged | None = None
+    actions: Sequence[OwnedAction] = ()
+    later: tuple[Controller, ...] = ()  # after each of those
+
+    @property
+    def controllers(self) -> list[Controller]:
+        """All that may drive it, in their order."""
+        return list(dict.fromkeys((self.controller, *self.later)))
 
     @property
     def group(self) -> str:
@@ -122,6 +119,7 @@ class CompiledScenario:
     targets: np.ndarray
     costs: np.ndarray
     scripts: np.ndarray
+    authored_actions: np.ndarray
     from_log: bool
     signal_time_s: float | None
     occlusion: bool
@@ -130,7 +128,7 @@ class CompiledScenario:
 
     @property
     def policy_slots(self) -> int:
-        return int((self.slots["driver"] == Driver.POLICY).sum())
+        return int(np.count_nonzero(self.slots["drivers"] & (1 << Driver.POLICY)))
 
     def expected_agents(self, seconds: float) -> float:
         """In a rollout of that length, with those who flow in."""
@@ -140,7 +138,7 @@ class CompiledScenario:
     @property
     def externals(self) -> list[int]:
         """The slots of the agents that a planner drives."""
-        return [k for k, spec in enumerate(self.specs) if spec.controller == Controller.EXTERNAL]
+        return [k for k, spec in enumerate(self.specs) if Controller.EXTERNAL in spec.controllers]
 
 
 @dataclass(frozen=True)
@@ -161,10 +159,12 @@ class ScenarioBuilder:
         self.entry_specs: list[EntrySpec] = []
         self.remarks: list[Remark] = []
         self._played: list[ResolvedMember] = []
-        self._slots, self._entries, self._poses, self._targets, self._scripts = (
-            Rows(record.zeros(0)) for record in (Slot, Entry, SpawnPose, Target, ScriptStep)
+        self._slots, self._entries, self._poses, self._scripts = (
+            Rows(record.zeros(0)) for record in (Slot, Entry, SpawnPose, ScriptStep)
         )
-        self._costs = Rows(np.zeros(0, np.int32))
+        self._goals = GoalTable(compiled_map, scenario, settings)
+        self._actions = ActionTable(compiled_map, scenario, self._scripts, self._goals)
+        self._spans: dict[str, range] = {}  # the slots that go by each name
 
     @property
     def flow_slots(self) -> int:
@@ -186,11 +186,16 @@ class ScenarioBuilder:
         has_ego, first_pose = member.name == self.ego_name, self._poses.add(poses)
         track = member.track if isinstance(member, Agent) else None  # a track is itself, whatever its change is called
         who = ("member", member.name) if track is None else ("track", track)
+        actions, span = actions_by(self.scenario, member), range(self._slots.count, self._slots.count + count[1])
+        self._spans[member.name] = span
+        self._spans.setdefault(track or member.name, span)
         for ranks, is_ego in ((range(has_ego), True), (range(has_ego, count[1]), False)):
             if not ranks:
                 continue
             stand_in = self.drivers.ego if is_ego and self.drivers.ego else self.drivers.traffic
-            handed_over = is_ego and stand_in == Controller.EXTERNAL  # a planner takes the ego from any controller
+            # A planner takes the ego from any controller, unless an action says when.
+            handed_over = is_ego and stand_in == Controller.EXTERNAL
+            handed_over &= not any(owned.action.controller == Controller.POLICY for owned in actions)
             played = replace(member, controller=stand_in) if handed_over else member
             resolved = resolve_member(self.scenario, played, self.settings, stand_in, fixed or {}, fitted or {})
             slots = np.repeat(self._slot(resolved), len(ranks))
@@ -201,10 +206,14 @@ class ScenarioBuilder:
                 slots["heading_offset"] = logged.heading - self.map.frame.side * float(np.float32(poses["heading"][0]))
             if script is not None and resolved.controller == Controller.LOG:
                 slots["first_script_step"], slots["script_steps"] = self._scripts.add(script), len(script)
+            if actions:
+                slots["first_action"], slots["action_count"] = self._actions.add(resolved, poses), len(actions)
             self._slots.add(slots)
             ego = is_ego or resolved.controller == Controller.EXTERNAL
             names = (track or f"{member.name} #{rank + 1}" for rank in ranks)
-            self.specs += [AgentSpec(member, name, resolved.controller, ego, logged) for name in names]
+            self.specs += [
+                AgentSpec(member, name, resolved.controller, ego, logged, actions, resolved.later) for name in names
+            ]
 
     def add_flow(self, member: Member, names: Sequence[str], poses: np.ndarray, per_hour: float, slots: int) -> None:
         """Entries, each with its name and pose and all with that rate, whose agents share so many slots."""
@@ -216,6 +225,7 @@ class ScenarioBuilder:
         entries["pose"] = self._poses.add(poses) + np.arange(len(poses))
         entries["first_slot"], entries["slot_count"] = self._slots.add(shared), slots
         self._entries.add(entries)
+        self._spans[member.name] = range(self._slots.count - slots, self._slots.count)
         self.entry_specs += [EntrySpec(replace(member, name=name), resolved.controller, per_hour) for name in names]
 
     def finish(self, from_log: bool, training: bool = False) -> CompiledScenario:
@@ -227,6 +237,12 @@ class ScenarioBuilder:
             )
         slots = self._slots.joined()
         slots["leaves_at_exit"] = (slots["placing"] == Placing.FLOW) | (not from_log)
+        if not training:  # where there is no log, whoever watches a track waits for ever
+            check_others(self.scenario, self._spans, self._played)
+        actions, watched = self._actions.finish(self._spans)
+        slots["in_cast"] = slots["action_count"] > 0
+        slots["in_cast"][watched] = slots["placing"][watched] != Placing.FLOW
+        remarks = self.remarks + self._goals.remarks + idle_actions(self.scenario, self._played)
         return CompiledScenario(
             map=self.map,
             specs=self.specs,
@@ -234,13 +250,14 @@ class ScenarioBuilder:
             slots=slots,
             entries=self._entries.joined(),
             poses=self._poses.joined(),
-            targets=self._targets.joined(),
-            costs=self._costs.joined(),
+            targets=self._goals.targets.joined(),
+            costs=self._goals.costs.joined(),
             scripts=self._scripts.joined(),
+            authored_actions=actions,
             from_log=from_log,
             signal_time_s=self.scenario.signal_time_s,
             occlusion=self.scenario.occlusion,
-            remarks=list(dict.fromkeys(self.remarks)) + idle,
+            remarks=list(dict.fromkeys(remarks)) + idle,
         )
 
     def _slot(self, resolved: ResolvedMember) -> np.ndarray:
@@ -248,48 +265,15 @@ class ScenarioBuilder:
         self._played.append(resolved)
         slot = Slot.zeros(1)
         slot["type"], slot["driver"] = member.type, DRIVERS[controller]
+        slot["drivers"] = sum({1 << DRIVERS[stage] for stage in resolved.stages})
         is_placed_object = member.type == AgentType.OTHER and isinstance(member, Agent) and member.track is None
         slot["obstacle"] = Controller.STILL in (member.controller, controller if is_placed_object else None)
-        slot["under_way"] = controller in (Controller.LOG, Controller.CONSTANT_VELOCITY) and goal.kind != GoalKind.NONE
+        slot["under_way"] = controller in _UNROUTED and goal.kind != GoalKind.NONE
         slot["speed_asked"] = asks_start_speed(self.scenario, member, controller)
-        if controller == Controller.EXTERNAL:  # a planner is told the way and its lights even where it is to stay
-            slot["rests"] = goal.stop or goal.kind == GoalKind.NONE
-            goal = goal.then(stop=False) if goal.is_authored else Goal()
-        elif controller not in FOLLOW_ROUTES:
-            goal = Goal(GoalKind.NONE)
-        elif not parks(resolved, self.settings):
-            goal = replace(goal, heading_deg=None)
-        slot["first_target"] = self._targets.count
-        slot["goal_mode"], slot["target_count"] = self._add_goal(goal, member)
+        slot["rests"] = Controller.EXTERNAL in resolved.stages and (goal.stop or goal.kind == GoalKind.NONE)
+        mode, slot["first_target"], slot["target_count"] = self._goals.add(goal, resolved)
+        routed = controller in FOLLOW_ROUTES
+        slot["goal_mode"], slot["keeps_goal"] = mode if routed else GoalMode.NONE, not routed and mode != GoalMode.NONE
         ranges = [resolved.ranges[name] for name in Parameters.declared]
         slot["low"], slot["high"] = tuple(r.low for r in ranges), tuple(r.high for r in ranges)
         return slot
-
-    def _add_goal(self, goal: Goal, member: Member) -> tuple[GoalMode, int]:
-        """Also returns how many targets there are to draw from."""
-        then = THEN_STOP if goal.stop else THEN_MAP
-        if not goal.is_authored:
-            return GoalMode.MAP if goal.kind == GoalKind.MAP else GoalMode.NONE, 0
-        if goal.kind == GoalKind.REGION:
-            points = self._points_of(goal.region, member.type)
-            for point in points:
-                self._add_target(point, member, then)
-            return GoalMode.AUTHORED if len(points) else GoalMode.MAP, len(points)
-        for k, point in enumerate(self.map.frame.into(np.array(goal.points)), 1):
-            if k < len(goal.points):
-                self._add_target(point, member, self._targets.count + 1)
-            else:
-                self._add_target(point, member, then, goal.heading_deg)
-        return GoalMode.AUTHORED, 1
-
-    def _points_of(self, name: str, kind: AgentType) -> np.ndarray:
-        area = next(region.area for region in self.scenario.regions if region.name == name)
-        points = spawn_poses.region_poses(self.map, shapely.transform(area, self.map.frame.into), kind)["xy"]
-        return np.asarray(np.random.default_rng(0).permutation(points)[:REGION_GOALS])
-
-    def _add_target(self, point: np.ndarray, member: Member, then: int, heading_deg: float | None = None) -> None:
-        target, costs = target_at(self.map, point, member.type, heading_deg)
-        target["costs"], target["then"] = self._costs.add(costs), then
-        self._targets.add(target)
-        if heading_deg is not None and (why := why_not_parked(self.map, point, costs)):
-            self.remarks.append(Remark(member.name, "goal", why))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from shred_sim.engine.settings import SimSettings
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Agent, Controller, Flow, GoalKind, Member, Region, Scenario
 from shred_sim.scenario.parameters import PARAMETERS, SPEED_CAP_MPS, Ranges, layered
+from shred_sim.scenario.ranges import WHEELED
 from shred_sim.scenario.styles import Style, style_ranges
 from shred_sim.scene.model import AgentType
 
@@ -44,6 +45,20 @@ class ResolvedMember:
     controller: Controller
     fixed: Ranges  # what outranks its type's ranges, such as a logged size
     ranges: Ranges  # all of them, resolved
+    later: tuple[Controller, ...] = ()  # after each of its actions
+
+    @property
+    def stages(self) -> tuple[Controller, ...]:
+        return (self.controller, *self.later)
+
+    def phases(self) -> list["ResolvedMember"]:
+        """Itself with each controller and goal that it comes to have."""
+        found, member = [self], self.member
+        for action, controller in zip(getattr(member, "actions", ()), self.later, strict=True):
+            member = replace(member, goal=action.goal) if action.goal else member
+            if action.goal or controller != found[-1].controller:
+                found.append(replace(self, member=member, controller=controller))
+        return found
 
 
 @dataclass(frozen=True)
@@ -63,9 +78,13 @@ class Circumstances:
 
 def parks(resolved: ResolvedMember, settings: SimSettings) -> bool:
     """Whether it heeds a goal's heading."""
-    return (
-        resolved.member.type == AgentType.VEHICLE and resolved.controller == Controller.POLICY and settings.manoeuvres
-    )
+    return resolved.member.type == AgentType.VEHICLE and Controller.POLICY in resolved.stages and settings.manoeuvres
+
+
+def follows_route(resolved: ResolvedMember) -> bool:
+    """At some time. A script on a lane takes its turns from one."""
+    on_lanes = Controller.SCRIPT in resolved.stages and resolved.member.type in WHEELED
+    return on_lanes or any(controller in FOLLOW_ROUTES for controller in resolved.stages)
 
 
 def asks_start_speed(scenario: Scenario, member: Member, controller: Controller) -> bool:
@@ -113,7 +132,7 @@ def _idle_keys(scenario: Scenario, resolved: ResolvedMember, given: Circumstance
     member, controller = resolved.member, resolved.controller
     if member.controller == Controller.IDM and member.type == AgentType.OTHER:
         yield "controller", "idm drives vehicles, pedestrians and cyclists, and an obstacle stands still"
-    if member.goal.is_authored and controller not in FOLLOW_ROUTES:
+    if member.goal.is_authored and not follows_route(resolved):
         yield "goal", f"its controller, {controller}, follows no route"
     if isinstance(member, Agent) and member.speed_mps and controller in (Controller.STILL, Controller.LOG):
         yield "speed_mps", f"its controller, {controller}, decides its speed"
@@ -136,7 +155,12 @@ def _why_not_inherited(name: str, scenario: Scenario, resolved: ResolvedMember, 
 
 
 def _why_idle(name: str, scenario: Scenario, resolved: ResolvedMember, given: Circumstances) -> str:
-    """Empty if the range acts."""
+    """Empty if the range acts at some time."""
+    whys = [_why_idle_in(name, scenario, phase, given) for phase in resolved.phases()]
+    return whys[0] if name == "start_speed_mps" or all(whys) else ""
+
+
+def _why_idle_in(name: str, scenario: Scenario, resolved: ResolvedMember, given: Circumstances) -> str:
     parameter, member, controller = PARAMETERS[name], resolved.member, resolved.controller
     if member.type not in parameter.types:
         return f"it is for {' and '.join(f'{kind.label}s' for kind in parameter.types)} only"

@@ -1,5 +1,7 @@
 """A member as it is really played: who drives it, and with which ranges."""
 
+from collections.abc import Iterator
+
 from shred_sim.engine.compile.effects import Circumstances, ResolvedMember, asks_start_speed, idle_settings
 from shred_sim.engine.settings import SimSettings
 from shred_sim.rollouts import Remark
@@ -14,19 +16,32 @@ def resolve_member(
     scenario: Scenario, member: Member, settings: SimSettings, stand_in: Controller, fixed: Ranges, fitted: Ranges
 ) -> ResolvedMember:
     """`fitted` ranges replace the policy's defaults. `fixed` ones outrank the type's too, but not the member's own."""
-    controller = _controller(member, settings, stand_in)
+    controller = _controller(member, member.controller, settings, stand_in)
     defaults = settings.resolved(member.type) | dict(fitted)
     layers = scenario.ranges.get(member.type, {}), fixed, member.implied_ranges, member.ranges
     start_mps = (member.speed_mps or 0.0) if isinstance(member, Agent) else 0.0
     if asks_start_speed(scenario, member, controller):
         start_mps = resolve(member.type, defaults, *layers)["start_speed_mps"].high
     defaults["top_speed"] = defaults["top_speed"].at_least(start_mps / SPEED_CAP_MPS[member.type])
-    return ResolvedMember(member, controller, fixed, resolve(member.type, defaults, *layers))
+    later = tuple(_after_actions(member, controller, settings, stand_in))
+    return ResolvedMember(member, controller, fixed, resolve(member.type, defaults, *layers), later)
 
 
-def _controller(member: Member, settings: SimSettings, stand_in: Controller) -> Controller:
+def _after_actions(
+    member: Member, first: Controller, settings: SimSettings, stand_in: Controller
+) -> Iterator[Controller]:
+    """A planner's agent is handed back to the planner. Nobody is handed to a log, which has gone on without them."""
+    controller, stand_in = first, first if first == Controller.EXTERNAL else stand_in
+    for action in member.actions if isinstance(member, Agent | Region) else ():
+        if action.hands_to:
+            controller = _controller(member, action.hands_to, settings, stand_in)
+            controller = Controller.SCRIPT if controller == Controller.LOG else controller
+        yield controller
+
+
+def _controller(member: Member, asked: Controller, settings: SimSettings, stand_in: Controller) -> Controller:
     """Who really drives a member, once baselines and ablations have taken the policy's place."""
-    chosen = stand_in if member.controller == Controller.POLICY else member.controller
+    chosen = stand_in if asked == Controller.POLICY else asked
     logged = isinstance(member, Agent) and member.track is not None
     if chosen == Controller.LOG and not logged:
         return Controller.STILL

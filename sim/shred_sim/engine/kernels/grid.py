@@ -54,7 +54,8 @@ def _list(s: Static, agent: Static, place: int) -> None:
     entry, kinematics = s.grid[place], agent.kinematics
     entry.xy, entry.z, entry.velocity = kinematics.xy, kinematics.z, kinematics.speed * kinematics.forward
     entry.radius, entry.agent = 0.5 * agent.body.size.norm(), index_of(agent)
-    idle = agent.goal.mode == GoalMode.NONE and not s.slots[agent.life.slot].under_way
+    under_way = s.slots[agent.life.slot].under_way and agent.life.driven_from == 0
+    idle = agent.goal.mode == GoalMode.NONE and not under_way
     entry.inert = idle and ti.abs(kinematics.speed) < STANDING_MPS
     entry.gone = has(agent.life.history, Event.EXIT)
     entry.meets = agent.passages.count > 0 and agent.goal.mode != GoalMode.NONE and not agent.route.hidden

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from shred_sim.engine import map_tables, runtime, scenario_tables, state
+from shred_sim.engine import action_tables, map_tables, runtime, scenario_tables, state
 from shred_sim.engine.kernels.access import Rows, agents_by_column, while_compiling
 from shred_sim.engine.observations.planner import PlannerView
 from shred_sim.engine.runtime import ti
@@ -27,6 +27,7 @@ _RECORDS = {
     "targets": scenario_tables.Target,
     "scripts": scenario_tables.ScriptStep,
     "entries": scenario_tables.Entry,
+    "authored_actions": action_tables.ActionRow,
     "config": state.KernelConfig,
     "action_inputs": state.ActionInput,
     "scaling": state.ParameterScaling,
@@ -62,7 +63,7 @@ def kernel(body: Any) -> Any:
         nodes: Words, edges: Words, tiles: Words, controls: Words, index: Words, field: Field,
         conflicts: Words, road_items: Words, nearest_items: Words,
         slots: Words, poses: Words, targets: Words, costs: Words, scripts: Words, entries: Words,
-        config: Words, action_inputs: Words, scaling: Words,
+        authored_actions: Words, config: Words, action_inputs: Words, scaling: Words,
         worlds: Words, agents: Words, routes: Words, grid: Words, cells: Words, queues: Words, finished: Words,
         actions: Words, commands: Words, output: Words, planner_views: Words, observations: Reals,
         argument: ti.i32,
@@ -71,7 +72,7 @@ def kernel(body: Any) -> Any:
             "nodes": nodes, "edges": edges, "tiles": tiles, "controls": controls, "index": index, "field": field,
             "conflicts": conflicts, "road_items": road_items, "nearest_items": nearest_items,
             "slots": slots, "poses": poses, "targets": targets, "costs": costs, "scripts": scripts, "entries": entries,
-            "config": config, "action_inputs": action_inputs, "scaling": scaling,
+            "authored_actions": authored_actions, "config": config, "action_inputs": action_inputs, "scaling": scaling,
             "worlds": worlds, "agents": agents, "routes": routes, "grid": grid, "cells": cells, "queues": queues,
             "finished": finished, "actions": actions, "commands": commands, "output": output,
             "planner_views": planner_views, "observations": observations,

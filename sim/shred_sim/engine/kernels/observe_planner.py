@@ -9,7 +9,7 @@ from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.stop_lines import line_gap
 from shred_sim.engine.observations.planner import NO_LINE_M, OTHERS, ROUTE_POINTS_AHEAD, ROUTE_SPACING_M
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import Driver, GoalMode
+from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.scene.model import Light
 
 
@@ -65,7 +65,7 @@ def observe(s: Static, _: int):
     parallel(128)
     for i in range(s.config.agent_count):
         agent = s.agents[i]
-        if agent.body.driver == Driver.EXTERNAL:
+        if s.slots[agent.life.slot].row >= s.config.first_external_row:
             world, slot = world_of(s, i), s.slots[agent.life.slot]
             view = s.planner_views[slot.row + index_of(world) * slot.row_stride - s.config.first_external_row]
             view.present, view.events, view.tick = agent.life.present, agent.life.events, world.tick

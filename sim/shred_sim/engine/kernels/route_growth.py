@@ -67,7 +67,7 @@ def _change_lane(s: Static, world: Static, agent: Static, number: int, key: int,
     if has_traffic_sense(s, agent):  # it chooses its lane itself; in town it may still want another for a later turn
         chance = ti.select(has(node.flags, NodeFlag.FREEWAY), 0.0, LANE_CHANGE_CHANCE)
     for side in range(2):
-        if node.beside[side] >= 0:
+        if node.beside[side] >= 0 and agent.body.driver != Driver.SCRIPT:
             other, wanted = s.nodes[node.beside[side]], False
             if agent.route.head_target >= 0:
                 wanted = _nearer_to_target(s, world, agent, number, node.beside[side], early)
@@ -124,7 +124,7 @@ def _branch(s: Static, world: Static, agent: Static, node: Static, key: int, at_
             score = _MISFIT_SCORE_PER_M * ti.max(need_m - option.fit_m, 0.0)
             if target >= 0:
                 score = -float(cost_to_go(s, world, target, node.successors[k]))
-            elif agent.goal.mode == GoalMode.MASKED:
+            elif agent.goal.mode == GoalMode.MASKED or agent.body.driver == Driver.SCRIPT:
                 score -= k
             else:
                 score += ti.log(uniform(key, _BRANCH_DRAWS + k) + 1e-7) / _appeal(

@@ -1,12 +1,12 @@
 """Agents that the policy does not drive. Each is a labelled baseline or an author's choice, never a stand-in."""
 
 from shred_sim.engine.kernels.access import parallel
-from shred_sim.engine.kernels.common import VEHICLE, Static, first_agent, set_motion, vec2, world_of
+from shred_sim.engine.kernels.common import VEHICLE, Static, first_agent, has, set_motion, vec2, world_of
 from shred_sim.engine.kernels.dynamics import move_by_command
 from shred_sim.engine.kernels.idm import decide, next_pose
 from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import Driver
+from shred_sim.engine.scenario_tables import RULED, Driver
 from shred_sim.engine.state import STANDING_MPS
 from shred_sim.scene.model import DT_S
 
@@ -40,7 +40,7 @@ def _move(s: Static, world: Static, agent: Static) -> None:
     else:
         speed = ti.select(agent.baseline.triggered, agent.baseline.start_speed, 0.0)
         p, heading = own.xy + DT_S * speed * own.forward, own.heading
-        if driver == Driver.SCRIPT:
+        if driver == Driver.LOG:
             slot = s.slots[agent.life.slot]
             step = s.scripts[slot.first_script_step + ti.min(agent.life.age + 1, slot.script_steps - 1)]
             p, heading, speed, own.z = step.xy, step.heading, step.speed, step.z
@@ -63,5 +63,5 @@ def drive(s: Static, _: int):
     parallel(128)
     for i in range(s.config.agent_count):
         agent = s.agents[i]
-        if agent.life.present and agent.body.driver != Driver.POLICY and agent.body.driver != Driver.STILL:
+        if agent.life.present and has(1 << agent.body.driver, RULED):
             _move(s, world_of(s, i), agent)

@@ -233,6 +233,7 @@ def _is_in_the_way(s: Static, world: Static, agent: Static) -> Flag:
 def retires(s: Static, agent: Static) -> Flag:
     """In training: out of time, past an exit, or done with standing."""
     rested = agent.goal.mode == GoalMode.NONE and agent.kinematics.standing_s >= _STAY_S
+    rested = rested and agent.script.fired == s.slots[agent.life.slot].action_count
     longer = ti.select(s.slots[agent.life.slot].brief, 0.0, uniform(agent.life.key, Stream.LIFETIME))
     over = (
         agent.life.age >= s.config.episode_steps * s.config.episode_spread**longer
@@ -261,7 +262,8 @@ def spawn(s: Static, _: int):
                 company = ti.select(s.config.training, _AMONG_ALL, ti.select(phase == 0, _ALONE, _MAKING_WAY))
                 for i in range(first, end):
                     number = world.first_slot + i - first
-                    wanted = not s.agents[i].life.present and (starts or s.slots[number].driver != Driver.STILL)
+                    refills = s.slots[number].driver != Driver.STILL and not s.slots[number].in_cast
+                    wanted = not s.agents[i].life.present and (starts or refills)
                     if company == _MAKING_WAY:
                         wanted = _is_in_the_way(s, world, s.agents[i])
                     if wanted:

@@ -57,7 +57,7 @@ def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
         agent.navigation.last_wait_gap = ti.select(life.row >= 0 and life.age > 0, agent.junction.wait_gap, FAR)
         moves = steps and life.age > 0
         if moves:
-            if agent.body.driver == Driver.POLICY:
+            if agent.body.driver == Driver.POLICY and life.age > life.driven_from:
                 move_by_action(s, agent, s.actions[life.row])
             elif agent.body.driver == Driver.STILL:
                 kinematics.speed = 0.0
@@ -101,7 +101,8 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
             life.present = 0
     if life.row >= 0:
         output = s.output[life.row]
-        output.terminated, output.valid, output.first = terminated, life.present, life.age == 0
+        acts = agent.body.driver == Driver.POLICY or life.row >= s.config.first_external_row
+        output.terminated, output.valid, output.first = terminated, life.present and acts, life.age == life.driven_from
         output.uniform_sample = this_steps_uniform(agent, Stream.ACTION)
         if s.config.traffic_sense:
             read_traffic(s, world, agent)

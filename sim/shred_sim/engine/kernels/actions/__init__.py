@@ -1,0 +1,1 @@
+"""Actions and the script. These kernels are compiled and launched only for scenarios that have either."""
