@@ -163,7 +163,7 @@ def test_the_command_fixes_parameters_and_writes_the_draws(cli, tmp_path):
 
 def test_a_planner_drives_the_ego_whatever_its_controller():
     r = shred.fan_out(read(), lambda seen: (-8, 0), 2)
-    assert r.controller[of(r, "car")] == "external" and not r.speed[:, of(r, "car"), -1].any()
+    assert r.controller[of(r, "car")] == "external+script" and not r.speed[:, of(r, "car"), -1].any()
 
 
 def test_each_episode_of_an_environment_draws_as_the_first_rollout_of_its_seed():

@@ -7,7 +7,7 @@ from shred_sim.engine.kernels.pauses import count_down_pause, perhaps_pause
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import THEN_MAP, THEN_STOP, GoalMode
+from shred_sim.engine.scenario_tables import THEN_MAP, THEN_STOP, Driver, GoalMode
 from shred_sim.engine.state import FAR, Growth, Replan
 from shred_sim.events import Event
 from shred_sim.scene.model import DT_S
@@ -122,7 +122,7 @@ def check_goal(s: Static, agent: Static) -> None:
     if wants_pose(agent):
         arrived, missed = is_parked(agent), False
     count_down_pause(agent)
-    if arrived:
+    if arrived and (authored or agent.body.driver != Driver.SCRIPT):  # a script only passes its map goals
         agent.life.events |= Event.GOAL
         if authored:
             _reach_target(s, agent)
