@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import Bench, agent, logged, mirrored, straight_road
 from pytest import approx
 
+from builders import Bench, agent, logged, mirrored, straight_road
 from shred_sim.errors import InputError
 from shred_sim.events import Event
 from shred_sim.scenario.model import Agent, Region
