@@ -19,6 +19,7 @@ from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import RANGES, TYPES
 from shred_sim.scenario.model import Agent, Flow, Region, Scenario
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import with_scene_keys
 from shred_sim.scenario.sources import as_scenario, is_yaml, open_scenario, scenarios_in
@@ -145,7 +146,7 @@ def draw(
     layers = {name.replace(" ", "-"): name for name in OVERLAYS}
     asked = (str(name).strip().replace(" ", "-") for name in (show if isinstance(show, list | tuple) else [show]))
     overlays = frozenset(Value(name, line=0).choice(layers, "layer") for name in asked)
-    scene = kept_scene(scenario.map)
+    scene = scene_of(scenario)
     painter, rollouts = Painter(scene), None if rollouts is None else _rollouts(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme, overlays=overlays)
     if path is not None:
@@ -155,7 +156,7 @@ def draw(
 
 def check_map(scenario: Scenario | str | Path) -> list[Finding]:
     """What `shred-studio info` finds in the scenario's map and log. Each has `kind`, `x`, `y`, `subject` and `text`."""
-    return Overlays(kept_scene(as_scenario(scenario).map)).findings
+    return Overlays(scene_of(as_scenario(scenario))).findings
 
 
 def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[str, Any]:
@@ -166,7 +167,7 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
     from shred_learn.evaluation.wosac.editions import EDITIONS
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
-    scene = kept_scene(as_scenario(scenario).map)
+    scene = scene_of(as_scenario(scenario))
     rollouts = _rollouts(rollouts, scene)
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}

@@ -14,7 +14,6 @@ from scipy.spatial import cKDTree
 from builders import line, waymo_record
 from conftest import SHARED
 from shred_learn.rollout.fanout import fan_out
-from shred_sim.engine.compile.compiled_map import driving_side
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.derive import link_lanes
@@ -23,6 +22,7 @@ from shred_sim.scene.formats import SceneRef, read_scene, scenes_in
 from shred_sim.scene.formats.tracks import Track, build_log
 from shred_sim.scene.geometry import direction, dot, resample, tangents
 from shred_sim.scene.model import AgentType, Lane, LaneKind
+from shred_sim.scene.sides import driving_side
 
 INVENTORY = SHARED / "data/INVENTORY.tsv"
 ROWS = list(csv.DictReader(INVENTORY.read_text().splitlines(), delimiter="\t")) if INVENTORY.exists() else []

@@ -46,6 +46,7 @@ def info(
 ) -> None:
     """Count what a scene holds, say what was dropped or derived in reading it, and check its map and tracks."""
     from shred_sim.outputs import Inputs
+    from shred_sim.scenario.overlay import edited_scene
     from shred_sim.scenario.sources import open_scenario
     from shred_sim.scene.formats import count_scenes, read_scene
     from shred_studio.export.outputs import write
@@ -60,7 +61,7 @@ def info(
         if output.suffix.lower() not in (".png", ".svg"):
             raise InputError(f"{output}: end the name with .png or .svg")
         Inputs([Path(file), *scenario.input_files()]).check_output(output)
-    read, (whole, damage) = read_scene(scenario.map), count_scenes(scenario.map.source)
+    read, (whole, damage) = edited_scene(read_scene(scenario.map), scenario), count_scenes(scenario.map.source)
     view = _view(read, around, span, sides)
     painter = Painter(read) if output else None
     overlays = painter.overlays if painter else Overlays(read)

@@ -153,10 +153,10 @@ def _played(
     scenario: "Scenario", handle: "PolicyHandle", size: tuple[int, int], one_of_many: bool, **how: Any
 ) -> tuple["Painter", "Picture", "Rollouts"]:
     from shred_learn.rollout.fanout import fan_out
-    from shred_sim.scene.formats.kept import kept_scene
+    from shred_sim.scenario.overlay import scene_of
     from shred_studio.render.picture import Painter, Picture, action_view
 
-    scene = kept_scene(scenario.map)
+    scene = scene_of(scenario)
     result = fan_out(scenario, handle, scene=scene, **how)
     for line in result.warnings:
         notes.print(f"{scenario.describe()}: {line}" if one_of_many else line)

@@ -16,7 +16,8 @@ from shred_sim.engine import runtime
 from shred_sim.engine.inspection import what_it_observes
 from shred_sim.errors import InputError, describe
 from shred_sim.scenario.model import Scenario, without_planner
-from shred_sim.scene.formats.kept import hand_over, kept_scene
+from shred_sim.scenario.overlay import scene_of
+from shred_sim.scene.formats.kept import hand_over
 from shred_studio.editor.messages import (
     Done,
     Failed,
@@ -91,7 +92,7 @@ def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     rollouts = play(*_prepared(job), episodes, steps_in(job.seconds), before_step=check)
     yield Played(rollouts)
     check()
-    yield Judged(find_incidents(rollouts), headline_figures(kept_scene(job.scenario.map), rollouts))
+    yield Judged(find_incidents(rollouts), headline_figures(scene_of(job.scenario), rollouts))
 
 
 def _search(job: Job, check: Callable[[], None]) -> Iterator[Reply]:

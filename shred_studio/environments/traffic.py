@@ -22,9 +22,9 @@ from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Agent, Controller, Scenario
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.sources import as_scenario
 from shred_sim.scenario.variation import drawn
-from shred_sim.scene.formats.kept import kept_scene
 from shred_studio.api import warn_of
 from shred_studio.environments.spaces import ObservationKind, Observer, SeedStream, action_space, episode_seconds
 from shred_studio.render.picture import Painter, Picture
@@ -51,7 +51,7 @@ class TrafficEnv(ParallelEnv):
     ) -> None:
         given, names = as_scenario(scenario), Value(controlled, "controlled", line=0)
         listed = [] if controlled is None else [item.text() for item in (names.items() if names.is_list else [names])]
-        self._scene, self.episode_seed, self._seeds = kept_scene(given.map), given.seed, SeedStream()
+        self._scene, self.episode_seed, self._seeds = scene_of(given), given.seed, SeedStream()
         self.scenario, self.render_mode = with_external(given, self._scene, listed), render_mode
         handle, starts = open_policy(policy), [Start(0, given.seed)]
         self._worlds = DrivenWorlds(

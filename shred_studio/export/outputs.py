@@ -42,7 +42,7 @@ def write(
         save_csv(rollouts, path)
     elif suffix == ".xosc":
         assert picture.scenario is not None
-        return save_openscenario(rollouts, picture.rollout or 0, picture.scenario, painter.scene, path)
+        return save_openscenario(rollouts, picture.rollout or 0, picture.scenario, painter.scene_in(picture), path)
     else:
         media.save_video(painter, picture, path, progress)
     return [path]

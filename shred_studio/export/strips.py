@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from shred_sim.files import replacing
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.writer import save_scenario
-from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import DT_S
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.theme import THEMES
@@ -26,7 +26,7 @@ _CLOSE_PX, _WHOLE_MAP_PX = (640, 360), (800, 800)
 def save_strip(folder: Path, played: "Played") -> None:
     """NAME.png and NAME.yaml. A few agents are shown in all rollouts at once, and many in the slowest."""
     scenario, r, framing = played.scenario, played.rollouts, played.framing
-    scene = kept_scene(scenario.map)
+    scene = scene_of(scenario)
     if framing.width_m:
         view = View(0.0, 0.0, _CLOSE_PX[0] / framing.width_m, *_CLOSE_PX)
     else:

@@ -3,19 +3,17 @@
 from collections import defaultdict
 
 import numpy as np
-import shapely
 
 from shred_sim.scene.geometry import dot, leftward, unit
 from shred_sim.scene.lights import Schedule, signal_schedules
 from shred_sim.scene.model import Light, Scene
-from shred_sim.scene.walk_lights import walk_schedules
+from shred_sim.scene.walk_lights import beyond_ends, walk_schedules
 from shred_studio.render import legend
 from shred_studio.render.canvas import Canvas
 from shred_studio.render.pieces import LEAST_DETAIL_PX_PER_M, closed, disc, in_view
 from shred_studio.render.theme import LIGHT_COLOURS, Colour, Theme
 from shred_studio.render.view import View
 
-_BEYOND_KERB_M = 0.8
 _WALK_LIGHT_M, _LEAST_WALK_LIGHT_PX = 0.6, 2.5  # from its middle to a corner
 
 
@@ -32,7 +30,7 @@ class LightArt:
         areas = road.crosswalk_areas
         walks = {k: schedule for k, schedule in walk_schedules(scene, lights).items() if areas[k].area > 0}
         self._walks = [schedule for schedule in walks.values() for _ in range(2)]
-        self._posts = _beyond_ends(areas[list(walks)])
+        self._posts = beyond_ends(areas[list(walks)])
 
     @property
     def schedules(self) -> list[Schedule]:
@@ -74,12 +72,3 @@ def _draw_squares(
         canvas.lines(map(closed, rings), colour, max(1.0, 0.25 * radius))
     else:
         canvas.polygons(rings, colour, 1.0, theme.ground)
-
-
-def _beyond_ends(areas: np.ndarray) -> np.ndarray:
-    """(2n, 2): a little past both ends of each crosswalk's long axis."""
-    corners = shapely.get_coordinates(shapely.oriented_envelope(areas)).reshape(-1, 5, 2)
-    sides = np.diff(corners[:, :3], axis=1)
-    long = sides[np.arange(len(areas)), np.linalg.norm(sides, axis=-1).argmax(axis=1)]
-    centre, reach = corners[:, :4].mean(axis=1), long / 2 + _BEYOND_KERB_M * unit(long)
-    return np.stack([centre - reach, centre + reach], axis=1).reshape(-1, 2)

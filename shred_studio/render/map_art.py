@@ -1,5 +1,7 @@
 """A map as shapes to draw, worked out once."""
 
+from copy import copy
+
 import numpy as np
 import shapely
 from scipy.spatial import Delaunay, QhullError, cKDTree
@@ -23,6 +25,7 @@ from shred_studio.render.pieces import LEAST_DETAIL_PX_PER_M, Details, Pieces, i
 from shred_studio.render.signs import SignArt
 from shred_studio.render.theme import Theme
 from shred_studio.render.view import View
+from shred_studio.render.zones import ZoneArt
 
 _LANE_WIDTH_M = 3.6
 
@@ -43,7 +46,6 @@ class _Areas:
 
 class MapArt:
     def __init__(self, road: RoadMap) -> None:
-        self.road = road
         lanes = [lane for lane in road.lanes if len(lane.points) > 1]
         lines = Polylines.of([lane.points for lane in lanes])
         for_bikes = np.array([lane.kind == LaneKind.BIKE for lane in lanes])[lines.lengths_m > 0]
@@ -55,12 +57,11 @@ class MapArt:
         surface = shapely.Polygon() if self._is_sketched else _surface(road, lines, paths)
         self._surface, self._junctions = _Areas(polygons_of(surface)), Pieces(road.junctions)
         self._pavement = _Areas(list(road.pavements) or polygons_of(surface.buffer(3.0, quad_segs=3)))
-        self._grounds = [Pieces([g.ring for g in road.grounds if g.kind == kind]) for kind in GroundKind]
         self._kerbs = Pieces(_thinned(list(road.road_edges)))
         bike_paths = paths[for_bikes]
         between_junctions = np.delete(bike_paths, shapely.STRtree(paths).query(bike_paths, "crosses")[0])
         self._bike_lanes = Pieces(Polylines.of_geometries(between_junctions).split())
-        self._arrows, self._stripes = Details(lines.split(), _arrows), Details(road.crosswalks, _stripes)
+        self._arrows = Details(lines.split(), _arrows)
         self._markings = [
             (
                 Pieces(_thinned([m.points for m in road.markings if m.yellow == yellow and not m.broken])),
@@ -68,6 +69,17 @@ class MapArt:
             )
             for yellow in (False, True)
         ]
+        self._furnish(road)
+
+    def edited(self, road: RoadMap) -> "MapArt":
+        """Of the same map with other edits, which leave its surface and markings as they are."""
+        art = copy(self)
+        art._furnish(road)
+        return art
+
+    def _furnish(self, road: RoadMap) -> None:
+        self.road, self._stripes, self._zones = road, Details(road.crosswalks, _stripes), ZoneArt(road)
+        self._grounds = [Pieces([g.ring for g in road.grounds if g.kind == kind]) for kind in GroundKind]
         self._bays, self._derived_bays = (Pieces(_bay_outlines(road, derived)) for derived in (False, True))
         self.signs = SignArt(road)
 
@@ -86,6 +98,7 @@ class MapArt:
         if lanes:
             canvas.lines(self._centres.within(view), theme.kerb, 0.8, 0.7)
         canvas.lines(self._kerbs.within(view), theme.kerb, max(0.9, 0.18 * view.scale))
+        self._zones.draw(canvas, view, theme)
         if markings:
             self.signs.draw(canvas, view, theme)
 

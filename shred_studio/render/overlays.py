@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from shred_sim.checks import Finding, check_scene
-from shred_sim.engine.compile.compiled_map import driving_side
 from shred_sim.scene.geometry import leftward
 from shred_sim.scene.lights import signal_schedules
 from shred_sim.scene.model import Scene
 from shred_sim.scene.right_of_way import Reason, RightOfWay, right_of_way
+from shred_sim.scene.sides import driving_side
 from shred_studio.render.canvas import Canvas
 from shred_studio.render.legend import KeyRow, line_row
 from shred_studio.render.pieces import LEAST_DETAIL_PX_PER_M, Pieces, closed, disc, in_view

@@ -9,6 +9,7 @@ from PIL import Image
 from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.overlay import played_scene
 from shred_sim.scene.geometry import box_corners, direction, polygons_of, rings_of, runs_of
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
@@ -53,11 +54,25 @@ def action_view(scene: Scene, rollouts: Rollouts | None, width: int, height: int
 
 
 class Painter:
+    """Its scene takes on the edits of each picture's scenario, as the rollout that is drawn solid had them."""
+
     def __init__(self, scene: Scene) -> None:
-        self.scene, self.art, self.overlays = scene, MapArt(scene.map), Overlays(scene)
+        self.art = MapArt(scene.map)
+        self._show(scene)
+
+    def _show(self, scene: Scene) -> None:
+        self.scene, self.overlays = scene, Overlays(scene)
+        self.art = self.art if scene.map is self.art.road else self.art.edited(scene.map)
         self._light_art = cache(partial(LightArt, scene))
         self._map: tuple[object, Image.Image] | None = None
         self._backdrop: tuple[Picture, Image.Image] | None = None
+
+    def scene_in(self, p: Picture) -> Scene:
+        return played_scene(self.scene, p.scenario, p.rollouts, p.rollout or 0) if p.scenario else self.scene
+
+    def _follow(self, p: Picture) -> None:
+        if (scene := self.scene_in(p)) is not self.scene:
+            self._show(scene)
 
     def image(self, picture: Picture, step: int = 0) -> Image.Image:
         picture = _centred(picture, step)
@@ -67,6 +82,7 @@ class Painter:
 
     def backdrop(self, p: Picture) -> Image.Image:
         """The map and the paths. Each is redrawn only when what it shows has changed."""
+        self._follow(p)
         key = p.view, p.theme, p.hidden & {"markings", "lane centres"}
         if self._map is None or self._map[0] != key:
             canvas = PixelCanvas(Image.new("RGB", (p.view.width, p.view.height), THEMES[p.theme].ground))
@@ -80,6 +96,7 @@ class Painter:
 
     def svg(self, picture: Picture, step: int = 0, description: str = "") -> SvgCanvas:
         p = _centred(picture, step)
+        self._follow(p)
         canvas = SvgCanvas(p.view.width, p.view.height, THEMES[p.theme].ground, description)
         self._draw_map(canvas, p)
         self._draw_paths(canvas, p)

@@ -4,6 +4,7 @@ import numpy as np
 
 from shred_sim.scene.conflicts import LaneLines
 from shred_sim.scene.geometry import leftward
+from shred_sim.scene.lane_index import lane_index
 from shred_sim.scene.model import RoadMap
 from shred_sim.scene.stop_lines import sign_lines, signal_lines
 from shred_studio.render.canvas import Canvas
@@ -23,7 +24,7 @@ _TEETH_PX_PER_M = 4.0  # from here on, a give-way line can be seen without its s
 
 class SignArt:
     def __init__(self, road: RoadMap) -> None:
-        lines = LaneLines(road.lanes)
+        lines = lane_index(road.lanes)
         self._paint = Pieces(
             [
                 *_across(lines, *sign_lines(road.stop_signs, lines), _STOP_BAR),

@@ -13,6 +13,7 @@ LIGHT_COLOURS = {
     Light.GREEN: (50, 205, 110),
 }
 ALERT: Colour = (240, 70, 70)
+ROADWORKS: Colour = (250, 120, 30)
 FINDING: Colour = (225, 60, 150)
 JUNCTION: Colour = (140, 120, 230)
 HAS_PRIORITY: Colour = (30, 180, 160)

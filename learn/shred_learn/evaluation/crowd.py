@@ -18,7 +18,7 @@ from shred_sim.engine.compile import graph
 from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import MAX_AGENTS, Goals, Scenario, Start
-from shred_sim.scene.formats.kept import kept_scene
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scene.geometry import dot, unit
 from shred_sim.scene.model import DT_S
 
@@ -106,7 +106,7 @@ def crowd_test(
 def _crowds(
     scenario: Scenario, handle: PolicyHandle, densities: Sequence[float], rollouts: int, seconds: float
 ) -> list[_Crowd]:
-    scene = kept_scene(scenario.map)
+    scene = scene_of(scenario)
     area = footway_area_m2(kept_map(scene))
     if not area or max(densities) * area > MAX_AGENTS:
         cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"

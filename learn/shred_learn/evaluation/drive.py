@@ -12,7 +12,7 @@ from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
 from shred_sim.scenario.document import MAX_NUMBER
 from shred_sim.scenario.model import Goals, Scenario, Start
-from shred_sim.scene.formats.kept import kept_scene
+from shred_sim.scenario.overlay import scene_of
 
 SEEDS_PER_TEST = 10_000
 _MOST_LISTED = 10
@@ -82,7 +82,7 @@ def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float)
         scenario.start or scenario.members or scenario.keep_populated or scenario.goals == Goals.LOG
     ):
         scenario = replace(scenario, start=Start.SPAWN)
-    seeds, road = start_seeds(scenario, starts), kept_scene(scenario.map).map
+    seeds, road = start_seeds(scenario, starts), scene_of(scenario).map
     counts, placed, requested, warnings = [], [], 0, dict[str, None]()
     for _, r in play_seeds(scenario, handle, seeds, steps_in(seconds)):
         counts.append(count_outcomes(r, road))

@@ -18,6 +18,7 @@ from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts, read_poses
 from shred_sim.scenario.model import DEFAULT_SECONDS, Scenario, Start
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 
@@ -63,7 +64,7 @@ def played_trial(scenario: Scenario, handle: "PolicyHandle", rollouts: int = ROL
     from shred_learn.rollout.fanout import fan_out  # stored rollouts are scored without Taichi
 
     warnings = ["start: spawn has no effect: realism is scored from the log"] * (scenario.start == Start.SPAWN)
-    scenario, scene = replace(scenario, start=Start.LOG), kept_scene(scenario.map)
+    scenario, scene = replace(scenario, start=Start.LOG), scene_of(scenario)
     played = fan_out(scenario, handle, rollouts=rollouts, seconds=DEFAULT_SECONDS, scene=scene)
     if 2 * np.count_nonzero(played.bad_start[0]) > len(played.type):
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
@@ -76,7 +77,7 @@ def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> It
     """Pair the scenes with the rollouts of an .npz, a submission archive or one of its shards."""
 
     def paired(scenario: Scenario, ids: np.ndarray, poses: np.ndarray) -> Trial:
-        scene = kept_scene(scenario.map)
+        scene = scene_of(scenario)
         return Trial(scenario, scene, _in_log_order(scene, ids, poses, path))
 
     if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):

@@ -13,8 +13,8 @@ from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import MAX_ROLLOUTS, MAX_SECONDS, Scenario
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.variation import varies
-from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import DT_S, Scene
 
 _AGENT_STEPS_AT_ONCE = 4_000_000  # about 0.5 GB
@@ -58,7 +58,7 @@ def play_seeds(
     before_step: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Sequence[int], Rollouts]]:
     """The first rollout of each seed, which a scenario saved with that seed plays again; as many at a time as fit."""
-    scene = kept_scene(scenario.map)
+    scene = scene_of(scenario)
     arrivals = sum(flow.per_hour for flow in scenario.flows) / 3600 * steps * DT_S
     at_start = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
     agents = max(1, at_start * (1 + scenario.keep_populated * steps * DT_S / _TYPICAL_STAY_S) + arrivals)

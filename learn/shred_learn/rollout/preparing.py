@@ -15,6 +15,7 @@ from shred_sim.engine.map_batch import MapBatch
 from shred_sim.errors import InputError, unknown
 from shred_sim.garbage import collected_later
 from shred_sim.scenario.model import Agent, Controller, Goals, Region, Scenario, Start
+from shred_sim.scenario.overlay import edited_scene
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import DT_S, Scene
 
@@ -37,18 +38,18 @@ def kept_map(scene: Scene) -> CompiledMap:
 
 
 def scenes_of(scenarios: Sequence[Scenario]) -> list[Scene]:
-    """One object for all that name the same scene."""
+    """One object for all that name the same scene and edit it alike."""
     scenes = {ref: kept_scene(ref) for ref in dict.fromkeys(scenario.map for scenario in scenarios)}
-    return [scenes[scenario.map] for scenario in scenarios]
+    return [edited_scene(scenes[scenario.map], scenario) for scenario in scenarios]
 
 
 @collected_later()
 def compiled_for(
     scenarios: Sequence[Scenario], scenes: Sequence[Scene], handle: PolicyHandle, steps: int
 ) -> list[CompiledScenario]:
-    """Their parameters are fixed. `steps` is the most that an episode will last."""
+    """Their parameters are fixed. `steps` is the most that an episode will last. Each scene gets its edits."""
     sees_log = (scenario.goals == Goals.LOG or handle.controller == Controller.LOG for scenario in scenarios)
-    keys = list(zip(scenes, sees_log, strict=True))
+    keys = list(zip(map(edited_scene, scenes, scenarios), sees_log, strict=True))
     maps = {key: _compiled_map(*key) for key in dict.fromkeys(keys)}
     drivers = Drivers(handle.controller, handle.ego)
     return [

@@ -4,7 +4,7 @@ import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from shred_sim.errors import InputError, describe
 from shred_sim.processes import end_with_parent
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.overlay import edited_scene
 from shred_sim.scenario.variation import drawn, varies
 from shred_sim.scene.formats import read_scene
 
@@ -57,14 +58,11 @@ def _compile_or_cause(scenario: Scenario, config: TrainConfig) -> CompiledScenar
 
 
 def _compile(scenario: Scenario, config: TrainConfig) -> CompiledScenario:
-    scene = read_scene(scenario.map)
-    compiled_map = compile_map(scene, logged_lights=config.practice.logged_starts)
-    draws = [
-        compile_for_training(
-            drawn(scenario, k), scene, compiled_map, config.sim, config.practice, config.worlds.traffic
-        )
-        for k in range(_DRAWS if varies(scenario) else 1)
-    ]
+    as_read, draws = read_scene(scenario.map), []
+    compiled_map = cache(partial(compile_map, logged_lights=config.practice.logged_starts))
+    for draw in (drawn(scenario, k) for k in range(_DRAWS if varies(scenario) else 1)):
+        scene, traffic = edited_scene(as_read, draw), config.worlds.traffic
+        draws.append(compile_for_training(draw, scene, compiled_map(scene), config.sim, config.practice, traffic))
     if not any(compiled.policy_slots for compiled in draws):
         raise InputError("there is nothing to train: no agent in it is driven by the policy")
     return replace(draws[0], other_draws=tuple(draws[1:]))

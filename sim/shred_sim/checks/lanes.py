@@ -1,6 +1,7 @@
 """Lanes that end inside the map or cannot be driven, as the simulator has them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,9 @@ def lane_findings(scene: Scene) -> Iterator[Finding]:
     progress.report(progress.Stage.CHECKING, progress.is_large(scene.map))
     frame, road = in_own_frame(scene.map)
     edges = RoadEdges(road.road_edges)
-    nodes, owner = lane_nodes(road.lanes, edges, np.zeros(0, object), cropped=scene.log is not None)
+    nodes, owner = lane_nodes(
+        replace(road, closures=()), edges, edges, np.zeros(0, object), cropped=scene.log is not None
+    )
     bike = flagged(nodes, NodeFlag.BIKE)
     closed = nodes["room_m"] < np.where(bike, *(TRAITS[k].least_room_m for k in (AgentType.CYCLIST, AgentType.VEHICLE)))
 

@@ -80,6 +80,7 @@ def _control_table(compiled_map: CompiledMap, index: Rows) -> np.ndarray:
         states = [getattr(schedule, name) for schedule in compiled_map.controls]
         places |= {key: index.add(steps) for key, steps in {id(steps): steps for steps in states}.items()}
         table[name], table[f"{name}_steps"] = [places[id(steps)] for steps in states], [len(steps) for steps in states]
+    table["on_the_clock"] = [not schedule.fixed for schedule in compiled_map.controls]
     return table
 
 

@@ -114,6 +114,7 @@ class Control(Record):
     opening_steps = whole()
     cycle = whole()
     cycle_steps = whole()
+    on_the_clock = whole()  # 0 if its cycle starts with the world
 
 
 class RoadItem(Record):

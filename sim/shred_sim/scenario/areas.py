@@ -29,7 +29,7 @@ class Corners:
 
     @cached_property
     def area(self) -> MultiPolygon:
-        area = MultiPolygon([_polygon(part) for part in self.parts])
+        area = MultiPolygon([simple_polygon(part) for part in self.parts])
         return area if area.is_valid else MultiPolygon(polygons_of(shapely.union_all(area.geoms)))  # parts overlap
 
     def describe(self, area: MultiPolygon) -> bool:
@@ -37,7 +37,7 @@ class Corners:
         return next(expressions_in(self), None) is not None and self.area == area
 
 
-def _polygon(rings: Rings) -> Polygon:
+def simple_polygon(rings: Rings) -> Polygon:
     if any(len({(float(x), float(y)) for x, y in ring}) < 3 for ring in rings):
         raise InputError("a polygon needs at least three different corners")
     polygon = Polygon(rings[0], rings[1:])
@@ -51,7 +51,9 @@ def _read(value: Value) -> MultiPolygon:
     """A Shapely shape, or a list of corners."""
     if isinstance(value.raw, MultiPolygon):
         return value.raw
-    return MultiPolygon([value.raw if isinstance(value.raw, Polygon) else _polygon(_read_part({"polygon": value}))])
+    return MultiPolygon(
+        [value.raw if isinstance(value.raw, Polygon) else simple_polygon(_read_part({"polygon": value}))]
+    )
 
 
 def _gather(owner: Value, entries: Entries) -> Corners:
@@ -67,7 +69,7 @@ def _read_part(entries: Entries) -> Rings:
     outlines = [entries["polygon"], *(entries["holes"].items() if "holes" in entries else [])]
     rings = tuple(tuple(POINT.read(corner) for corner in outline.items()) for outline in outlines)
     with outlines[0].blamed():
-        _polygon(rings)
+        simple_polygon(rings)
     return rings
 
 

@@ -116,6 +116,22 @@ def write_keys(record: Any) -> Tree:
     return {name: value for name, value in tree.items() if value is not None}
 
 
+def records_of(owner: type, most: int) -> Form:
+    """A list of records whose fields are all keys."""
+
+    def read_one(value: Value) -> Any:
+        with value.blamed():
+            return value.raw if isinstance(value.raw, owner) else owner(**read_keys(owner, value))
+
+    def read(value: Value) -> tuple[Any, ...]:
+        if len(items := value.items()) > most:
+            raise value.error(f"more than the limit of {most} entries")
+        return tuple(map(read_one, items))
+
+    schema = list_schema(mapping_schema(key_schemas(owner)), 0, most)
+    return Form(read, lambda records: [write_keys(record) for record in records], schema)
+
+
 def about(text: str, schema: Schema) -> Schema:
     return {"description": text} | schema if text else schema
 

@@ -24,9 +24,11 @@ from shred_sim.scenario.expressions import Expression
 from shred_sim.scenario.forms import MAX_AGENTS, Point
 from shred_sim.scenario.goals import GOAL, Goal, GoalKind
 from shred_sim.scenario.keys import Form, key, key_schemas, list_schema, mapping_schema, read_keys, settle, write_keys
+from shred_sim.scenario.map_edits import MAP_EDITS, MapEdit
 from shred_sim.scenario.parameters import Ranges
 from shred_sim.scenario.presets import Preset
 from shred_sim.scenario.scene_keys import SCENE
+from shred_sim.scenario.signals import SIGNALS, SignalEdit
 from shred_sim.scenario.styles import Style, style_ranges
 from shred_sim.scene.formats import BUILTIN, SceneRef, files_of
 from shred_sim.scene.model import DT_S, AgentType
@@ -183,9 +185,12 @@ class Scenario:
     rollouts: int | None = key(forms.WHOLE_NUMBER, None, "How often it is played, unless an option says otherwise.")
     parameters: Ranges = key(variation.PARAMETER_RANGES, {}, "Drawn for each rollout. $name stands for a number.")
     signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
+    log_time_s: float | None = key(forms.NUMBER, None, "Start this long after the log's first step.")
     traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
     keep_populated: bool = key(forms.SWITCH, False, "Vehicles and cyclists enter at the map's entries as others leave.")
     occlusion: bool = key(forms.SWITCH, False, "The policy and planners see only those in their line of sight.")
+    map_edits: tuple[MapEdit, ...] = key(MAP_EDITS, ())
+    signals: tuple[SignalEdit, ...] = key(SIGNALS, ())
     regions: tuple[Region, ...] = key(_list_of(Region), ())
     agents: tuple[Agent, ...] = key(_list_of(Agent), ())
     flows: tuple[Flow, ...] = key(_list_of(Flow), ())
@@ -212,6 +217,8 @@ class Scenario:
             raise InputError("the seed cannot be negative")
         if self.signal_time_s is not None and not 0 <= self.signal_time_s <= 3600:
             raise InputError("signal_time_s must lie between 0 and 3600")
+        if self.log_time_s is not None and self.log_time_s < 0:
+            raise KeyedError("log_time_s", "it counts from the log's first step, and cannot be negative")
         variation.check_extremes(self)
 
     def _check_how_played(self) -> None:
@@ -265,7 +272,7 @@ class Scenario:
 
     def starts_from(self, has_log: bool) -> Start:
         """Regions and agents join a log. Traffic over the whole map takes its place, unless something needs the log."""
-        needs_log = bool(self.track_edits) or self.goals == Goals.LOG
+        needs_log = bool(self.track_edits) or self.goals == Goals.LOG or self.log_time_s is not None
         from_log = has_log and (needs_log or not any(self.traffic or ()))
         return self.start or (Start.LOG if from_log else Start.SPAWN)
 

@@ -21,7 +21,7 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import VERSION, as_written, parse_scenario
 from shred_sim.scene.formats import files_of
 
-_ONE_LINE = ("goal", "traffic", "parameters", "actions")  # of a list: each entry
+_ONE_LINE = ("goal", "traffic", "parameters", "actions", "map_edits", "signals")  # of a list: each entry
 _MOST_ON_A_LINE = 16  # numbers
 
 
@@ -119,7 +119,7 @@ def _patch_actions(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None
             for place in reversed(range(first, end)):
                 del node[place]
             for place, entry in enumerate(new[new_first:new_end], first):
-                node.insert(place, _styled(entry, "actions"))
+                node.insert(place, _styled(entry, "actions", "map_edits", "signals"))
 
 
 def _patch_members(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None:

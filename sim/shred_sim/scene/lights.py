@@ -1,5 +1,6 @@
 """What each signal shows at each step of a rollout. The simulator and the pictures both read it from here."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,8 +22,10 @@ class Schedule:
     cycle: np.ndarray
     known_steps: float = np.inf  # what it shows from then on is a guess
     logged: bool = False  # the opening is the log's future
+    fixed: bool = False  # the cycle starts with the rollout, whatever the clock
 
     def at(self, step: int, clock: int) -> Light:
+        clock = 0 if self.fixed else clock
         return Light(self.opening[step] if step < len(self.opening) else self.cycle[(step + clock) % len(self.cycle)])
 
 
@@ -32,6 +35,26 @@ def cycle_of(programme: Programme) -> np.ndarray:
     lights, seconds = zip(*programme, strict=True)
     ends = np.round(np.cumsum(seconds) / DT_S + 1e-6).astype(int)
     return np.repeat(lights, np.diff(ends, prepend=0)) if ends[-1] else np.array(lights[:1])
+
+
+def programme_of(cycle: np.ndarray, first_step: int = 0) -> Programme:
+    """The shortest that runs this cycle from that step on."""
+    cycle = np.roll(cycle, -first_step)
+    starts = np.flatnonzero(np.diff(cycle, prepend=-1))
+    lengths = np.diff(starts, append=len(cycle))
+    return tuple((Light(cycle[k]), round(n * DT_S, 1)) for k, n in zip(starts, lengths.tolist(), strict=True))
+
+
+def green_together(first: bytes, second: bytes) -> bool:
+    """Of two cycles, a byte a step that says whether it is green.
+
+    Cycles of different lengths drift, and in time pair all steps that agree modulo their common divisor.
+    """
+    if not (first and second):
+        return False
+    period = math.gcd(len(first), len(second))
+    a, b = (np.frombuffer(green, bool).reshape(-1, period).any(axis=0) for green in (first, second))
+    return bool((a & b).any())
 
 
 def any_guessed(schedules: Iterable[Schedule], steps: int) -> bool:
@@ -52,6 +75,9 @@ def signal_schedules(scene: Scene, logged: bool = False) -> list[tuple[Signal, S
     found = []
     for k, signal in enumerate(signals):
         cycle = cycle_of(signal.programme or derived.get(k) or ((now[k], DT_S),))
+        if signal.authored:
+            found.append((signal, Schedule(np.zeros(0, int), cycle, fixed=True)))
+            continue
         opening = np.full(_YELLOW_LEFT_STEPS if now[k] == Light.YELLOW else 0, Light.YELLOW)
         given = bool(signal.programme) and DERIVED_PROGRAMMES not in scene.derived
         known_steps = np.inf if given else int(log is not None and k not in unseen)
@@ -74,7 +100,8 @@ def guesses(scene: Scene) -> dict[str, int]:
 
 def clock_steps(scene: Scene) -> tuple[int, bool]:
     """How far the signal clock may be advanced, and whether that changes what the signals show at the start."""
-    cycles = [sum(seconds for _, seconds in signal.programme) for signal in scene.map.signals if signal.programme]
+    on_the_clock = (signal for signal in scene.map.signals if signal.programme and not signal.authored)
+    cycles = [sum(seconds for _, seconds in signal.programme) for signal in on_the_clock]
     if cycles and scene.log:  # the programmes start at the log's current step
         return 1, True
     return (max(1, round(max(cycles) / DT_S)), True) if cycles else (round((GREEN_S - 2.0) / DT_S), False)

@@ -3,18 +3,20 @@
 Positions are float64 metres in the source file's frame. Headings are radians, counter-clockwise from +x.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 import shapely
-from shapely import Polygon
+from shapely import MultiPolygon, Polygon
 
 from shred_sim.errors import InputError
 from shred_sim.scene.polylines import Polylines
 
 DT_S = 0.1
+LONGEST_CYCLE_S = 3600  # of a signal
 DERIVED_PROGRAMMES = "signal programmes"  # in `Scene.derived`: the reader made them up
 DERIVED_EDGES = "road edges"
 DERIVED_JUNCTIONS = "lanes and junctions (by netconvert)"
@@ -63,8 +65,8 @@ Programme = tuple[tuple[Light, float], ...]  # (state, seconds), repeating
 
 def _check_cycle(programme: Programme) -> None:
     seconds = [seconds for _, seconds in programme]
-    if seconds and not (min(seconds) >= 0 and 0 < sum(seconds) <= 3600):
-        raise InputError("a signal's cycle must last between 0 and 3600 s")
+    if seconds and not (min(seconds) >= 0 and 0 < sum(seconds) <= LONGEST_CYCLE_S):
+        raise InputError(f"a signal's cycle must last between 0 and {LONGEST_CYCLE_S} s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,7 @@ class Signal:
     stop_point: np.ndarray  # (3,)
     programme: Programme = ()
     id: str = ""  # of the light in the source, where one light governs several lanes
+    authored: bool = False  # its programme starts with the rollout, whatever the clock and the log say
 
     def __post_init__(self) -> None:
         _check_cycle(self.programme)
@@ -114,6 +117,7 @@ class PedestrianSignal:
     crosswalk: int  # index into `RoadMap.crosswalks`
     programme: Programme = ()  # none: it follows from the lights of the lanes that cross it
     id: str = ""
+    authored: bool = False
 
     def __post_init__(self) -> None:
         _check_cycle(self.programme)
@@ -125,6 +129,7 @@ class Sign:
 
     position: np.ndarray  # (3,)
     lanes: tuple[int, ...] = ()
+    mid_block: bool = False  # its line is always abreast of it, and it has no say at the next junction
 
 
 class StopSign(Sign):
@@ -154,6 +159,15 @@ class Ground:
 
 
 @dataclass(frozen=True, eq=False)
+class Zone:
+    """The stretches of some lanes that lie inside an area, which an author has closed or given a speed limit."""
+
+    area: Polygon | MultiPolygon
+    lanes: tuple[int, ...]
+    limit_mps: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
 class RoadMap:
     lanes: tuple[Lane, ...]
     road_edges: tuple[np.ndarray, ...] = ()  # (n, 3) each, with the road on the left
@@ -170,6 +184,8 @@ class RoadMap:
     pedestrian_signals: tuple[PedestrianSignal, ...] = ()
     parking_bays: tuple[ParkingBay, ...] = ()
     grounds: tuple[Ground, ...] = ()
+    closures: tuple[Zone, ...] = ()
+    speed_zones: tuple[Zone, ...] = ()  # where they overlap, the later holds
     driving_side: int = 0  # +1 right, -1 left, and 0 where the source does not say
     priority_from: int = (
         1  # where no other rule holds: +1 from the right, as in most countries that keep left too, or -1
@@ -260,6 +276,10 @@ class Scene:
     log: Log | None = None
     dropped: dict[str, int] = field(default_factory=dict)  # what the reader left out, by kind
     derived: tuple[str, ...] = ()  # what the source lacked and the reader worked out
+    # The scene with a log of another current step, and what follows from the history worked out again.
+    with_history: "Callable[[Log], Scene] | None" = None
+    unedited: "Scene | None" = None  # if a scenario's edits made this one: the scene as it was read
+    edit_remarks: tuple[tuple[str, str], ...] = ()  # which of those edits is amiss, and how
 
     def summary(self) -> dict[str, object]:
         log = self.log

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
+from shred_sim.scene.conflicts import components
 from shred_sim.scene.geometry import arc_lengths, dot, unit
 from shred_sim.scene.model import Light, Programme, RoadMap, Signal
 
@@ -28,9 +27,7 @@ def derive_programmes(
     lit = sorted((i for i in lit if len(road.lanes[signals[i].lane].points)), key=lambda i: signals[i].lane)
     if not lit:
         return {}
-    stops = np.array([signals[i].stop_point[:2] for i in lit])
-    near = cKDTree(stops).query_pairs(_JUNCTION_SPAN_M, output_type="ndarray")
-    junction = connected_components(coo_array((np.ones(len(near)), near.T), shape=(len(lit),) * 2), directed=False)[1]
+    junction = junction_numbers(np.array([signals[i].stop_point[:2] for i in lit]))
     order, programmes = np.argsort(junction, kind="stable"), {}
     for members in np.split(np.array(lit)[order], np.flatnonzero(np.diff(junction[order])) + 1):
         paths = [path_through(road, signals[i].lane) for i in members]
@@ -42,6 +39,11 @@ def derive_programmes(
             slots = [k in phase for phase in phases]
             programmes[signal] = tuple(step for n in range(len(phases)) for step in _steps(slots, n))
     return programmes
+
+
+def junction_numbers(stops: np.ndarray) -> np.ndarray:
+    """For each of these stop points, a number that those of one junction share."""
+    return components(len(stops), *cKDTree(stops).query_pairs(_JUNCTION_SPAN_M, output_type="ndarray").T, "weak")
 
 
 def _relations(paths: list[np.ndarray], guessed: np.ndarray, forks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

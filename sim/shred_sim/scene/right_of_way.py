@@ -4,7 +4,6 @@ Pedestrians on a crosswalk always have priority. Between lanes the first rule of
 At a junction with signals, priority is that which holds while both may go.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,7 +14,7 @@ import shapely
 
 from shred_sim.scene.conflicts import Conflicts, Crossings, LaneLines, components, find_conflicts, find_crossings
 from shred_sim.scene.geometry import cross, dot, heading_of, with_height, wrap
-from shred_sim.scene.lights import Schedule, cycle_of
+from shred_sim.scene.lights import Schedule, cycle_of, green_together
 from shred_sim.scene.model import LaneKind, Light, RoadMap, Signal
 from shred_sim.scene.roundabouts import on_roundabouts
 
@@ -110,15 +109,6 @@ def _greens(road: RoadMap, lights: Sequence[tuple[Signal, Schedule]] | None) -> 
     return {lane: green for lane, green in greens.items() if not green or True in green}
 
 
-def _green_together(first: bytes, second: bytes) -> bool:
-    """Cycles of different lengths drift, and in time pair all steps that agree modulo their common divisor."""
-    if not (first and second):
-        return False
-    period = math.gcd(len(first), len(second))
-    a, b = (np.frombuffer(green, bool).reshape(-1, period).any(axis=0) for green in (first, second))
-    return bool((a & b).any())
-
-
 def _outline(points: np.ndarray) -> np.ndarray:
     hull = shapely.multipoints(points[..., :2].reshape(-1, 2)).convex_hull.buffer(_HALF_LANE_M, quad_segs=1)
     return with_height(shapely.get_coordinates(hull)[:-1], points[..., 2].mean())
@@ -134,7 +124,8 @@ class _Movements:
         for i, lane in enumerate(road.lanes):
             for j in lane.successors:
                 self._before[j].append(i)
-        self._signed = {lane for sign in (*road.stop_signs, *road.give_way_signs) for lane in sign.lanes}
+        signs = (*road.stop_signs, *road.give_way_signs)
+        self._signed = {lane for sign in signs if not sign.mid_block for lane in sign.lanes}
         self._access = [lane.kind == LaneKind.ACCESS for lane in road.lanes]
         every = np.arange(len(road.lanes))
         self._approaches = [self._approach(lane) for lane in range(len(road.lanes))]
@@ -188,7 +179,7 @@ class _Movements:
     def _lights(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which lanes have a light, and which pairs have two that are not known to be green together."""
         greens = [next((self._greens[lane] for lane in way if lane in self._greens), None) for way in self._approaches]
-        lit, together = np.array([green is not None for green in greens]), cache(_green_together)
+        lit, together = np.array([green is not None for green in greens]), cache(green_together)
         kept_apart = lit[pairs].all(axis=1)
         kept_apart[kept_apart] = [not together(greens[i], greens[j]) for i, j in pairs[kept_apart].tolist()]
         return lit, kept_apart

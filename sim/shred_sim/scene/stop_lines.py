@@ -16,6 +16,7 @@ def sign_lines(signs: Sequence[Sign], lines: LaneLines) -> tuple[np.ndarray, np.
     lanes = np.array([lane for sign in signs for lane in sign.lanes], int)
     points = np.reshape([sign.position for sign in signs for _ in sign.lanes], (-1, 3))
     at_start = np.linalg.norm(lines.at(lanes, 0.0) - points, axis=1) < SIGN_AT_START_M
+    at_start &= np.array([not sign.mid_block for sign in signs for _ in sign.lanes], bool)
     return lanes, np.where(at_start, 0.0, _abreast(lanes, points, lines))
 
 

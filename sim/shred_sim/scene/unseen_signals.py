@@ -49,7 +49,7 @@ def _entries(road: RoadMap, lanes: list[int]) -> tuple[np.ndarray, np.ndarray]:
     return first[:, 0], unit(first[:, 1, :2] - first[:, 0, :2])
 
 
-def _approaches(starts: np.ndarray, forward: np.ndarray) -> np.ndarray:
+def approach_numbers(starts: np.ndarray, forward: np.ndarray) -> np.ndarray:
     """A label for each lane, shared by those that start abreast."""
     offset = starts[:, None] - starts
     abreast = (np.abs(dot(offset, forward)) < 4.0) & (np.abs(cross(forward, offset)) < 5.5)
@@ -69,7 +69,7 @@ def _junction_lanes(road: RoadMap, lit: list[int]) -> list[int]:
     ]
     lines = np.array([shapely.LineString(road.lanes[k].points[:, :2]) for k in lanes])
     middles = np.array([substring(line, 0.15, 0.85, normalized=True) for line in lines])
-    crossing, approach = shapely.crosses(middles[:, None], lines), _approaches(*_entries(road, lanes))
+    crossing, approach = shapely.crosses(middles[:, None], lines), approach_numbers(*_entries(road, lanes))
     crossing &= crossing.T  # lanes that fork or merge meet only near their ends
     inside = np.arange(len(lanes)) < len(lit)
     for _ in range(2):
@@ -85,7 +85,7 @@ def _guess(road: RoadMap, log: Log, seen: dict[int, Light], unseen: list[int]) -
     """
     lanes = [*seen, *unseen]
     starts, forward = _entries(road, lanes)
-    approach, is_seen = _approaches(starts, forward), np.arange(len(lanes)) < len(seen)
+    approach, is_seen = approach_numbers(starts, forward), np.arange(len(lanes)) < len(seen)
     near = np.linalg.norm(starts[:, None] - starts, axis=-1) < _REACH_M
     across = np.abs(dot(forward[:, None], forward)) < CROSSING_COS
     straight = (

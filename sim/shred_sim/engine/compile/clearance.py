@@ -43,6 +43,11 @@ def fit_between_kerbs(nodes: np.ndarray, edges: RoadEdges) -> np.ndarray:
     return unmapped
 
 
+def clearances(points: np.ndarray, forward: np.ndarray, edges: RoadEdges) -> np.ndarray:
+    """(n, 2) metres to the edge on each side."""
+    return _survey(points, forward, edges)[0]
+
+
 def _survey(points: np.ndarray, forward: np.ndarray, edges: RoadEdges) -> tuple[np.ndarray, np.ndarray]:
     """(n, 2) metres to the edge on each side, and (gauges, n) where there is plainly room, as on most of a map.
 

@@ -17,16 +17,17 @@ from shred_sim.engine.compile.junctions import Paths, attach_walk_lights, confli
 from shred_sim.engine.compile.lanes import lane_nodes, spread_start_speed
 from shred_sim.engine.compile.tiles import Tiles, build_tiles
 from shred_sim.engine.compile.walkways import walk_nodes
+from shred_sim.engine.compile.zones import edges_round_closures
 from shred_sim.engine.map_tables import BORDER_M, NodeFlag
 from shred_sim.engine.tables import joined
 from shred_sim.garbage import collected_later
 from shred_sim.scene.edges import RoadEdges
-from shred_sim.scene.geometry import cross, dot
 from shred_sim.scene.lights import Schedule, clock_steps, signal_schedules
-from shred_sim.scene.model import Light, RoadMap, Scene
+from shred_sim.scene.model import Light, RoadMap, Scene, Zone
 from shred_sim.scene.point_index import tree_of
 from shred_sim.scene.polylines import Polylines, ranks_within
 from shred_sim.scene.right_of_way import right_of_way
+from shred_sim.scene.sides import driving_side
 from shred_sim.scene.stop_lines import SIGN_AT_START_M
 from shred_sim.scene.walk_lights import walk_schedules
 
@@ -94,8 +95,9 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     progress.report(progress.Stage.LANES, large)
     frame, size_m = _frame(scene.map)
     road = _reframe(scene.map, frame)
-    edges, crosswalks = RoadEdges(road.road_edges), road.crosswalk_areas
-    lanes, owner = lane_nodes(road.lanes, edges, crosswalks, cropped=scene.log is not None)
+    kerbs, crosswalks = RoadEdges(road.road_edges), road.crosswalk_areas
+    edges = RoadEdges(edges_round_closures(road)) if road.closures else kerbs
+    lanes, owner = lane_nodes(road, kerbs, edges, crosswalks, cropped=scene.log is not None)
     progress.report(progress.Stage.SIGNALS, large)
     schedules = signal_schedules(scene, logged_lights)
     lines = frame.into(np.reshape([signal.stop_point for signal, _ in schedules], (-1, 3)))
@@ -105,7 +107,7 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     mark_bays(lanes, road.parking_bays)
     mark_driveways(lanes, road.grounds)
     progress.report(progress.Stage.FOOTWAYS, large)
-    walks = walk_nodes(road, edges, lanes)
+    walks = walk_nodes(road, kerbs, lanes)
     graph.renumber(walks, len(lanes))
     walks["start_mps"] = walks["limit_mps"]
     nodes = joined([lanes, walks])
@@ -117,18 +119,6 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     conflicts = conflict_table(nodes, paths, rules)
     attach_walk_lights(nodes, paths, walk_schedules(scene, schedules), controls)
     return CompiledMap(frame, road, nodes, conflicts, edges, tiles, controls, *clock_steps(scene))
-
-
-def driving_side(road: RoadMap) -> float:
-    """As the map states; or else -1 if oncoming lanes lie clearly more often to the right than to the left, else +1."""
-    if road.driving_side:
-        return float(road.driving_side)
-    lines = Polylines.of([lane.points for lane in road.lanes if len(lane.points) > 1]).resampled(3.0)
-    points, forward = lines.points[:, :2], lines.tangents()
-    a, b = tree_of(points).query_pairs(7.5, output_type="ndarray").T
-    opposed = dot(forward[a], forward[b]) < -0.97
-    lateral = cross(forward[a], points[b] - points[a])[opposed]
-    return -1.0 if (lateral < -1.5).sum() > 2 * (lateral > 1.5).sum() + 10 else 1.0
 
 
 def in_own_frame(road: RoadMap) -> tuple[Frame, RoadMap]:
@@ -150,6 +140,9 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
         together = Polylines.of(lines)
         return tuple(Polylines(frame.into(together.points), together.counts).split())
 
+    def moved(zones: Sequence[Zone]) -> tuple[Zone, ...]:
+        return tuple(replace(zone, area=shapely.transform(zone.area, frame.into)) for zone in zones)
+
     lanes = zip(road.lanes, into([lane.points for lane in road.lanes]), strict=True)
     markings = zip(road.markings, into([line.points for line in road.markings]), strict=True)
     return replace(
@@ -170,6 +163,8 @@ def _reframe(road: RoadMap, frame: Frame) -> RoadMap:
             replace(b, centre=frame.into(b.centre), heading=step * b.heading) for b in road.parking_bays
         ),
         grounds=tuple(replace(ground, ring=frame.into(ground.ring)) for ground in road.grounds),
+        closures=moved(road.closures),
+        speed_zones=moved(road.speed_zones),
         driving_side=1,
         priority_from=step * road.priority_from,
     )
@@ -187,7 +182,8 @@ def _attach_controls(
             controls.append(schedule)
     lanes, control = (np.array([line[k] for line in lines], int) for k in (0, 2))
     points = np.reshape([point for _, point, _ in lines], (-1, 3))
-    node = line_nodes(nodes, owner, lanes, points, is_sign=control == STOP_SIGNS)
+    at_entry = np.array([not sign.mid_block for sign in road.stop_signs for _ in sign.lanes], bool)
+    node = line_nodes(nodes, owner, lanes, points, is_sign=np.pad(at_entry, (0, len(lines) - len(at_entry))))
     nodes["control"][node[node >= 0]] = control[node >= 0]
     lit = node[(node >= 0) & (control != STOP_SIGNS), None]
     after = np.minimum(lit + np.arange(_JUNCTION_NODES), len(nodes) - 1)

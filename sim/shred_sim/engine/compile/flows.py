@@ -122,6 +122,8 @@ def map_entries(compiled_map: CompiledMap, kind: AgentType) -> np.ndarray:
     to_exit_m, own = graph.metres_to(nodes, flagged(nodes, NodeFlag.EXIT))[entries], nodes[entries]
     suits = spawn_poses.usable(compiled_map, kind)[entries] & ~flagged(own, NodeFlag.JUNCTION)
     suits &= (to_exit_m > spawn_poses.EXIT_CLEARANCE_M) & np.isfinite(to_exit_m)
+    if compiled_map.road.closures:  # nobody drives into a road that is closed
+        suits &= ~flagged(own, NodeFlag.TRAPPED)
     if kind == AgentType.CYCLIST:
         suits &= ~flagged(own, NodeFlag.FREEWAY) & ((own["beside"][:, RIGHT] < 0) | flagged(own, NodeFlag.BIKE))
     else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import cKDTree
 
-from shred_sim.engine.compile import graph, lane_ends
+from shred_sim.engine.compile import graph, lane_ends, zones
 from shred_sim.engine.compile.chains import chain_lanes
 from shred_sim.engine.compile.clearance import fit_between_kerbs
 from shred_sim.engine.compile.graph import xyz
@@ -13,7 +13,7 @@ from shred_sim.engine.map_tables import LEFT, RIGHT, NodeFlag
 from shred_sim.scene.derive import adjoining
 from shred_sim.scene.edges import LEVEL_M, RoadEdges
 from shred_sim.scene.geometry import cross, dot, leftward
-from shred_sim.scene.model import Lane
+from shred_sim.scene.model import Lane, RoadMap
 from shred_sim.scene.point_index import inside_any, tree_of
 
 START_BRAKING_MPS2 = 1.5
@@ -22,16 +22,21 @@ _BIKE_ROOM_M = 2.1
 
 
 def lane_nodes(
-    lanes: Sequence[Lane], edges: RoadEdges, crosswalks: np.ndarray, cropped: bool
+    road: RoadMap, kerbs: RoadEdges, edges: RoadEdges, crosswalks: np.ndarray, cropped: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The node table, and the lane that each node belongs to, in rising order. See `mark_ends` for `cropped`."""
-    nodes, owner = chain_lanes(lanes)
-    lane_ends.cut_where_unmapped(nodes, fit_between_kerbs(nodes, edges))
+    """The node table, and the lane that each node belongs to, in rising order.
+
+    `kerbs` are the map's own edges, and `edges` also run round its closures. See `mark_ends` for `cropped`.
+    """
+    nodes, owner = chain_lanes(road.lanes)
+    lane_ends.cut_where_unmapped(nodes, fit_between_kerbs(nodes, kerbs))
     tree = tree_of(nodes["xy"])
-    lane_ends.mark_ends(nodes, tree, edges, cropped)
+    lane_ends.mark_ends(nodes, tree, kerbs, cropped)
     bike = graph.flagged(nodes, NodeFlag.BIKE)
     nodes["room_m"][bike] = np.minimum(nodes["room_m"][bike], _BIKE_ROOM_M)
-    _link_sideways(nodes, owner, lanes)
+    _link_sideways(nodes, owner, road.lanes)
+    zones.limit_speeds(nodes, owner, road.speed_zones)
+    zones.close_lanes(nodes, owner, road.closures, edges)
     _mark_surroundings(nodes, tree)
     graph.add_flag(nodes, inside_any(crosswalks, nodes["xy"]), NodeFlag.CROSSWALK)
     graph.spread_fit(nodes, lane_ends.mark_traps(nodes))

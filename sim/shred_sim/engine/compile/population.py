@@ -59,6 +59,7 @@ def compile_scenario(
         add_tracks(builder, log, tracks)
     else:
         remark_on_edits(builder, "the scenario does not start from a log")
+    remark_on_scene(builder, scene)
     _remark_on_signal_time(builder)
     add_authored(builder)
     add_traffic(builder, traffic)
@@ -98,6 +99,10 @@ def _ego_name(scenario: Scenario, of_the_log: str | None, traffic: tuple[int, in
 
 def remark_on_edits(builder: ScenarioBuilder, why: str) -> None:
     builder.remarks += [Remark(a.name, "track", f"it has no effect: {why}") for a in builder.scenario.track_edits]
+
+
+def remark_on_scene(builder: ScenarioBuilder, scene: Scene) -> None:
+    builder.remarks += [Remark(label, "edit", text) for label, text in scene.edit_remarks]
 
 
 def _remark_on_signal_time(builder: ScenarioBuilder) -> None:

@@ -12,7 +12,14 @@ from shred_sim.engine.compile.compiled_scenario import CompiledScenario, Drivers
 from shred_sim.engine.compile.cost_to_go import cost_to_go
 from shred_sim.engine.compile.flows import add_flows
 from shred_sim.engine.compile.members import NO_TRUCKS
-from shred_sim.engine.compile.population import NO_TRAFFIC, add_authored, add_traffic, compile_scenario, remark_on_edits
+from shred_sim.engine.compile.population import (
+    NO_TRAFFIC,
+    add_authored,
+    add_traffic,
+    compile_scenario,
+    remark_on_edits,
+    remark_on_scene,
+)
 from shred_sim.engine.map_tables import NodeFlag
 from shred_sim.engine.scenario_tables import Driver, Placing
 from shred_sim.engine.settings import SimSettings, TrainingRandomization
@@ -49,6 +56,7 @@ def compile_for_training(
         return compile_scenario(logged, scene, compiled_map, settings, seconds=practice.episode_steps * DT_S)
     builder = ScenarioBuilder(compiled_map, without_planner(scenario), settings, Drivers())
     remark_on_edits(builder, "training reads no log")
+    remark_on_scene(builder, scene)
     add_authored(builder)
     if builder.specs or any(flow.per_hour for flow in scenario.flows):
         populated = scenario.keep_populated or scenario.starts_from(scene.log is not None) == Start.LOG

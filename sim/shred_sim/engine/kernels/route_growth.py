@@ -27,6 +27,7 @@ _SETTLED_M = 1.2  # no lane change begins until the last is this nearly done
 _URGENT_M, _IDM_URGENT_M = 70.0, 25.0  # this near an authored goal, a lane change towards it waits no longer
 _WORTH_CHANGING_CM = 0.7 * 100 * LANE_CHANGE_COST_M
 _CYCLIST_FIT_M, _CYCLIST_BRANCH_FIT_M, _WALKER_FIT_M = 2.0, 2.05, 1.0
+_CYCLIST_BLOCKED_FIT_M = 1.8  # with less, its lane is closed not far ahead
 _LOGGED_FIT_SHARE = 0.8  # of its length: logged boxes are generous, and their drivers do take the tight turns
 _SPARE_FIT_M = 1.0  # a vehicle with less to spare moves to a lane that has this much more
 
@@ -73,6 +74,7 @@ def _change_lane(s: Static, world: Static, agent: Static, number: int, key: int,
                 wanted = _nearer_to_target(s, world, agent, number, node.beside[side], early)
             elif agent.body.type == CYCLIST:
                 wanted = settled and side == RIGHT and other.fit_m > _CYCLIST_FIT_M
+                wanted = wanted or (settled and node.fit_m < _CYCLIST_BLOCKED_FIT_M < other.fit_m)
             elif settled:
                 by_chance = early and agent.goal.mode == GoalMode.MAP and uniform(key, _LANE_DRAWS + side) < chance
                 for_room = node.fit_m < length + _SPARE_FIT_M and other.fit_m > node.fit_m + _SPARE_FIT_M

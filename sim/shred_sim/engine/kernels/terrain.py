@@ -115,7 +115,7 @@ def box_off_road(s: Static, world: Static, p: vec2, z: float, forward: vec2, hal
 @ti.func
 def light_at(s: Static, world: Static, number: int, tick: int) -> int:
     control = s.controls[number]
-    place = control.cycle + (tick + world.clock) % control.cycle_steps
+    place = control.cycle + (tick + world.clock * control.on_the_clock) % control.cycle_steps
     if tick < control.opening_steps:
         place = control.opening + tick
     return s.index[place]

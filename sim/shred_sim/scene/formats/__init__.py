@@ -41,7 +41,7 @@ from shred_sim.scene.formats.parsing import (
 from shred_sim.scene.formats.track_tables import is_track_table, read_log, track_files
 from shred_sim.scene.ground import with_ground
 from shred_sim.scene.ground.parking_lanes import with_parking_lanes_as_ground
-from shred_sim.scene.model import Scene
+from shred_sim.scene.model import Log, Scene
 from shred_sim.scene.speed_limits import with_speed_limits
 
 BUILTIN = "builtin:"
@@ -168,10 +168,16 @@ def read_scene(ref: SceneRef | str) -> Scene:
                 raise InputError("the scene has a log of its own, so it takes no track files")
             log, derived = read_log(list(map(Path, ref.tracks)), scene.map, ref.window_s)
             scene = replace(scene, log=log, derived=scene.derived + derived)
-        if kind == _OUR_OWN:
-            return with_speed_limits(scene)
-        scene = with_speed_limits(with_parking_lanes_as_ground(scene))
-        return with_ground(scene, kerbs_surveyed=kind in _WITH_SURVEYED_KERBS)
+        return _completed(scene, kind, scene.log)
+
+
+def _completed(as_read: Scene, kind: str, log: Log | None) -> Scene:
+    """With the speed limits and ground that the source lacks, which the log's history helps to work out."""
+    scene = replace(as_read, log=log, with_history=log and partial(_completed, as_read, kind))
+    if kind == _OUR_OWN:
+        return with_speed_limits(scene)
+    scene = with_speed_limits(with_parking_lanes_as_ground(scene))
+    return with_ground(scene, kerbs_surveyed=kind in _WITH_SURVEYED_KERBS)
 
 
 def _read(path: Path, kind: str, ref: SceneRef) -> Scene:
