@@ -56,7 +56,10 @@ class NodeFlag(IntEnum):
     ASSUMED_LIMIT = 128  # the map gives none
     CONFLICTS = 256
     BAY = 512
+    CLOSING = 1024  # the lane is closed ahead, and its links sideways lead only to those that go further
+    MUST_LEAVE = 2048  # the closure is so near that a route waits no longer for a gap
     TRAPPED = 4096  # every way on from here ends inside the map
+    BY_CLOSURE = 8192  # so near one that a lane change has to be finished at once
 
 
 class Conflict(Record):

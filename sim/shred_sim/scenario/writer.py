@@ -104,13 +104,13 @@ def _patch(node: CommentedMap, old: Tree, new: Tree) -> None:
             _patch(node[key], old[name], value)
         elif name in ("regions", "agents", "flows") and name in old:
             _patch_members(node[key], old[name], value)
-        elif name == "actions" and len(node.get(key) or ()) == len(old.get(name, ())) > 0:
-            _patch_actions(node[key], old[name], value)
+        elif name in ("actions", "map_edits", "signals") and len(node.get(key) or ()) == len(old.get(name, ())) > 0:
+            _patch_entries(node[key], old[name], value, name)
         else:
             node[key] = _styled(value, name)
 
 
-def _patch_actions(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None:
+def _patch_entries(node: CommentedSeq, old: list[Tree], new: list[Tree], key: str) -> None:
     """Those that are as they were keep their lines."""
     for change, first, end, new_first, new_end in reversed(
         SequenceMatcher(None, list(map(repr, old)), list(map(repr, new))).get_opcodes()
@@ -119,7 +119,7 @@ def _patch_actions(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None
             for place in reversed(range(first, end)):
                 del node[place]
             for place, entry in enumerate(new[new_first:new_end], first):
-                node.insert(place, _styled(entry, "actions", "map_edits", "signals"))
+                node.insert(place, _styled(entry, key))
 
 
 def _patch_members(node: CommentedSeq, old: list[Tree], new: list[Tree]) -> None:

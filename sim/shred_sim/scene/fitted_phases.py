@@ -53,7 +53,7 @@ def fitted_cycles(junction: Junction, given: Cycles, leading: Cycles) -> dict[in
         cycles |= dict.fromkeys(group, _share(junction, cycles, group, waiting, steps))
     cycles = {k: own[k] for k in range(lane_count)} | cycles
     for k, walk in enumerate(junction.walks, lane_count):
-        traffic = [np.resize(cycles[j], steps) for j in np.flatnonzero(junction.conflicts[k])]
+        traffic = [np.resize(cycles[j], steps) for j in np.flatnonzero(junction.conflicts[k]).tolist()]
         cycles.setdefault(k, walk_cycle(traffic, walk.length_m) if traffic else own[k])
     return cycles
 

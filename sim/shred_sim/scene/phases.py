@@ -43,7 +43,8 @@ def derive_programmes(
 
 def junction_numbers(stops: np.ndarray) -> np.ndarray:
     """For each of these stop points, a number that those of one junction share."""
-    return components(len(stops), *cKDTree(stops).query_pairs(_JUNCTION_SPAN_M, output_type="ndarray").T, "weak")
+    first, second = cKDTree(stops).query_pairs(_JUNCTION_SPAN_M, output_type="ndarray").T
+    return components(len(stops), first, second, "weak")
 
 
 def _relations(paths: list[np.ndarray], guessed: np.ndarray, forks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from shred_sim.engine.compile import graph
 from shred_sim.engine.compile.clearance import CLEAR_REACH_M, clearances
 from shred_sim.engine.compile.graph import xyz
 from shred_sim.engine.compile.lane_ends import DEAD_END_ROOM_M
@@ -16,6 +17,10 @@ from shred_sim.scene.point_index import tree_of
 from shred_sim.scene.polylines import Polylines
 
 _HALF_CAR_M = 1.0  # a lane is closed from this near a closure; nodes are twice as far apart, so none slips through
+_LANE_CHANGE_M = 110.0  # before a closure, for each lane change; `fit_m` gives a car as much
+_BY_CLOSURE_M = 40.0
+_NOTICE_S = 8.0  # before that, in which drivers look for a gap
+_FURTHER_M, _UNCLOSED_M, _MOST_LANES = 20.0, 2000.0, 8
 _DECIMALS = 6  # to which the ends of edges must agree, for them to be joined
 
 
@@ -38,9 +43,33 @@ def close_lanes(nodes: np.ndarray, owner: np.ndarray, closures: Sequence[Zone], 
     nodes["room_m"][last] = np.minimum(nodes["room_m"][last], DEAD_END_ROOM_M)
     nodes["room_m"][closed] = 0.0
     beside[closed[beside] | closed[:, None]] = -1
-    reach = shapely.union_all([zone.area for zone in closures]).buffer(CLEAR_REACH_M)
+    _lead_round(nodes, closed)
+    reach = shapely.union_all([zone.area for zone in closures]).buffer(_BY_CLOSURE_M)
     near = np.flatnonzero(shapely.contains_xy(reach, nodes["xy"]) & ~closed)
+    graph.add_flag(nodes, near, NodeFlag.BY_CLOSURE)
     nodes["clear_m"][near] = clearances(xyz(nodes[near]), nodes["forward"][near], edges)
+
+
+def _lead_round(nodes: np.ndarray, closed: np.ndarray) -> None:
+    """Flags the lanes that can be left before they close, and lets traffic out of them but not into them."""
+    start, end, metres = graph.steps(nodes)
+    only_way = nodes["successors"][start, 1] < 0
+    left_m = graph.cost_to_reach(len(nodes), start[only_way], end[only_way], metres[only_way], np.flatnonzero(closed))
+    left_m = np.minimum(left_m, _UNCLOSED_M)
+    own, side = np.nonzero(nodes["beside"] >= 0)
+    other, bike = nodes["beside"][own, side], graph.flagged(nodes, NodeFlag.BIKE)
+    usable, gain_m = bike[own] | ~bike[other], left_m[other] - left_m[own]
+    changes = np.where(left_m < _UNCLOSED_M, np.inf, 0.0)  # of lane, to get to one that goes further
+    changes[own[usable & (gain_m > _FURTHER_M)]] = 1
+    alike = usable & (np.abs(gain_m) <= _FURTHER_M)
+    graph.spread_least(changes, own[alike], other[alike], np.ones(alike.sum()), _MOST_LANES)
+    last_m = _LANE_CHANGE_M * np.where(np.isfinite(changes), changes, 0.0)
+    closing = (last_m > 0) & (left_m < last_m + _NOTICE_S * nodes["limit_mps"])
+    graph.add_flag(nodes, closing, NodeFlag.CLOSING)
+    graph.add_flag(nodes, left_m < last_m, NodeFlag.MUST_LEAVE)
+    helps = (gain_m > _FURTHER_M) | (alike & (changes[other] < changes[own]))
+    futile = (closing[own] | closing[other]) & ~helps
+    nodes["beside"][own[futile], side[futile]] = -1
 
 
 def _within(nodes: np.ndarray, owner: np.ndarray, zone: Zone, margin_m: float) -> np.ndarray:

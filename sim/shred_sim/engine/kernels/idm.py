@@ -1,5 +1,6 @@
 """The rule-based baseline: IDM along the route and MOBIL across lanes, with interPlan's values."""
 
+from shred_sim.engine.compile.graph import FIT_PER_M
 from shred_sim.engine.kernels.common import (
     PEDESTRIAN,
     VEHICLE,
@@ -30,6 +31,7 @@ HEADWAY_S, GAP_M, ACCEL_MPS2, BRAKING_MPS2 = 1.5, 1.0, 1.0, 2.0
 POLITENESS, THRESHOLD_MPS2, SAFE_BRAKING_MPS2 = 0.5, 0.2, 2.0
 FORESIGHT_S = 3.0  # how far ahead a cautious driver extends others' motion
 GOAL_BIAS_MPS2 = 1.0  # what MOBIL gains by changing towards the lane of an authored goal
+_CLOSURE_BIAS_MPS2, _CHANGING_S = 2.5, 3.0  # and by leaving a lane that is closed ahead, which takes this long
 _CORRIDORS = 3  # the one being driven in, and the lanes to its left and right
 _SIGHT_M, _SIGHT_POINTS, _SIGHT_HEIGHT_M = 60.0, 30, LEVEL_M + 2.0
 _ASIDE_M = 0.1
@@ -76,7 +78,11 @@ def _corridors(s: Static, world: Static, agent: Static):
             if beside >= 0 and not has(node.flags, NodeFlag.JUNCTION):
                 centres[1 + side] = from_node(node, s.nodes[beside].xy).y
                 allowed[1 + side] = int(s.nodes[beside].fit_m > agent.body.size.x + _SPARE_FIT_M)
-                if target >= 0:
+                if has(node.flags, NodeFlag.CLOSING):  # not just before its route changes lane too
+                    to_spare_m = node.fit_m - agent.body.size.x - _SPARE_FIT_M
+                    allowed[1 + side] *= int(to_spare_m > FIT_PER_M * _CHANGING_S * agent.kinematics.speed)
+                    bias[1 + side] = _CLOSURE_BIAS_MPS2
+                elif target >= 0:
                     bias[1 + side] = GOAL_BIAS_MPS2 * lane_changes_saved(s, world, target, navigation.node, beside)
     return centres, allowed, bias
 

@@ -78,6 +78,8 @@ def compare_lanes(s: Static, world: Static, agent: Static) -> None:
     free_m = ti.min(halt_gap(agent), agent.junction.entry_gap)
     if navigation.node >= 0 and agent.body.type == VEHICLE and free_m > _NO_CHANGING_M:
         node = s.nodes[navigation.node]
+        if has(node.flags, NodeFlag.CLOSING):  # any lane with room is better
+            best = -1.0
         for side in range(2):
             beside = node.beside[side]
             if lanes.offer_mps[side] > best and _has_room(agent, side) and _is_open(s, world, agent, beside):

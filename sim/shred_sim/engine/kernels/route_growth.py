@@ -27,7 +27,6 @@ _SETTLED_M = 1.2  # no lane change begins until the last is this nearly done
 _URGENT_M, _IDM_URGENT_M = 70.0, 25.0  # this near an authored goal, a lane change towards it waits no longer
 _WORTH_CHANGING_CM = 0.7 * 100 * LANE_CHANGE_COST_M
 _CYCLIST_FIT_M, _CYCLIST_BRANCH_FIT_M, _WALKER_FIT_M = 2.0, 2.05, 1.0
-_CYCLIST_BLOCKED_FIT_M = 1.8  # with less, its lane is closed not far ahead
 _LOGGED_FIT_SHARE = 0.8  # of its length: logged boxes are generous, and their drivers do take the tight turns
 _SPARE_FIT_M = 1.0  # a vehicle with less to spare moves to a lane that has this much more
 
@@ -42,6 +41,7 @@ SIDEWAYS_MPS = 1.8  # a route that cuts across lanes to an authored goal asks fo
 _KERB_GAP_M, _MOST_KERBWARD_M = 1.0, 0.9  # how a cyclist keeps to the side of a traffic lane
 _EASING_MPS = 1.3  # sideways at the speed limit, back towards the preferred offset,
 _LEAST_EASING_M, _MOST_EASING_M, _WALKER_EASING_M, _STEEPEST_M = 0.1, 0.4, 0.6, 1.2  # within these bounds for each node
+_BY_CLOSURE_EASING = 0.15  # or beside a closure, by this share of what is left
 _TURN_OFF_M, _TURN_OFF_PER_M = 6.0, 4.0  # before a goal that is beside its lane
 _DEAD_END_GAP_M = 1.5
 _SAME_CHOICES_M = 150.0
@@ -74,11 +74,14 @@ def _change_lane(s: Static, world: Static, agent: Static, number: int, key: int,
                 wanted = _nearer_to_target(s, world, agent, number, node.beside[side], early)
             elif agent.body.type == CYCLIST:
                 wanted = settled and side == RIGHT and other.fit_m > _CYCLIST_FIT_M
-                wanted = wanted or (settled and node.fit_m < _CYCLIST_BLOCKED_FIT_M < other.fit_m)
             elif settled:
                 by_chance = early and agent.goal.mode == GoalMode.MAP and uniform(key, _LANE_DRAWS + side) < chance
                 for_room = node.fit_m < length + _SPARE_FIT_M and other.fit_m > node.fit_m + _SPARE_FIT_M
                 wanted = for_room or (by_chance and other.fit_m > length + 2 * _SPARE_FIT_M)
+            if has(node.flags, NodeFlag.MUST_LEAVE) and (settled or has(node.flags, NodeFlag.BY_CLOSURE)):
+                wanted = agent.route.head_target < 0 or _nearer_to_target(
+                    s, world, agent, number, node.beside[side], True
+                )
             if wanted and open_to(agent, other):
                 chosen = node.beside[side]
     return chosen
@@ -145,6 +148,8 @@ def _eased_shift(s: Static, world: Static, agent: Static, number: int) -> float:
     if kind == CYCLIST and not has(node.flags, NodeFlag.BIKE):
         wanted -= clamp(node.clear_m[RIGHT] - _KERB_GAP_M, 0.0, _MOST_KERBWARD_M)
     most = clamp(_EASING_MPS * NODE_SPACING_M / ti.max(node.limit_mps, 1.0), _LEAST_EASING_M, _MOST_EASING_M)
+    if has(node.flags, NodeFlag.BY_CLOSURE):
+        most = ti.max(most, _BY_CLOSURE_EASING * ti.abs(wanted - now))
     if kind == PEDESTRIAN:
         most = _WALKER_EASING_M
     elif target >= 0:

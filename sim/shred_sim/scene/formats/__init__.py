@@ -173,7 +173,7 @@ def read_scene(ref: SceneRef | str) -> Scene:
 
 def _completed(as_read: Scene, kind: str, log: Log | None) -> Scene:
     """With the speed limits and ground that the source lacks, which the log's history helps to work out."""
-    scene = replace(as_read, log=log, with_history=log and partial(_completed, as_read, kind))
+    scene = replace(as_read, log=log, with_history=partial(_completed, as_read, kind) if log else None)
     if kind == _OUR_OWN:
         return with_speed_limits(scene)
     scene = with_speed_limits(with_parking_lanes_as_ground(scene))
