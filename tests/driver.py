@@ -118,13 +118,29 @@ class Driver:
         self.key("Return")
 
     def choose(self, combo, place):
-        """Pick an entry of a drop-down list by its place."""
+        """Pick an entry of a drop-down list by its place or its text."""
         self.click(combo)
-        item = self.app.ui.named[combo]
+        item, px = self.app.ui.named[combo], self.app.ui.px
         (x, y), height = dpg.get_item_rect_min(item), dpg.get_item_rect_size(item)[1]
-        self.send("mousemove", x + 30, y + height + self.app.ui.px(16 + 22 * place))
+        entries = dpg.get_item_configuration(item)["items"]
+        tall = px(11 + 22 * len(entries))
+        top = y + height if y + height + tall < dpg.get_viewport_client_height() else y - tall
+        self.send("mousemove", x + 30, top + px(16 + 22 * (entries.index(place) if place in entries else place)))
         self.send("mousedown", 1, frames=2)
         self.send("mouseup", 1, frames=5)
+
+    def retype(self, name, text):
+        """Replace a text."""
+        self.click(name)
+        self.key("ctrl+a")
+        self.type(text)
+        self.key("Return")
+
+    @contextmanager
+    def holding(self, key):
+        self.send("keydown", key)
+        yield
+        self.send("keyup", key)
 
     def answer_file(self, path):
         self.until(lambda: dpg.does_item_exist(self.app.ui.named.get("file name", 0)), 10)

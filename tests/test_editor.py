@@ -68,9 +68,7 @@ def edited(scenario, move, k, path):
     if move == "goal":
         return edits.put(scenario, edits.with_goal_point(member, path[0], len(member.goal.points) if k % 2 else None))
     if move == "aim" and scenario.regions:
-        return edits.put(
-            scenario, type(member)(**vars(member) | {"goal": Goal(GoalKind.REGION, region=scenario.regions[0].name)})
-        )
+        return edits.put(scenario, replace(member, goal=Goal(GoalKind.REGION, region=scenario.regions[0].name)))
     if move == "range":
         return edits.set_range(
             scenario, member if k % 2 else AgentType.CYCLIST, "throttle", Range(0.5, 0.5 + k / 10) if k else None

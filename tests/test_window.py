@@ -3,13 +3,16 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
+import numpy as np
 import pytest
 
+import authoring_walkthroughs
 import walkthroughs
 from builders import TRACKS, waymo_record
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.policy.card import policy_path, read_card
 from shred_learn.rollout.fanout import fan_out
+from shred_sim.line_of_sight import hidden_from
 from shred_sim.scenario.reader import read_scenario
 
 EMPTY = "# My notes stay.\nversion: 1\nname: Mine\nmap: builtin:crossroads  # and these\ntraffic: {vehicle: 0}\n"
@@ -34,6 +37,28 @@ def test_paint_fan_out_save_and_reopen(window, tmp_path):
     reopened, groups = window(walkthroughs.reopen, "mine.yaml")
     assert reopened == read_scenario(path) == saved
     assert set(groups) - {"vehicle flow 1"} == {"vehicle 1", "pedestrians 1", "cyclists 1"}
+
+
+def test_a_child_darts_out_from_behind_a_van(window, tmp_path):
+    path = tmp_path / "child.yaml"
+    path.write_text("map: builtin:crossroads\ntraffic: {vehicle: 0}\n")
+    window(authoring_walkthroughs.child_darts_out, path)
+    r = fan_out(read_scenario(path), "constant-velocity", rollouts=1)
+    car, child, fired = r.group.index("car"), r.group.index("child 1"), round(10 * r.actions[0].fired_s[0])
+    assert r.speed[0, car, fired] * 3.6 == pytest.approx(40, abs=0.01) and 52 < r.position[0, car, fired, 0] < 57
+    assert not r.speed[0, child, :fired].any() and hidden_from(r, 0, car, fired).tolist() == [child]
+    assert r.position[0, child, fired + 20, 1] > -1.65 and not len(hidden_from(r, 0, car, fired + 12))
+
+
+def test_a_van_cuts_in_at_the_gap_that_each_rollout_draws(window, tmp_path):
+    path = tmp_path / "cut-in.yaml"
+    path.write_text("map: builtin:motorway-merge\ntraffic: {vehicle: 0}\n")
+    window(authoring_walkthroughs.cut_in, path)
+    r = fan_out(read_scenario(path))
+    each, fired = np.arange(8), np.round(10 * r.actions[0].fired_s).astype(int)
+    gap_m = r.position[each, 0, fired, 0] - r.position[each, 1, fired, 0] - (4.5 + 5.9) / 2
+    assert gap_m == pytest.approx(r.parameter_room, abs=1.2) and np.ptp(gap_m) > 5  # a step closes about 1 m
+    assert r.position[each, 1, fired + 26, 1] == pytest.approx(11.55, abs=0.1)
 
 
 def test_comparing_with_a_log_and_making_the_figure(window, waymo, tmp_path):

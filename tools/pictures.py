@@ -3,9 +3,12 @@
 Given the bundled policy's run folders, in order, it also draws the model card's curves.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +48,29 @@ def window() -> None:
             w.screenshot(PICTURES / "train.png")
 
 
+def actions() -> None:
+    """In a process of its own, since there is one window to a process."""
+    sys.path.insert(0, str(ROOT / "tests"))
+    from authoring_walkthroughs import cut_in
+    from driver import Driver, virtual_display
+    from shred_studio.editor.messages import Status
+
+    def shoot(w: Driver, moment: str) -> None:
+        if moment == "done":
+            w.key("v")
+            w.session.playback.scrub(4.2)
+            w.session.camera.view = replace(w.session.camera.view, x=290, scale=9)
+            w.move("Fan out")
+            w.session.notices.status = Status("")
+            w.screenshot(PICTURES / "actions.png")
+
+    with virtual_display() as display, tempfile.TemporaryDirectory() as home:
+        os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
+        os.chdir(home)
+        Path("cut-in.yaml").write_text("map: builtin:motorway-merge\ntraffic: {vehicle: 0}\n")
+        cut_in(Path("cut-in.yaml"), shoot)
+
+
 def curves(runs: list[Path]) -> None:
     from matplotlib.figure import Figure
 
@@ -79,6 +105,8 @@ def main() -> None:
         curves([Path(run) for run in sys.argv[1:]])
     scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
     studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        process.submit(actions).result()
     window()
     for path in PICTURES.glob("*.png"):
         _shrink(path)

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from shred_sim.scenario.model import Agent, Controller
+from shred_sim.scenario.actions.model import Action
+from shred_sim.scenario.actions.references import actions_of
+from shred_sim.scenario.model import Agent, Controller, Region
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import direction, leftward
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.edits import AnyMember
+from shred_studio.editor.notices import Notices
 from shred_studio.editor.results import Results
 
 # Where a duplicate is put: a vehicle behind its original, another agent beside it, and a region or flow askew.
@@ -19,12 +22,14 @@ _BEHIND_M, _BESIDE_M, _ASKEW_M = 7.0, 1.5, (3.0, 3.0)
 
 
 class Selection:
-    def __init__(self, editing: Editing, results: Results) -> None:
-        self._editing, self._results = editing, results
+    def __init__(self, editing: Editing, results: Results, notices: Notices) -> None:
+        self._editing, self._results, self._notices = editing, results, notices
         self.name: str | None = None  # of a member, or of a group of the rollouts that is none
         self.isolated: str | None = None  # the source id of the agent whose futures are shown alone
+        self.action: int | None = None  # the index of the member's action that is open
 
     def select(self, name: str | None, isolated: str | None = None) -> None:
+        self.action = self.action if name == self.name else None
         self.name, self.isolated = name, isolated
 
     @property
@@ -34,6 +39,25 @@ class Selection:
         if rollouts is None or self.isolated not in rollouts.source_id:
             return None
         return rollouts.source_id.index(self.isolated)
+
+    @property
+    def viewer(self) -> int | None:
+        """The row of the agent whose line of sight is shown: the isolated one, or the selected single one."""
+        r = self._results.rollouts
+        return r.group.index(self.name) if self.row is None and r and r.group.count(self.name) == 1 else self.row
+
+    def actor(self, name: str | None = None) -> Agent | Region | None:
+        """The member, if it can have actions."""
+        member = self.member(name)
+        return member if isinstance(member, Agent | Region) else None
+
+    def open_action(self) -> Action | None:
+        actor = self.actor()
+        return (
+            actor.actions[self.action]
+            if actor and self.action is not None and self.action < len(actor.actions)
+            else None
+        )
 
     def member(self, name: str | None = None) -> AnyMember | None:
         """The named or selected member. A logged agent is one before it has been changed, too."""
@@ -63,11 +87,16 @@ class Selection:
             self._editing.commit(label, changed, gesture)
 
     def delete(self) -> None:
-        member = self.member()
+        member, before = self.member(), self._editing.document.scenario
         if isinstance(member, Agent) and member.track is not None and not member.removed:
-            self.change("Remove logged agent", removed=True)
+            self._editing.commit("Remove logged agent", edits.remove_from_log(before, member))
         elif member:
-            self._editing.commit(f"Delete {member.name}", edits.delete(self._editing.document.scenario, member.name))
+            self._editing.commit(f"Delete {member.name}", edits.delete(before, member.name))
+        counts = [
+            sum(o.owner.name != self.name for o in actions_of(s)) for s in (before, self._editing.document.scenario)
+        ]
+        if gone := counts[0] - counts[1]:
+            self._notices.note(f"Also deleted {gone} of the others' actions, for naming {self.name}. Ctrl+Z undoes it.")
         self.select(None)
 
     def duplicate(self) -> None:

@@ -37,7 +37,7 @@ class Session:
         self.options = PlayOptions(policy)
         self.results = Results()
         self.dispatcher = Dispatcher(self.editing, self.options, self.results, self.notices)
-        self.selection = Selection(self.editing, self.results)
+        self.selection = Selection(self.editing, self.results, self.notices)
         self.playback = Playback(self.results)
         self.camera = Camera(self.editing, self.results)
         self.exporter = Exporter(self.notices)
@@ -81,6 +81,7 @@ class Session:
             hidden=hidden if self.editing.draft is None else hidden | {"rollouts"},
             overlays=self.camera.overlays,
             agent=self.selection.row,
+            viewer=self.selection.viewer if self.editing.scenario.occlusion else None,
             rollout=self.playback.shown_alone,
             text_scale=self.preferences.scale,
         )
@@ -113,6 +114,7 @@ class Session:
 
     def tick(self, elapsed_s: float) -> None:
         """Call once a frame."""
+        self.options.follow(self.editing.document.scenario)
         if self.dispatcher.receive():
             self._look_at_new_rollouts()
         self.dispatcher.keep_up(self.focus)

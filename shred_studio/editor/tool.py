@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from shred_sim.scenario.model import Agent, Point, Region, Scenario
+from shred_sim.scenario.presets import Preset
+from shred_sim.scenario.styles import Style
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.session import Session
+from shred_studio.editor.snapping import snapped
 
 GRAB_PX = 10.0  # how near the pointer must be to take hold of a point
 DRAG_PX = 4.0  # how far it must move for a click to become a drag
@@ -23,6 +26,20 @@ class Palette:
 
     type: AgentType = AgentType.VEHICLE
     radius_m: float = 3.0
+    preset: Preset | None = None  # counts while it is of the chosen type
+    style: Style = Style.NORMAL
+
+    @property
+    def fitting_preset(self) -> Preset | None:
+        return self.preset if self.preset and self.preset.type == self.type else None
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Of a new member, beside its type."""
+        return {"preset": self.fitting_preset, "style": Style.NORMAL if self.type == AgentType.OTHER else self.style}
+
+    def choose_preset(self, preset: Preset | None) -> None:
+        self.preset, self.type = preset, preset.type if preset else self.type
 
     def scale_radius(self, factor: float) -> None:
         self.radius_m = float(np.clip(self.radius_m * factor, *BRUSH_RADIUS_LIMITS_M))
@@ -98,7 +115,11 @@ class Tool(ABC):
         if self.near(centre, towards):
             return agent
         dx, dy = np.subtract(towards, centre)
-        return replace(agent, heading_deg=round(float(np.degrees(np.arctan2(dy, dx))), 1))
+        heading_deg = round(float(np.degrees(np.arctan2(dy, dx))), 1)
+        return replace(agent, heading_deg=edits.moved_number(agent.heading_deg, heading_deg))
+
+    def placed(self, agent: Agent, freely: bool) -> Agent:
+        return agent if freely else snapped(agent, self.session.editing.document.scene.map)
 
     def selected_region(self) -> str | None:
         member = self.session.selection.member()

@@ -14,16 +14,29 @@ from shred_sim.scene.geometry import box_corners, direction, polygons_of, rings_
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
 from shred_studio.render import legend
+from shred_studio.render.action_marks import draw_actions, draw_firings
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
 from shred_studio.render.entries import draw_entries
 from shred_studio.render.lights import LightArt
 from shred_studio.render.map_art import MapArt
 from shred_studio.render.overlays import RIGHT_OF_WAY, Overlays
 from shred_studio.render.pieces import disc
+from shred_studio.render.shadows import draw_shadows, mark_hidden
 from shred_studio.render.theme import ALERT, THEMES, Theme
 from shred_studio.render.view import View
 
-LAYERS = ("markings", "lane centres", "signals", "regions", "goals", "rollouts", "log", "legend")
+LAYERS = (
+    "markings",
+    "lane centres",
+    "signals",
+    "regions",
+    "goals",
+    "actions",
+    "line of sight",
+    "rollouts",
+    "log",
+    "legend",
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,7 @@ class Picture:
     overlays: frozenset[str] = frozenset()  # those of `OVERLAYS` that are shown
     agent: int | None = None  # show this agent's futures alone
     rollout: int | None = None  # show this rollout alone
+    viewer: int | None = None  # with occlusion, show what this agent cannot see; by default the followed one
     follow: int | None = None  # keep this agent at the centre
     text_scale: float = 1.0
     title: str = ""  # in place of the caption
@@ -122,6 +136,8 @@ class Painter:
         self.overlays.draw(canvas, p.view, theme, p.overlays, p.text_scale)
         if p.scenario and "goals" not in p.hidden:
             _draw_goals(canvas, p, p.scenario, theme)
+        if p.scenario and "actions" not in p.hidden:
+            draw_actions(canvas, p.view, p.scenario, theme, p.text_scale)
         if p.scenario and "regions" not in p.hidden:
             draw_entries(canvas, p.view, p.scenario.flows, theme, p.text_scale)
 
@@ -154,7 +170,7 @@ class Painter:
         if "signals" not in p.hidden:
             self._lights(p).draw(canvas, p.view, theme, step, int(r.signal_clock[p.rollout or 0]) if r else 0)
         if r is not None:
-            _draw_agents(canvas, p, r, step, theme)
+            _draw_played(canvas, p, r, step, theme)
         if log and self._shows_log(p) and (step or r is None) and log.current_step + step < log.steps:
             t = log.current_step + step
             k = [k for k in self._logged_tracks(p) if log.valid[k, t]]
@@ -224,9 +240,22 @@ def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: boo
         canvas.lines(trails, colour, (1.8 if few else 1.3) * p.text_scale, opacity)
 
 
+def _draw_played(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
+    lead, viewer = p.rollout or 0, p.follow if p.viewer is None else p.viewer
+    occluded = p.scenario and p.scenario.occlusion and "line of sight" not in p.hidden
+    viewers = [viewer] if occluded and viewer is not None and r.valid[lead, viewer, step] else []
+    for row in viewers:
+        draw_shadows(canvas, p.view, r, lead, row, step)
+    _draw_agents(canvas, p, r, step, theme)
+    for row in viewers:
+        mark_hidden(canvas, p.view, r, lead, row, step, theme, p.text_scale)
+    if "actions" not in p.hidden:
+        draw_firings(canvas, p.view, r, lead, step, theme, p.text_scale)
+
+
 def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
     """One rollout's agents are solid, and those of the others are ghosts."""
-    least = 4.0 / p.view.scale
+    least = 5.0 / p.view.scale
     xy, heading = r.position[:, :, step, :2], r.heading[:, :, step]
     corners = p.view.to_pixels(box_corners(xy, heading, np.maximum(r.length, least), np.maximum(r.width, least)))
     there = (

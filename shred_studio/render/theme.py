@@ -14,6 +14,7 @@ LIGHT_COLOURS = {
 }
 ALERT: Colour = (240, 70, 70)
 ROADWORKS: Colour = (250, 120, 30)
+SHADOW: Colour = (0, 0, 0)
 FINDING: Colour = (225, 60, 150)
 JUNCTION: Colour = (140, 120, 230)
 HAS_PRIORITY: Colour = (30, 180, 160)

@@ -9,9 +9,11 @@ import dearpygui.dearpygui as dpg
 
 from shred_sim import progress
 from shred_sim.errors import InputError, describe
+from shred_sim.scenario.variation import middles
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
+from shred_studio.window.actions import ActionsTab
 from shred_studio.window.bars import StatusBar, Timeline
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.filing import Filing
@@ -84,6 +86,7 @@ class App:
             self._stirred_at = now
             if callback:
                 self._guarded(callback, value)
+        self._guarded(self.ui.number_fields.refresh)
         self._typing = in_use()
         for work in (self._lay_out, self._point, lambda: self.session.tick(elapsed), *self._refreshers):
             self._guarded(work)
@@ -126,7 +129,9 @@ class App:
 
     def _build(self) -> None:
         s, tools, filing, old = self.session, self.tools, self.filing, self._root
-        self.ui = ui = Widgets(Style(s.preferences.theme, s.preferences.scale))
+        self.ui = ui = Widgets(
+            Style(s.preferences.theme, s.preferences.scale), lambda: middles(s.editing.scenario.parameters)
+        )
         self.dialogs = filing.dialogs = Dialogs(ui)
         self._size = (0, 0)
         fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
@@ -143,6 +148,8 @@ class App:
                 with dpg.tab_bar():
                     with dpg.tab(label="Edit") as ui.named["tab Edit"]:
                         inspector = Inspector(s, tools, ui)
+                    with dpg.tab(label="Actions") as ui.named["tab Actions"]:
+                        actions = ActionsTab(s, tools, ui)
                     with dpg.tab(label="Results") as ui.named["tab Results"]:
                         results = Results(s, ui, filing.choose_policy, filing.save_hit)
                     with dpg.tab(label="Train") as ui.named["tab Train"]:
@@ -151,7 +158,7 @@ class App:
                 self._status = StatusBar(s, tools, ui)
         ui.named["right panel"] = right
         self._areas = left, middle, below, right, bottom
-        parts = self._menus, panel, inspector, results, train, timeline, self.map, self.dialogs, filing
+        parts = self._menus, panel, inspector, actions, results, train, timeline, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)

@@ -79,7 +79,7 @@ class StatusBar:
 
     def refresh(self, pointer: tuple[float, float] | None) -> None:
         s, notices, export = self._session, self._session.notices, self._session.exporter.running
-        status = Status(f"Writing {export.path.name}…", export.progress) if export else notices.status
+        status = Status(f"Writing {export.path.name}…", export.progress) if export else notices.shown
         self.show(status, notices.error)
         dpg.set_value(
             self._place,

@@ -158,6 +158,7 @@ class Filing:
                     lambda *sides: size.__setitem__(slice(2), map(round, sides)),
                     form="%.0f",
                     speed=4,
+                    constant=True,
                 )
                 if s.selection.row is not None:
                     ui.check("Follow the selected agent", False, lambda wanted: follow.__setitem__(0, wanted))

@@ -18,37 +18,40 @@ from shred_sim.scenario.model import (
     Region,
     Start,
 )
-from shred_sim.scenario.styles import Style
 from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import ROAD_USERS, AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.edits import AnyMember
+from shred_studio.editor.parameter_edits import whole
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.editor.tools.goal import GoalTool
-from shred_studio.window.left_panel import TYPE_NAMES
+from shred_studio.window.left_panel import STYLES, TYPE_NAMES
+from shred_studio.window.playing import build_ego_switch, build_playing, build_preset
 from shred_studio.window.ranges import build_ranges
-from shred_studio.window.widgets import Section, Widgets, in_use
+from shred_studio.window.widgets import FieldSection, Widgets, in_use
 
-_CONTROLLERS = {
+CONTROLLERS = {
     "Policy": Controller.POLICY,
     "Log": Controller.LOG,
     "IDM (scripted)": Controller.IDM,
     "Stands still": Controller.STILL,
     "Constant velocity": Controller.CONSTANT_VELOCITY,
     "External planner": Controller.EXTERNAL,
+    "Script": Controller.SCRIPT,
 }
 _PLANNER_TIP = (
     "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
 )
 _ROAD_USERS = {name: kind for name, kind in TYPE_NAMES.items() if kind in ROAD_USERS}
-_GOALS = {
+GOALS = {
     "From the map": GoalKind.MAP,
     "None: stay": GoalKind.NONE,
     "Point": GoalKind.POINT,
     "Waypoints": GoalKind.WAYPOINTS,
     "Region": GoalKind.REGION,
 }
+THEN = {"Go on to map goals": False, "Stop there": True}
 
 
 class Inspector:
@@ -56,15 +59,12 @@ class Inspector:
         self._session, self._tools, self._ui = session, tools, ui
         self._type, self._open_groups = AgentType.VEHICLE, {"speed"}
         self._uses = 0
-        self._section = Section(self._key, self._build)
+        self._section = FieldSection(ui, self._key, self._build)
 
     def refresh(self) -> None:
-        """Never while a field is in use; after that always, which also puts back a value that was refused."""
-        if in_use():
-            self._uses += self._ui.editing()  # a rebuild after any click would close a drop-down list
-        elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+        if not in_use() and not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self._session.editing.document.history.end_gesture()
-            self._section.refresh()
+        self._section.refresh()
 
     def _key(self) -> object:
         s = self._session
@@ -111,7 +111,7 @@ class Inspector:
         ui.numbers(
             "Other traffic",
             scenario.traffic or (DEFAULT_TRAFFIC if implied else (0, 0, 0)),
-            lambda *n: self._set("Change traffic", traffic=tuple(map(round, n))),
+            lambda *n: self._set("Change traffic", traffic=tuple(map(whole, n))),
             tip,
             "%.0f",
         )
@@ -133,7 +133,9 @@ class Inspector:
             lambda n: self._set("Change seed", seed=round(n)),
             "Another seed draws another start.",
             "%.0f",
+            constant=True,
         )
+        build_playing(s, ui)
         scene = s.editing.document.scene
         facts = [
             f"Scene {scene.id}: {len(scene.map.lanes)} lanes, {len(scene.map.crosswalks)} crosswalks, "
@@ -151,10 +153,13 @@ class Inspector:
         ui.entry("Name", member.name, self._rename)
         if not logged:
             kinds = _ROAD_USERS if isinstance(member, Flow) else TYPE_NAMES
-            ui.choice("Type", kinds, member.type, lambda kind: s.selection.change("Change type", type=kind))
+            ui.choice(
+                "Type", kinds, member.type, lambda kind: s.selection.change("Change type", type=kind, preset=None)
+            )
+        build_preset(s, ui, member)
         if isinstance(member, Region):
             tip = "The least and the most agents; each start draws a number between them."
-            ui.numbers("Count", member.count, lambda *n: self._count(*map(round, n)), tip, "%.0f")
+            ui.numbers("Count", member.count, lambda *n: self._count(*map(whole, n)), tip, "%.0f")
         elif isinstance(member, Flow):
             self._build_arrivals(member)
         else:
@@ -162,13 +167,14 @@ class Inspector:
         self._build_elevation(member)
         self._build_controller(member, logged)
         if member.type != AgentType.OTHER:
-            styles, tip = {style.capitalize(): style for style in Style}, "Sets several ranges at once."
-            ui.choice("Style", styles, member.style, lambda style: s.selection.change("Change style", style=style), tip)
+            tip = "Sets several ranges at once."
+            ui.choice("Style", STYLES, member.style, lambda style: s.selection.change("Change style", style=style), tip)
         self._build_goal(member)
         with dpg.group(horizontal=True):
             ui.button("Duplicate", s.selection.duplicate, "Ctrl+D")
             removed = isinstance(member, Agent) and member.removed
             ui.button("Restore" if removed else "Delete", s.selection.delete, "Delete")
+            build_ego_switch(s, ui, member)
 
     def _build_arrivals(self, flow: Flow) -> None:
         selection, ui = self._session.selection, self._ui
@@ -193,10 +199,10 @@ class Inspector:
 
     def _build_controller(self, member: AnyMember, logged: bool) -> None:
         if isinstance(member, Flow):
-            options = {name: c for name, c in _CONTROLLERS.items() if c in FLOW_CONTROLLERS}
+            options = {name: c for name, c in CONTROLLERS.items() if c in FLOW_CONTROLLERS}
             tip = ""
         else:
-            options = {name: c for name, c in _CONTROLLERS.items() if logged or c != Controller.LOG}
+            options = {name: c for name, c in CONTROLLERS.items() if logged or c != Controller.LOG}
             tip = _PLANNER_TIP
         change = self._session.selection.change
         self._ui.choice(
@@ -206,7 +212,7 @@ class Inspector:
     def _build_goal(self, member: AnyMember) -> None:
         s, ui = self._session, self._ui
         may_stay = not isinstance(member, Flow)  # a flow's first agent would block the way in
-        kinds = {name: kind for name, kind in _GOALS.items() if may_stay or kind != GoalKind.NONE}
+        kinds = {name: kind for name, kind in GOALS.items() if may_stay or kind != GoalKind.NONE}
         ui.choice("Goal", kinds, member.goal.kind, self._choose_goal)
         goal = member.goal
         if goal.kind == GoalKind.REGION:
@@ -218,8 +224,7 @@ class Inspector:
                 lambda name: s.selection.change("Change goal", goal=replace(goal, region=name)),
             )
         if goal.kind not in (GoalKind.MAP, GoalKind.NONE):
-            then = {"Go on to map goals": False, "Stop there": True}
-            ui.choice("Then", then, goal.stop, lambda stop: s.selection.change("Change goal", goal=goal.then(stop)))
+            ui.choice("Then", THEN, goal.stop, lambda stop: s.selection.change("Change goal", goal=goal.then(stop)))
         if goal.stop and goal.points and member.type == AgentType.VEHICLE:
             self._build_goal_heading(goal)
 
@@ -240,7 +245,7 @@ class Inspector:
             self._ui.numbers(
                 "Elevation",
                 (float(heights.min()) if shown_m is None else shown_m,),
-                lambda z: s.selection.change("Change level", "level", elevation_m=round(z, 1)),
+                lambda z: s.selection.change("Change level", "level", elevation_m=z),
                 "Where roads lie above one another, it starts on the one nearest to this height.",
                 "%.0f m",
             )
@@ -252,7 +257,7 @@ class Inspector:
         speed = played_speed if agent.speed_mps is None else agent.speed_mps
         ui.numbers(
             "Position",
-            tuple(position),
+            agent.position or tuple(position),
             lambda *xy: s.selection.change("Move agent", "move", position=xy),
             "x and y in metres.",
             "%.2f",

@@ -6,11 +6,15 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from shred_sim.scenario.model import Agent, Flow, Region
+from shred_sim.scenario.presets import Preset
+from shred_sim.scenario.styles import Style
 from shred_sim.scene.model import AgentType
+from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.session import Session
 from shred_studio.editor.tool import BRUSH_RADIUS_LIMITS_M, Tool
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.theme import THEMES
+from shred_studio.window.parameters import ParameterList
 from shred_studio.window.widgets import Item, Section, Widgets
 
 TYPE_NAMES = {
@@ -19,6 +23,9 @@ TYPE_NAMES = {
     "Cyclist": AgentType.CYCLIST,
     "Obstacle": AgentType.OTHER,
 }
+_NO_PRESET = "Any size"
+PRESETS: dict[str, Preset | None] = {_NO_PRESET: None} | {preset.capitalize(): preset for preset in Preset}
+STYLES = {style.capitalize(): style for style in Style}
 _MOST_LISTED = 300
 _TOOLS_IN_A_ROW = 3
 
@@ -46,6 +53,9 @@ class LeftPanel:
                         f"What the tools add ({k})",
                         105,
                     )
+        with dpg.group(horizontal=True):
+            ui.combo("Preset to add", PRESETS, None, tools.palette.choose_preset, 105)
+            ui.combo("Style to add", STYLES, tools.palette.style, partial(setattr, tools.palette, "style"), 105)
         radius = dpg.add_slider_float(
             min_value=BRUSH_RADIUS_LIMITS_M[0],
             max_value=BRUSH_RADIUS_LIMITS_M[1],
@@ -55,12 +65,17 @@ class LeftPanel:
             callback=partial(setattr, tools.palette, "radius_m"),
         )
         self._radius = ui.name("Brush radius", radius, "Metres. [ and ] change it too.")
-        self._sections = [Section(scenes, self._build_scenes), Section(self._list_key, self._build_list)]
+        self._sections: list[Section | ParameterList] = [
+            Section(scenes, self._build_scenes),
+            ParameterList(session, ui),
+            Section(self._list_key, self._build_list),
+        ]
 
     def refresh(self) -> None:
         for choice, button in self._buttons.items():
             self._ui.mark(button, choice in (type(self._tools.chosen), self._tools.palette.type))
         dpg.set_value(self._radius, self._tools.palette.radius_m)
+        dpg.set_value(self._ui.named["Preset to add"], (self._tools.palette.fitting_preset or _NO_PRESET).capitalize())
         for section in self._sections:
             section.refresh()
 
@@ -81,10 +96,14 @@ class LeftPanel:
             note = "removed from the log" if isinstance(member, Agent) and member.removed else ""
             if placement and (isinstance(member, Region) or placement.has_problem):
                 note = str(placement)
-            rate = f"{member.per_hour:g} an hour" if isinstance(member, Flow) else ""
+            facts = ["ego"] * (member.name == s.editing.scenario.ego)
+            if isinstance(member, Flow):
+                facts.append(f"{member.per_hour:g} an hour")
+            elif member.actions:
+                facts.append(f"{len(member.actions)} action" + "s" * (len(member.actions) > 1))
             remarks = [f"• {remark.text}" for remark in s.results.remarks(member.name)]
             warns = bool(remarks or (placement and placement.has_problem))
-            rows.append((member.name, member.type, "\n".join(filter(None, [rate, note, *remarks])), warns))
+            rows.append((member.name, member.type, "\n".join(filter(None, [", ".join(facts), note, *remarks])), warns))
         return rows
 
     def _rest(self) -> list[str]:
@@ -137,7 +156,7 @@ class LeftPanel:
         def select(chosen: bool) -> None:
             s, member = self._session, self._session.selection.member(name)
             s.selection.select(name if chosen else None)
-            if member and chosen:
+            if member and chosen and not (isinstance(member, Region) and is_zone(member)):
                 self._tools.palette.type = member.type
 
         return select

@@ -1,16 +1,18 @@
 """The controls for every randomization range of a type, region or agent."""
 
+import re
 from collections.abc import Callable
 
 import dearpygui.dearpygui as dpg
 
 from shred_sim.errors import InputError
+from shred_sim.scenario.expressions import Expression
 from shred_sim.scenario.model import Agent, Controller
 from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range, resolve
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.session import Session
-from shred_studio.window.widgets import Widgets
+from shred_studio.window.widgets import Widgets, range_between
 
 _GROUPS = {
     "speed": "Speed",
@@ -100,26 +102,18 @@ def _build_row(
         try:
             if values.low == values.high == high and low > high:  # a fixed value stays one
                 dpg.set_value(ui.named[f"{p.name} 1"], high := low)
-            store(p.check(Range(low, high)))
+            varies = isinstance(low, Expression) or isinstance(high, Expression)
+            store(p.check(range_between(low, high, values) if varies else Range(low, high)))
             dpg.hide_item(problem)
         except InputError as error:
             dpg.configure_item(problem, default_value=f"Not applied: {error}", show=True)
 
-    label = (
-        p.name.removesuffix("_weight")
-        .removesuffix("_mps2")
-        .removesuffix("_mps")
-        .removesuffix("_m")
-        .removesuffix("_s")
-        .replace("_", " ")
-        .capitalize()
-    )
     unit = f" {p.unit}" if p.unit else ""
     tip = (
         f"{p.help}\nDefault: {default.low:g} to {default.high:g}{unit}. In YAML: {p.name}.\nDrag, or "
         "double-click to type."
     )
-    with ui.row(label, tip, "bright" if changed else "text", 122):
+    with ui.row(range_label(p.name), tip, "bright" if changed else "text", 122):
         step = max(trained.high, -trained.low, 0.01 if p.group == "rewards" else 1.0) / 200
         ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", step, 162)
         if changed:
@@ -134,6 +128,10 @@ def _build_row(
             f"{p.name} warning",
             ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"),
         )
+
+
+def range_label(name: str) -> str:
+    return re.sub(r"_(weight|mps2|mps|m|s)$", "", name).replace("_", " ").capitalize()
 
 
 def _remark_owner(owner: Owner) -> str | AgentType:

@@ -13,10 +13,11 @@ from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType
 from shred_studio.editor.messages import Hit, incident_text
+from shred_studio.editor.options import MOST_ROLLOUTS
 from shred_studio.editor.session import Session
 from shred_studio.render.theme import THEMES
 from shred_studio.window.style import line_theme
-from shred_studio.window.widgets import Section, Widgets
+from shred_studio.window.widgets import Section, Widgets, in_use
 
 _MOST_LISTED = 100
 _CHOOSE = "Choose a file…"
@@ -34,16 +35,18 @@ class Results:
         ui.numbers(
             "Rollouts",
             (options.count,),
-            lambda n: setattr(options, "count", int(np.clip(round(n), 1, 256))),
-            "1 to 256.",
+            lambda n: setattr(options, "count", int(np.clip(round(n), 1, MOST_ROLLOUTS))),
+            f"1 to {MOST_ROLLOUTS}. It overrides the scenario's, and is not saved.",
             "%.0f",
+            constant=True,
         )
         ui.numbers(
             "Length",
             (options.seconds,),
             lambda t: setattr(options, "seconds", float(np.clip(round(t), 1, 120))),
-            "1 to 120 seconds.",
-            "%.0f s",
+            "1 to 120 seconds. It overrides the scenario's, and is not saved.",
+            "%.4g s",
+            constant=True,
         )
         with dpg.group(horizontal=True):
             ui.check(
@@ -79,6 +82,7 @@ class Results:
                 "%.0f seeds",
                 2,
                 196,
+                constant=True,
             )
         self._sections.append(Section(lambda: (len(results.hits), results.searched, self._searching), self._build_hits))
 
@@ -90,6 +94,9 @@ class Results:
     def refresh(self) -> None:
         for section in self._sections:
             section.refresh()
+        if not in_use():
+            dpg.set_value(self._ui.named["Rollouts 0"], self._session.options.count)
+            dpg.set_value(self._ui.named["Length 0"], self._session.options.seconds)
         if self._session.selection.row is not None and dpg.does_item_exist(self._ui.named.get("speed cursor", 0)):
             dpg.set_value(self._ui.named["speed cursor"], [[self._session.playback.step * DT_S]])
 

@@ -61,6 +61,7 @@ class TrainPanel:
             lambda t: setattr(form, "minutes", max(t, 0.1)),
             "In all, counting what a resumed run has used.",
             "%.4g min",
+            constant=True,
         )
         ui.entry("Run folder", form.folder, partial(setattr, form, "folder"))
         with dpg.group(horizontal=True):

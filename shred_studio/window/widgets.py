@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import dearpygui.dearpygui as dpg
 
+from shred_sim.errors import InputError
+from shred_sim.scenario.expressions import Expression, Values
+from shred_sim.scenario.ranges import Range
+from shred_studio.editor.parameter_edits import typed_number
+from shred_studio.window.number_fields import TYPED, NumberFields
 from shred_studio.window.style import Style
 
 Item = int | str
@@ -13,8 +19,12 @@ T = TypeVar("T")
 
 
 class Widgets:
-    def __init__(self, style: Style) -> None:
-        self.style, self.px = style, style.px
+    def __init__(self, style: Style, parameters: Callable[[], Values]) -> None:
+        """`parameters` gives what each `$name` counts as."""
+        self.style, self.px, self._parameters = style, style.px, parameters
+        self.number_fields = NumberFields(style.colours["bright"], style.colours["faint"])
+        with dpg.item_handler_registry() as self._when_left:
+            dpg.add_item_deactivated_after_edit_handler(callback=_hand_in_text)
         self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
 
     def name(self, name: str, item: Item, tip: str = "") -> Item:
@@ -30,6 +40,14 @@ class Widgets:
     def heading(self, text: str) -> None:
         dpg.add_spacer(height=self.px(2))
         self.text(text.upper(), "faint", wrap=False)
+
+    @contextmanager
+    def heading_row(self, text: str) -> Iterator[None]:
+        """A heading, and beside it whatever the block adds."""
+        dpg.add_spacer(height=self.px(2))
+        with dpg.group(horizontal=True):
+            self.text(text.upper(), "faint", wrap=False)
+            yield
 
     def button(
         self, label: str, action: Callable[[], object], tip: str = "", width: float = 0, name: str = "", **options: Any
@@ -55,17 +73,34 @@ class Widgets:
         self, label: str, options: Mapping[str, T], value: T, change: Callable[[T], object], tip: str = ""
     ) -> Item:
         with self.row(label, tip):
-            shown = next((text for text, option in options.items() if option == value), "")
-            return self.name(
-                label,
-                dpg.add_combo(
-                    list(options), default_value=shown, width=-1, callback=lambda text: change(options[text])
-                ),
-            )
+            return self.combo(label, options, value, change)
+
+    def combo(
+        self, name: str, options: Mapping[str, T], value: T, change: Callable[[T], object], width: float = 0
+    ) -> Item:
+        shown = next((text for text, option in options.items() if option == value), "")
+        item = dpg.add_combo(
+            list(options),
+            default_value=shown,
+            width=self.px(width) or -1,
+            height_mode=dpg.mvComboHeight_Large,
+            callback=lambda text: change(options[text]),
+        )
+        return self.name(name, item)
+
+    def menu(self, label: str, options: Mapping[str, T], choose: Callable[[T], object]) -> None:
+        """A drop-down list of things to do, which goes on showing its label."""
+
+        def chosen(option: T | None) -> None:
+            dpg.set_value(item, label)
+            choose(option)  # type: ignore[arg-type]
+
+        item = self.combo(label, options, None, chosen)
+        dpg.set_value(item, label)
 
     def editing(self) -> bool:
         """Whether a text or number is being typed or dragged, as opposed to a button or list being pressed."""
-        return any(
+        return dpg.does_item_exist(TYPED) or any(
             dpg.get_item_state(item).get("active")
             and any(kind in dpg.get_item_type(item) for kind in ("Input", "Drag"))
             for item in self.named.values()
@@ -76,34 +111,68 @@ class Widgets:
         with self.row(label, tip):
             return self.name(label, dpg.add_input_text(default_value=value, width=-1, callback=change))
 
+    def line(self, name: str, value: str, change: Callable[[str], object], width: float, tip: str = "") -> None:
+        """A text that counts only once it is left."""
+        item = dpg.add_input_text(default_value=value, width=self.px(width), auto_select_all=True, user_data=change)
+        dpg.bind_item_handler_registry(self.name(name, item, tip), self._when_left)
+
     def numbers(
         self,
         label: str,
-        values: tuple[float, ...],
+        values: tuple[float | None, ...],
         change: Callable[..., object],
         tip: str = "",
         form: str = "%.6g",
         speed: float = 0.1,
+        **how: Any,
     ) -> None:
         """Fields that are dragged, or typed into after a double click. `change` gets all their values."""
         with self.row(label, f"{tip} Drag, or double-click to type.".strip()):
-            self.fields(label, values, change, form, speed, 196)
+            self.fields(label, values, change, form, speed, 196, **how)
 
     def fields(
-        self, name: str, values: tuple[float, ...], change: Callable[..., object], form: str, speed: float, width: float
+        self,
+        name: str,
+        values: tuple[float | None, ...],
+        change: Callable[..., object],
+        form: str,
+        speed: float,
+        width: float,
+        *,
+        constant: bool = False,
+        blank: str = "",
     ) -> list[Item]:
-        each = (self.px(width) - self.px(6) * (len(values) - 1)) // len(values)
+        """They take `$name`, unless `constant`. With `blank`, which is shown for it, the last one may be None."""
+        each, fields = (self.px(width) - self.px(6) * (len(values) - 1)) // len(values), self.number_fields
 
-        def changed(_: float) -> None:
-            change(*(round(dpg.get_value(item), 8) for item in items))
+        def dragged(_: float) -> None:
+            change(*map(fields.value_of, items))
+
+        def entered(place: int, text: str) -> None:
+            left_empty = bool(blank) and place == len(items) - 1 and not text.strip()
+            number = None if left_empty else self._typed(text, constant)
+            if number is not None and not isinstance(number, Expression):
+                dpg.set_value(items[place], number)
+            change(*(number if k == place else fields.value_of(item) for k, item in enumerate(items)))
 
         items = [
-            dpg.add_drag_double(
-                default_value=v, format=form, speed=speed, width=each, min_value=-1e12, max_value=1e12, callback=changed
-            )
+            fields.add(value, each, dragged, partial(entered, k), blank, format=form, speed=speed)
+            for k, value in enumerate(values)
+        ]
+        tips = [
+            f"{v.text}, which is {v:.6g} in the middle of the ranges" if isinstance(v, Expression) else ""
             for v in values
         ]
-        return [self.name(f"{name} {k}", item) for k, item in enumerate(items)]
+        return [self.name(f"{name} {k}", item, tip) for k, (item, tip) in enumerate(zip(items, tips, strict=True))]
+
+    def _typed(self, text: str, constant: bool) -> float:
+        try:
+            return typed_number(text, None if constant else self._parameters())
+        except InputError as error:
+            hint = " Parameters are added in the panel at the left." * ("unknown parameter" in str(error))
+            raise InputError(
+                f"Not applied: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}{hint}"
+            ) from None
 
     def mark(self, item: Item, chosen: bool) -> None:
         dpg.bind_item_theme(item, self.style.chosen if chosen else 0)
@@ -127,7 +196,37 @@ class Section:
                 dpg.pop_container_stack()
 
 
+class FieldSection(Section):
+    """A section with fields. It is never built again while one is in use, and always after that, which also puts
+    back a value that was refused.
+    """
+
+    def __init__(self, ui: Widgets, key: Callable[[], object], build: Callable[[], None]) -> None:
+        super().__init__(lambda: (key(), self._uses), build)
+        self._ui, self._uses = ui, 0
+
+    def refresh(self) -> None:
+        if in_use():
+            self._uses += self._ui.editing()  # a rebuild after any click would close a drop-down list
+        elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+            super().refresh()
+
+
 def in_use() -> bool:
     """Whether a field is being typed into or dragged."""
     item = dpg.get_focused_item()
-    return bool(item and dpg.does_item_exist(item) and dpg.get_item_state(item).get("active"))
+    return dpg.does_item_exist(TYPED) or bool(
+        item and dpg.does_item_exist(item) and dpg.get_item_state(item).get("active")
+    )
+
+
+def range_between(low: float, high: float, shown: Range) -> Range:
+    """From two fields. An end that passes the other takes it along, and an expression in the first stands for both."""
+    if low != shown.low and (low > high or (isinstance(low, Expression) and not isinstance(high, Expression))):
+        return Range(low, low)
+    return Range(min(low, high), high)
+
+
+def _hand_in_text(item: Item) -> None:
+    if dpg.does_item_exist(item):
+        dpg.get_item_user_data(item)(dpg.get_value(item))

@@ -15,7 +15,8 @@ class BrushTool(Tool):
         name = self.select_region_to_paint()
 
         def paint(path: list[Point]) -> Scenario:
-            return edits.paint(self.scenario, name, self.palette.type, edits.stroke(path, self.palette.radius_m))
+            stroke = edits.stroke(path, self.palette.radius_m)
+            return edits.paint(self.scenario, name, self.palette.type, stroke, **self.palette.keys)
 
         return Gesture("Paint region", paint)
 

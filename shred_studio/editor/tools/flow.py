@@ -21,6 +21,8 @@ class FlowTool(Tool):
             self.session.notices.error = "Obstacles do not flow. Choose vehicles, pedestrians or cyclists first."
             return None
         name = edits.free_name(self.scenario, f"{kind.label} flow")
-        flow = Flow(name=name, type=kind, origin=edits.rounded(point), per_hour=FIRST_PER_HOUR[kind])
+        flow = Flow(
+            name=name, type=kind, origin=edits.rounded(point), per_hour=FIRST_PER_HOUR[kind], **self.palette.keys
+        )
         self.session.selection.select(name)
         return Gesture("Place flow", lambda path: edits.put(self.scenario, edits.with_origin(flow, path[-1])))

@@ -39,7 +39,9 @@ class PolygonTool(Tool):
             editing.commit("Cut polygon", edits.erase(self.scenario, shape, self.selected_region()))
         else:
             name = self.select_region_to_paint()
-            editing.commit("Draw polygon", edits.paint(self.scenario, name, self.palette.type, shape))
+            editing.commit(
+                "Draw polygon", edits.paint(self.scenario, name, self.palette.type, shape, **self.palette.keys)
+            )
 
     def cancel(self) -> bool:
         corners, self._corners = self._corners, []

@@ -2,31 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
 
-from shred_sim.scenario.model import Agent, Point
+from shred_sim.scenario.model import Agent, Point, Region, Scenario
 from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
+from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.edits import AnyMember
+from shred_studio.editor.handles import action_handles, corner_handles
 from shred_studio.editor.tool import DRAG_PX, Circle, Gesture, Line, Mark, Tool
 
 _KNOB_AHEAD_PX, _KNOB_RADIUS_PX = 26.0, 5.0
+_CORNER_SHARE = 0.8  # of a knob's size
 _VEHICLE_FRONT_M, _OTHER_FRONT_M = 2.5, 0.5  # about how far an agent reaches ahead of its centre
 
 
 class SelectTool(Tool):
     label = "Select"
     shortcut = "V"
-    hint = "Click an agent to see its futures alone. Drag agents, their knobs, flows and goals. Drag the ground to pan."
+    hint = "Click an agent for its futures. Drag agents (Shift: off the lanes), knobs, flows, goals, paths and zones."
     place = 10
     pans = True
 
     def press(self, point: Point, shift: bool) -> Gesture | None:
         """Small things come first, since they lie on the larger ones."""
-        return self._grab_knob(point) or self._grab_goal(point) or self._grab_entry(point) or self._grab_agent(point)
+        small = self._grab_knob(point) or self._grab_handle(point) or self._grab_goal(point) or self._grab_entry(point)
+        return small or self._grab_agent(point, shift) or self._grab_zone(point)
 
     def click(self, point: Point) -> None:
         rollouts, row = self.session.results.rollouts, self._row_at(point)
@@ -37,11 +42,22 @@ class SelectTool(Tool):
         self.session.selection.select(min(under, key=lambda region: region.area.area).name if under else None)
 
     def marks(self, pointer: Point, hovering: bool) -> list[Mark]:
-        agent = self._turnable()
+        agent, radius_px = self._turnable(), _KNOB_RADIUS_PX * self.session.preferences.scale
+        marks: list[Mark] = [
+            Circle(handle.point, _CORNER_SHARE * radius_px, filled=True)
+            for zone in self._zones_at_hand(self.session.editing.scenario)
+            for handle in corner_handles(zone)
+        ]
         if agent is None or self.session.playback.step > 0:
-            return []
+            return marks
         centre, knob = self._centre_and_knob(agent)
-        return [Line([centre, knob]), Circle(knob, _KNOB_RADIUS_PX * self.session.preferences.scale, filled=True)]
+        return [*marks, Line([centre, knob]), Circle(knob, radius_px, filled=True)]
+
+    def _zones_at_hand(self, scenario: Scenario) -> list[Region]:
+        """The selected one, and those that the selected member's actions name."""
+        actor = self.session.selection.actor()
+        names = {actor.name, *(name for action in actor.actions for name in action.areas())} if actor else set()
+        return [region for region in scenario.regions if region.name in names and is_zone(region)]
 
     def _turnable(self) -> Agent | None:
         member = self.session.selection.member()
@@ -49,6 +65,8 @@ class SelectTool(Tool):
 
     def _centre_and_knob(self, agent: Agent) -> tuple[Point, Point]:
         position, heading_deg = self.session.selection.pose(agent)
+        if (r := self.session.results.rollouts) and agent.expressions and agent.name in r.group:
+            position = r.position[self.session.playback.lead, r.group.index(agent.name), 0, :2]  # as it is drawn
         front_m = _VEHICLE_FRONT_M if agent.type == AgentType.VEHICLE else _OTHER_FRONT_M
         reach_m = front_m + _KNOB_AHEAD_PX / self.session.camera.view.scale
         knob = position + reach_m * direction(np.radians(heading_deg))
@@ -66,6 +84,25 @@ class SelectTool(Tool):
         if not self.near(point, knob):
             return None
         return self._dragging("Turn agent", lambda pointer: self.turned(agent, centre, pointer))
+
+    def _grab_handle(self, point: Point) -> Gesture | None:
+        """The selected member's come first. A point of an action opens that action."""
+        selection = self.session.selection
+        for handle in (handle for zone in self._zones_at_hand(self.scenario) for handle in corner_handles(zone)):
+            if self.near(point, handle.point):
+                return self._dragging(handle.label, handle.moved_to)
+        for actor in sorted(self.scenario.agents + self.scenario.regions, key=lambda a: a.name != selection.name):
+            for handle in (handle for handle in action_handles(actor) if self.near(point, handle.point)):
+                selection.select(actor.name)
+                selection.action = handle.action
+                return self._dragging(handle.label, handle.moved_to)
+        return None
+
+    def _grab_zone(self, point: Point) -> Gesture | None:
+        for zone in self._zones_at_hand(self.scenario):
+            if zone.area.intersects(shapely.Point(point)) and self._row_at(point) is None:
+                return self._dragging("Move zone", partial(_zone_moved, zone, point))
+        return None
 
     def _grab_goal(self, point: Point) -> Gesture | None:
         selection = self.session.selection
@@ -91,7 +128,7 @@ class SelectTool(Tool):
         offset = np.subtract(flow.origin, point)
         return self._dragging("Move flow", lambda pointer: edits.with_origin(flow, offset + pointer))
 
-    def _grab_agent(self, point: Point) -> Gesture | None:
+    def _grab_agent(self, point: Point, freely: bool) -> Gesture | None:
         selection, rollouts, row = self.session.selection, self.session.results.rollouts, self._row_at(point)
         if rollouts is None or row is None or self.session.playback.step > 0:
             return None
@@ -100,7 +137,11 @@ class SelectTool(Tool):
             return None
         self.click(point)
         offset = selection.pose(agent)[0] - point
-        return self._dragging("Move agent", lambda pointer: replace(agent, position=edits.rounded(offset + pointer)))
+
+        def moved_to(pointer: Point) -> Agent:
+            return self.placed(replace(agent, position=edits.moved(agent.position, offset + pointer)), freely)
+
+        return self._dragging("Move agent", moved_to)
 
     def _row_at(self, point: Point) -> int | None:
         """In the rollouts, of the agent that is drawn solid there."""
@@ -114,3 +155,7 @@ class SelectTool(Tool):
         visible = r.valid[lead, :, step] & [AgentType(kind).label not in camera.hidden for kind in r.type]
         outside_m = np.where(visible, np.maximum(past_ends_m, past_sides_m), np.inf)
         return int(outside_m.argmin()) if outside_m.min() * camera.view.scale < DRAG_PX else None
+
+
+def _zone_moved(zone: Region, grabbed: Point, pointer: Point) -> Region:
+    return edits.shifted_region(zone, np.subtract(pointer, grabbed))

@@ -27,6 +27,10 @@ class Corners:
 
     parts: tuple[Rings, ...]
 
+    @staticmethod
+    def of(area: MultiPolygon) -> "Corners":
+        return Corners(tuple(tuple(ring.coords[:-1] for ring in (p.exterior, *p.interiors)) for p in area.geoms))
+
     @cached_property
     def area(self) -> MultiPolygon:
         area = MultiPolygon([simple_polygon(part) for part in self.parts])
@@ -74,7 +78,7 @@ def _read_part(entries: Entries) -> Rings:
 
 
 def _write_area(area: MultiPolygon) -> Tree:
-    return _write([[ring.coords[:-1] for ring in (part.exterior, *part.interiors)] for part in area.geoms])
+    return _write(Corners.of(area).parts)
 
 
 def _write_corners(corners: Corners | None) -> Tree:

@@ -199,11 +199,11 @@ class Value:
         return isinstance(self.raw, Expression) or (isinstance(self.raw, str) and "$" in self.raw)
 
     def _expression(self, kind: type[E]) -> E:
-        if isinstance(self.raw, kind):
-            return self.raw
+        if isinstance(self.raw, Expression):
+            return self.raw if isinstance(self.raw, kind) else kind.spelled(self.raw.text, self.raw, self.raw.line)
         if self.parameters is None:
             raise self.error("a parameter cannot stand here; write a number")
-        text = self.raw.text if isinstance(self.raw, Expression) else " ".join(self.raw.replace("−", "-").split())
+        text = " ".join(self.raw.replace("−", "-").split())
         with self.blamed():
             return kind.of(text, self.parameters, self.line)
 

@@ -14,6 +14,7 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 MAX_CHARACTERS = 200
 MAX_NUMBER = 10**15  # whole numbers up to this are exact as floats
 _USE = re.compile(rf"\$({NAME.pattern})")
+_ADDED_CONSTANT = re.compile(r"(.*[\w)]) ([+-]) (\d+\.?\d*)")
 _MARK = "parameter_"  # stands for the $ while Python parses, so that `$in` or `$min` is a name like any other
 _OPERATORS: dict[type, Callable[..., float]] = {
     ast.Add: operator.add,
@@ -38,7 +39,11 @@ class Expression:
 
     @classmethod
     def of(cls, text: str, values: Values, line: int = 0) -> Self:
-        number: Any = cls(cls.plain(evaluate(text, values)))  # type: ignore[call-arg]
+        return cls.spelled(text, evaluate(text, values), line)
+
+    @classmethod
+    def spelled(cls, text: str, value: Any, line: int = 0) -> Self:
+        number: Any = cls(cls.plain(value))  # type: ignore[call-arg]
         number.text, number.line = text, line
         return number
 
@@ -54,7 +59,21 @@ class Expression:
         return list(dict.fromkeys(_USE.findall(self.text)))
 
     def renamed(self, old: str, new: str) -> str:
-        return _USE.sub(lambda use: f"${new}" if use[1] == old else use[0], self.text)
+        return self._with(old, f"${new}")
+
+    def with_value(self, name: str, value: float) -> str:
+        return self._with(name, f"({value:.10g})" if value < 0 else f"{value:.10g}")
+
+    def shifted(self, by: float) -> "RealExpression":
+        """With a constant added, or added to the one that it ends in."""
+        ending = _ADDED_CONSTANT.fullmatch(self.text)
+        stem, added = (ending[1], float(ending[2] + ending[3])) if ending else (self.text, 0.0)
+        added = round(added + by, 6)
+        text = stem + f" {'+' if added > 0 else '-'} {abs(added):.15g}" * bool(added)
+        return RealExpression.spelled(text, self + by)  # type: ignore[operator]
+
+    def _with(self, name: str, instead: str) -> str:
+        return _USE.sub(lambda use: instead if use[1] == name else use[0], self.text)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expression) and self.text == other.text and bool(super().__eq__(other))

@@ -3,9 +3,9 @@
 from shred_sim.engine.kernels.common import Flag, Static, box_gap, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.runtime import ti
+from shred_sim.line_of_sight import LEAST_HIDING_RADIUS_M
 from shred_sim.scene.edges import LEVEL_M
 
-LEAST_HIDING_RADIUS_M = 1.3  # half a box's diagonal: more than a cyclist's, less than the smallest car's
 _ALL_RAYS = 0b111  # to the other's rear, middle and front
 
 

@@ -1,0 +1,54 @@
+"""The list of the scenario's named parameters."""
+
+from functools import partial
+
+import dearpygui.dearpygui as dpg
+
+from shred_sim.scenario.ranges import Range
+from shred_studio.editor import parameter_edits
+from shred_studio.editor.session import Session
+from shred_studio.window.widgets import FieldSection, Widgets, range_between
+
+_ADD_TIP = "A number that each rollout draws between two ends. Type $name, or a sum with it, into any number field."
+_NAME_PX, _ENDS_PX, _REMOVE_PX = 78, 98, 20
+
+
+class ParameterList:
+    def __init__(self, session: Session, ui: Widgets) -> None:
+        self._session, self._editing, self._ui = session, session.editing, ui
+        self._section = FieldSection(ui, lambda: list(self._editing.scenario.parameters.items()), self._build)
+        self._drawn = ui.name("drawn parameters", ui.text(tone="faint"))
+
+    def refresh(self) -> None:
+        self._section.refresh()
+        r, lead = self._session.results.rollouts, self._session.playback.lead
+        varying = [name for name, ends in self._editing.scenario.parameters.items() if ends.low < ends.high]
+        drawn = [f"{name} {r.parameters[name][lead]:.4g}" for name in varying if r and name in r.parameters]
+        dpg.configure_item(self._drawn, default_value=f"Rollout {lead + 1} drew {', '.join(drawn)}", show=bool(drawn))
+
+    def _build(self) -> None:
+        ui = self._ui
+        with ui.heading_row("Parameters"):
+            ui.button("Add", self._add, _ADD_TIP, name="Add parameter", small=True)
+        for k, (name, ends) in enumerate(self._editing.scenario.parameters.items()):
+            with dpg.group(horizontal=True, horizontal_spacing=ui.px(4)):
+                ui.line(f"parameter {k} name", name, partial(self._rename, name), _NAME_PX, f"Write ${name} for it.")
+                change = partial(self._change, name, ends)
+                step = max(abs(ends.low), abs(ends.high), 1.0) / 200
+                ui.fields(f"parameter {k}", (ends.low, ends.high), change, "%.4g", step, _ENDS_PX, constant=True)
+                tip = "Remove it. Where it stands, the middle of its range stays."
+                ui.button("×", partial(self._remove, name), tip, _REMOVE_PX, f"parameter {k} remove")
+
+    def _add(self) -> None:
+        self._editing.commit("Add parameter", parameter_edits.add_parameter(self._editing.scenario))
+
+    def _rename(self, old: str, typed: str) -> None:
+        renamed = parameter_edits.rename_parameter(self._editing.scenario, old, typed.strip().removeprefix("$"))
+        self._editing.commit("Rename parameter", renamed)
+
+    def _change(self, name: str, shown: Range, low: float, high: float) -> None:
+        changed = parameter_edits.set_parameter(self._editing.scenario, name, range_between(low, high, shown))
+        self._editing.commit(f"Change {name}", changed, ("parameter", name))
+
+    def _remove(self, name: str) -> None:
+        self._editing.commit(f"Remove {name}", parameter_edits.remove_parameter(self._editing.scenario, name))
