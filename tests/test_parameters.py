@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+import re
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from shred_sim.scenario.presets import Preset
 from shred_sim.scenario.reader import parse_scenario
 from shred_sim.scenario.schema import scenario_schema
 from shred_sim.scenario.variation import resolved
-from shred_sim.scenario.writer import dump_scenario
+from shred_sim.scenario.writer import dump_scenario, to_tree
 from shred_studio.editor import edits
 
 TEXT = """\
@@ -72,6 +73,40 @@ def test_values_resolve_every_number():
     assert (fixed.agents[1].actions[0].when.time_s, fixed.agents[1].actions[0].speed.to_mps) == (10, 9)
     assert fixed.regions[0].count == (3, 3) and fixed.regions[0].area.bounds == (-20, 5.8, -10, 8.8)
     assert b"$" not in dump_scenario(fixed, Path.cwd())
+
+
+EVERY_KEY = """\
+map: builtin:crossroads
+signal_time_s: 3
+traffic: {vehicle: 2, pedestrian: 1, cyclist: 1}
+ranges: {cyclist: {throttle: [1, 2]}}
+signals: [{at: [-15, -1.65], programme: [[red, 20], [green, 16]], start_s: 4}]
+map_edits:
+  - {close: [[30, -3], [40, -3], [40, 0]]}
+  - {crosswalk: [[60, -6], [60, 6]], elevation_m: 0}
+  - {speed_limit_mps: 8, polygon: [[70, -3], [80, -3], [80, 0]]}
+  - {stop_sign: [-60, 1]}
+flows: [{from: [-100, -2], per_hour: 300, goal: {waypoints: [[1, 2], [3, 4]]}}]
+regions: [{count: [1, 2], polygons: [{polygon: [[0, 0], [9, 0], [0, 9]], holes: [[[1, 1], [3, 1], [1, 3]]]}]}]
+agents:
+  - {name: a, position: [-30, -2], heading_deg: 0, elevation_m: 0, goal: {point: [9, 9], heading_deg: 5, then: stop}}
+  - position: [-50, -2]
+    actions:
+      - {when: {ttc_s: 2, to: a}, speed: {to_mps: 3, seconds: 2}}
+      - {when: {light: red, at: [-15, -2]}, lane_change: {side: left, sideways_mps: 1}}
+      - {path: [[1, 2, 3]]}
+      - {meet: {with: a, point: [1, 2], impact_percent: 50, steady_m: 4}}
+      - {ranges: {speed_factor: 1}}
+"""
+
+
+def test_a_parameter_stands_for_every_number_and_is_never_dropped():
+    plain = read(EVERY_KEY)
+    for number in re.finditer(r"(?<![\w.])-?\d+(\.\d+)?", EVERY_KEY):
+        before, after = EVERY_KEY[: number.start()], EVERY_KEY[number.end() :]
+        scenario = read(f"{before}$x{after}parameters: {{x: {number[0]}}}\n")
+        assert str(to_tree(scenario, Path.cwd())).count("$x") == 1, before[-30:]
+        assert replace(resolved(scenario, {"x": float(number[0])}), parameters={}) == plain
 
 
 def test_expressions_follow_a_changed_parameter():

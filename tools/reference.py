@@ -34,6 +34,7 @@ _PRESETS = """
 ## Presets
 
 A `preset` gives a region, agent or flow its type and these ranges. They come before the type's, and after the style's.
+The bundled policy has trained on no vehicle as long as the bus or as narrow as the motorcycle.
 
 | `preset` | Type | Ranges |
 |---|---|---|

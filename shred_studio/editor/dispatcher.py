@@ -30,6 +30,7 @@ class Dispatcher:
         self._editing, self._options, self._results, self._notices = editing, options, results, notices
         self.worker = Worker()
         self.backend = ""
+        self._unnamed = editing.scenario, replace(editing.scenario, name="")
         self.forget()
 
     def forget(self) -> None:
@@ -75,7 +76,9 @@ class Dispatcher:
 
     def _job(self, kind: JobKind) -> Job:
         """Without the scenario's name, so that renaming it plays nothing again."""
-        options, scenario = self._options, replace(self._editing.scenario, name="")
+        if self._unnamed[0] is not self._editing.scenario:  # making a scenario checks it, too slowly for every frame
+            self._unnamed = self._editing.scenario, replace(self._editing.scenario, name="")
+        options, scenario = self._options, self._unnamed[1]
         return Job(
             kind,
             scenario,

@@ -10,17 +10,17 @@ from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import played_scene
-from shred_sim.scene.geometry import box_corners, direction, polygons_of, rings_of, runs_of
+from shred_sim.scene.geometry import box_corners, polygons_of, rings_of, runs_of
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
 from shred_studio.render import legend
 from shred_studio.render.action_marks import draw_actions, draw_firings
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
 from shred_studio.render.entries import draw_entries
+from shred_studio.render.goals import draw_goals
 from shred_studio.render.lights import LightArt
 from shred_studio.render.map_art import MapArt
 from shred_studio.render.overlays import RIGHT_OF_WAY, Overlays
-from shred_studio.render.pieces import disc
 from shred_studio.render.shadows import draw_shadows, mark_hidden
 from shred_studio.render.theme import ALERT, THEMES, Theme
 from shred_studio.render.view import View
@@ -135,7 +135,7 @@ class Painter:
             self._draw_log(canvas, p, theme)
         self.overlays.draw(canvas, p.view, theme, p.overlays, p.text_scale)
         if p.scenario and "goals" not in p.hidden:
-            _draw_goals(canvas, p, p.scenario, theme)
+            draw_goals(canvas, p.view, p.scenario, p.rollouts, p.agent, theme, p.text_scale)
         if p.scenario and "actions" not in p.hidden:
             draw_actions(canvas, p.view, p.scenario, theme, p.text_scale)
         if p.scenario and "regions" not in p.hidden:
@@ -286,26 +286,3 @@ def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
     canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
     if p.agent is not None and there[lead, p.agent]:
         canvas.lines([corners[lead, p.agent][[0, 1, 2, 3, 0]]], theme.ink, 2.0)
-
-
-def _draw_goals(canvas: Canvas, p: Picture, scenario: Scenario, theme: Theme) -> None:
-    r, size = p.rollouts, p.text_scale
-    lost = {placement.name for placement in r.placements if placement.unreachable} if r else set()
-    named = {member.name for member in scenario.members}
-    for agent, route in r.routes.items() if r else ():
-        if r and r.group[agent] in named and (not r.steps or agent == p.agent):
-            canvas.lines([p.view.to_pixels(route)], theme.of(r.type[agent]), 1.4 * size, 0.6)
-    for member in scenario.members:
-        colour = ALERT if member.name in lost else theme.of(member.type)
-        if member.goal.heading_deg is not None:
-            ahead = direction(np.radians(-member.goal.heading_deg))  # a picture's y runs downwards
-            nose = p.view.to_pixels(np.array(member.goal.points[-1])) + 16 * size * ahead
-            barbs = nose - 6 * size * direction(np.radians(np.array([35, -35]) - member.goal.heading_deg))
-            canvas.lines(
-                [np.array([nose - 9 * size * ahead, nose]), np.array([barbs[0], nose, barbs[1]])], colour, 1.6 * size
-            )
-        for point in p.view.to_pixels(np.array(member.goal.points).reshape(-1, 2)):
-            canvas.polygons([disc(point, 7.5 * size)], theme.ground, 0.7, colour)
-            canvas.polygons([disc(point, 4.0 * size, 4 if member.goal.stop else 16)], colour)
-            if member.name in lost:
-                canvas.text(point[0] + 11 * size, point[1], "unreachable", ALERT, 12 * size)

@@ -73,7 +73,9 @@ class ActionsTab:
             ui.mark(ui.button(str(index + 1), toggle, tip, _NUMBER_PX, f"action {index + 1}"), opened)
             with dpg.group():
                 ui.name(f"action {index + 1} text", dpg.add_text(text, wrap=ui.px(_TEXT_PX)))
-                outcome = ui.name(f"action {index + 1} outcome", dpg.add_text(wrap=ui.px(_TEXT_PX)))
+                outcome = ui.name(
+                    f"action {index + 1} outcome", dpg.add_text()
+                )  # one line, so that nothing under it jumps
         self._outcomes[owner, index + 1] = outcome
 
     def _build_buttons(self, actor: Actor, index: int) -> None:
@@ -113,6 +115,7 @@ class ActionsTab:
 def _outcome(reports: list[ActionReport]) -> tuple[str, str]:
     """How often and when it fired, and in which tone that is said."""
     fired = ~np.isnan(np.concatenate([report.fired_s[report.present] for report in reports]))
-    if not fired.any() or any(report.failed.any() for report in reports):
-        return summary(reports), "warning"
-    return summary(reports) + f", all {len(fired)} times" * bool(fired.all() and len(fired) > 1), "faint"
+    if failures := sum(int(report.failed.sum()) for report in reports):
+        return f"failed {failures} times of {len(fired)}; see the warning", "warning"
+    always = f", all {len(fired)} times" * bool(fired.all() and len(fired) > 1)
+    return summary(reports) + always, "faint" if fired.any() else "warning"

@@ -28,6 +28,7 @@ from shred_studio.editor.toolbox import Toolbox
 from shred_studio.editor.tools.goal import GoalTool
 from shred_studio.window.left_panel import STYLES, TYPE_NAMES
 from shred_studio.window.playing import build_ego_switch, build_playing, build_preset
+from shred_studio.window.pose import build_pose, heading_and_speed
 from shred_studio.window.ranges import build_ranges
 from shred_studio.window.widgets import FieldSection, Widgets, in_use
 
@@ -74,6 +75,7 @@ class Inspector:
             self._type,
             s.options.settings,
             self._uses,
+            heading_and_speed(s),
             s.results.rollouts and s.results.rollouts.remarks,
         )
 
@@ -163,7 +165,7 @@ class Inspector:
         elif isinstance(member, Flow):
             self._build_arrivals(member)
         else:
-            self._build_pose(member)
+            build_pose(s, ui, member)
         self._build_elevation(member)
         self._build_controller(member, logged)
         if member.type != AgentType.OTHER:
@@ -249,35 +251,6 @@ class Inspector:
                 "Where roads lie above one another, it starts on the one nearest to this height.",
                 "%.0f m",
             )
-
-    def _build_pose(self, agent: Agent) -> None:
-        s, ui, r = self._session, self._ui, self._session.results.rollouts
-        position, heading_deg = s.selection.pose(agent)
-        played_speed = abs(float(r.speed[0, r.group.index(agent.name), 0])) if r and agent.name in r.group else 0.0
-        speed = played_speed if agent.speed_mps is None else agent.speed_mps
-        ui.numbers(
-            "Position",
-            agent.position or tuple(position),
-            lambda *xy: s.selection.change("Move agent", "move", position=xy),
-            "x and y in metres.",
-            "%.2f",
-        )
-        ui.numbers(
-            "Heading",
-            (heading_deg,),
-            lambda h: s.selection.change("Turn agent", "turn", heading_deg=h),
-            "Degrees from east, anticlockwise.",
-            "%.1f°",
-            0.5,
-        )
-        ui.numbers(
-            "Speed",
-            (speed,),
-            lambda v: s.selection.change("Set speed", "speed", speed_mps=v),
-            "At the start.",
-            "%.1f m/s",
-            0.05,
-        )
 
     def _count(self, low: int, high: int) -> None:
         region = self._session.selection.member()

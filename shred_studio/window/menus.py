@@ -165,7 +165,8 @@ class Menus:
         lines.append(
             "The wheel zooms at the pointer; the right or middle button pans with any tool. 1 to 4 choose the type."
         )
-        self._item("Mouse and keys", lambda: self._filing.dialogs.tell("Mouse and keys", "\n\n".join(lines)), "F1")
+        text = "\n".join(f"• {line}" for line in lines)
+        self._item("Mouse and keys", lambda: self._filing.dialogs.tell("Mouse and keys", text), "F1")
 
     def _bind_rest(self) -> None:
         s, tools = self._session, self._tools
