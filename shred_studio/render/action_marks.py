@@ -6,16 +6,16 @@ from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.actions.model import Action
 from shred_sim.scenario.actions.references import actions_of
 from shred_sim.scenario.model import Scenario
-from shred_sim.scene.geometry import resample
+from shred_sim.scene.geometry import direction, resample
 from shred_sim.scene.model import DT_S
 from shred_studio.render.canvas import Canvas, text_width
 from shred_studio.render.pieces import disc
 from shred_studio.render.theme import Colour, Theme
 from shred_studio.render.view import View
 
-_DASH_PX, _POINT_PX, _RING_PX, _TEXT_PX, _BADGE_OFFSET_PX = 5.0, 3.5, 7.0, 11.0, (0.0, -16.0)
+_DASH_PX, _POINT_PX, _RING_PX, _TEXT_PX, _PIN_PX = 5.0, 3.5, 7.0, 11.0, 15.0
 _CROSS = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
-_MOST_BADGES, _MOST_DASHES = 12, 2000
+_MOST_PINS, _MOST_DASHES = 12, 2000
 
 
 def draw_actions(canvas: Canvas, view: View, scenario: Scenario, theme: Theme, scale: float) -> None:
@@ -47,11 +47,12 @@ def draw_firings(canvas: Canvas, view: View, r: Rollouts, rollout: int, step: in
     """A pin with its number, where the agent was when each action fired, once it has."""
     fired = [(a, round(a.fired_s[rollout] / DT_S)) for a in r.actions if a.fired_s[rollout] <= step * DT_S + DT_S / 2]
     stacked: dict[tuple[int, int], int] = {}
-    for report, at in fired if len(fired) <= _MOST_BADGES and step else ():
+    for report, at in fired if len(fired) <= _MOST_PINS and step else ():
         foot, colour = view.to_pixels(r.position[rollout, report.agent, at]), theme.of(r.type[report.agent])
         spot = round(foot[0] / _RING_PX), round(foot[1] / _RING_PX)
         stacked[spot] = stacked.get(spot, 0) + 1
-        head, text = foot + np.multiply(_BADGE_OFFSET_PX, scale * stacked[spot]), str(report.number)
+        rightward = direction(np.pi / 2 - r.heading[rollout, report.agent, at])  # a picture's y runs downwards
+        head, text = foot + _PIN_PX * scale * (stacked[spot] + 0.5) * rightward, str(report.number)
         canvas.lines([np.array([foot, head])] * (stacked[spot] == 1), colour, scale)
         canvas.polygons([disc(head, _RING_PX * scale)], theme.ground, 1.0, colour)
         canvas.text(head[0] - text_width(text, _TEXT_PX * scale) / 2, head[1], text, theme.ink, _TEXT_PX * scale)

@@ -246,11 +246,11 @@ def _draw_played(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
     viewers = [viewer] if occluded and viewer is not None and r.valid[lead, viewer, step] else []
     for row in viewers:
         draw_shadows(canvas, p.view, r, lead, row, step)
+    if "actions" not in p.hidden:
+        draw_firings(canvas, p.view, r, lead, step, theme, p.text_scale)
     _draw_agents(canvas, p, r, step, theme)
     for row in viewers:
         mark_hidden(canvas, p.view, r, lead, row, step, theme, p.text_scale)
-    if "actions" not in p.hidden:
-        draw_firings(canvas, p.view, r, lead, step, theme, p.text_scale)
 
 
 def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
@@ -275,6 +275,7 @@ def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
         solid = corners[lead, (there & _shown(p, r, kind))[lead]]
         canvas.polygons(solid, theme.of(kind), 0.95, theme.ground)
         if kind != AgentType.OTHER and p.view.scale > 2.5:  # a windscreen shows which way it faces
+            solid = solid[np.linalg.norm(solid[:, 0] - solid[:, 1], axis=1) > 6.0]  # it would blot out a smaller box
             canvas.lines(
                 0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7
             )

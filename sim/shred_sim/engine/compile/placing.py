@@ -40,10 +40,10 @@ def _levels(
     compiled_map: CompiledMap, xy: np.ndarray, agent: Agent, heading: float | None
 ) -> list[tuple[float, float]]:
     """How badly each level near a pose fits it, and its height; the best first."""
-    nodes = compiled_map.nodes[spawn_poses.nodes_for(compiled_map, agent.type)]
-    misfit = np.linalg.norm(nodes["xy"] - xy, axis=1)
+    numbers, places = spawn_poses.places_for(compiled_map, agent.type)
+    misfit = np.linalg.norm(places[:, :2] - xy, axis=1)
     near = misfit < misfit.min() + _REACH_M
-    nodes, misfit = nodes[near], misfit[near]
+    nodes, misfit = compiled_map.nodes[numbers[near]], misfit[near]
     if heading is not None:
         misfit += _ACROSS_COST_M * (1.0 - dot(nodes["forward"], direction(heading)))
     levels: list[tuple[float, float]] = []

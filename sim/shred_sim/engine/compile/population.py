@@ -1,6 +1,7 @@
 """Who takes part: compiles a scenario for a rollout."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -30,6 +31,7 @@ from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.model import ROAD_USERS, AgentType, Scene
 
 NO_TRAFFIC = (0, 0, 0)
+_kept_region_poses = lru_cache(maxsize=32)(spawn_poses.region_poses)  # the draws of a scenario mostly share its regions
 
 
 def compile_scenario(
@@ -128,7 +130,7 @@ def add_authored(builder: ScenarioBuilder) -> None:
             shapely.transform(region.area, compiled_map.frame.into),
             compiled_map.frame.height(region.elevation_m),
         )
-        places = spawn_poses.region_poses(compiled_map, area, region.type, level_m)
+        places = _kept_region_poses(compiled_map, area, region.type, level_m)
         if level_m is not None and len(places) and np.abs(places["z"] - level_m).min() > LEVEL_M:
             builder.remarks.append(Remark(region.name, "elevation_m", "no road at elevation_m; it takes the nearest"))
         builder.add(region, places, Placing.REGION, region.count)

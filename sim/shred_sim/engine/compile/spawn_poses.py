@@ -99,10 +99,13 @@ def free_poses(compiled_map: CompiledMap, xy: np.ndarray, kind: AgentType, level
     """Starts at given points, facing along the nearest lane or footway, on its level or on the given one."""
     poses = SpawnPose.zeros(len(xy))
     if len(xy):
-        nodes = compiled_map.nodes[nodes_for(compiled_map, kind)]
-        off_level = np.zeros(len(nodes)) if level_m is None else level_cost(nodes["z"] - level_m)
-        tree = cKDTree(np.column_stack([nodes["xy"], off_level]))
-        near = nodes[tree.query(with_height(xy))[1]]
+        numbers, places = places_for(compiled_map, kind)
+        off_level = np.zeros(len(places)) if level_m is None else level_cost(places[:, 2] - level_m)
+        if len(xy) == 1:  # not worth a tree
+            nearest = (np.square(places[:, :2] - xy).sum(axis=1) + np.square(off_level)).argmin(keepdims=True)
+        else:
+            nearest = cKDTree(with_height(places, off_level)).query(with_height(xy))[1]
+        near = compiled_map.nodes[numbers[nearest]]
         poses["xy"], poses["z"] = xy, compiled_map.ground(xy, near["z"])
         poses["heading"], poses["fit_m"] = heading_of(near["forward"]), ANY_LENGTH_M
         poses["speed"] = np.minimum(near["start_mps"], 3.0)
@@ -112,6 +115,13 @@ def free_poses(compiled_map: CompiledMap, xy: np.ndarray, kind: AgentType, level
 def nodes_for(compiled_map: CompiledMap, kind: AgentType) -> np.ndarray:
     """The nodes that a type may use, or all if the map has none for it."""
     return np.flatnonzero(_prefer(np.ones(len(compiled_map.nodes), int), usable(compiled_map, kind)))
+
+
+@lru_cache(maxsize=12)
+def places_for(compiled_map: CompiledMap, kind: AgentType) -> tuple[np.ndarray, np.ndarray]:
+    """Those nodes' numbers, and their x, y and z. Every draw of a scenario asks for them."""
+    numbers = nodes_for(compiled_map, kind)
+    return numbers, with_height(compiled_map.nodes["xy"][numbers], compiled_map.nodes["z"][numbers])
 
 
 def parking_poses(compiled_map: CompiledMap) -> np.ndarray:
