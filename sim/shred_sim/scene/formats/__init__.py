@@ -234,7 +234,7 @@ def to_opendrive(ref: SceneRef) -> bytes | None:
     """A scene's roads in the same frame, if its format can be converted."""
     with _naming(ref.source):
         path = path_of(ref.source)
-        path = asset("maps", f"{path.stem}.net.xml.gz") if is_builtin(ref.source) else path
+        path = path.with_suffix(".net.xml.gz") if is_builtin(ref.source) else path
         kind = container(path) if path.exists() else ""
         if kind in _OSM_KINDS:
             content = _osm_xml(path)

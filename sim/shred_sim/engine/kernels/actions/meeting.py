@@ -1,7 +1,6 @@
 """Timing an agent to reach a point just as another does. Each step it plans anew from the other's present speed."""
 
 from shred_sim.engine.action_tables import Deed
-from shred_sim.engine.kernels.access import index_of
 from shred_sim.engine.kernels.actions.driving import end_deed
 from shred_sim.engine.kernels.actions.triggers import action_of, is_on_map
 from shred_sim.engine.kernels.actions.ways import along_way
@@ -19,26 +18,33 @@ _LONGEST_S, _HALVINGS = 1e4, 14
 
 
 @ti.func
+def _approach(s: Static, world: Static, agent: Static, p: vec2, short_m: float):
+    """`along_way`, for a point that is to lie so far ahead of the agent's centre. On a bend it has then yet to turn."""
+    reach_m = _DETOUR * (p - agent.kinematics.xy).norm() + _SPARE_M
+    along, left, tangent, place = 0.0, 0.0, vec2(0.0), p
+    for _ in range(ti.select(short_m > 0.0, 2, 1)):
+        place = p - short_m * tangent
+        along, left, tangent = along_way(s, world, agent, place, reach_m)
+    rest = to_frame(p - place, tangent)
+    return along + rest.x, left + rest.y, tangent
+
+
+@ti.func
 def _to_go(s: Static, world: Static, agent: Static, other: Static, meeting: Static):
     """How far the agent and the other have to go, and how far from the way of each its point lies."""
-    to_go, aside = vec2(0.0), vec2(0.0)
-    p, own_tangent, tangent = meeting.xy + 0.0, vec2(0.0), vec2(0.0)
-    for k in range(2):
-        mover = s.agents[ti.select(k == 0, index_of(agent), index_of(other))]
-        straight_m = (p - mover.kinematics.xy).norm()
-        along, left, tangent = along_way(s, world, mover, p, _DETOUR * straight_m + _SPARE_M)
-        if k == 0:
-            to_go.x, aside.x, own_tangent = along, left, tangent
-            p = ti.select(meeting.has_other_xy, meeting.other_xy, p - left * leftward(tangent))
-        else:
-            to_go.y, aside.y = ti.select(ti.abs(left) < OFF_THE_WAY_M and along < FAR, along, straight_m), left
-    if meeting.has_impact:
+    own_m, own_left, own_tangent = _approach(s, world, agent, meeting.xy, 0.0)
+    p = ti.select(meeting.has_other_xy, meeting.other_xy, meeting.xy - own_left * leftward(own_tangent))
+    front_m = ti.select(meeting.has_impact, 0.5 * other.body.size.x, 0.0)
+    other_m, left, tangent = _approach(s, world, other, p, front_m)
+    if ti.abs(left) > OFF_THE_WAY_M or other_m > 0.5 * FAR:
+        other_m = (p - other.kinematics.xy).norm()
+    elif meeting.has_impact:
         course, further_m = to_frame(own_tangent, tangent), 0.0
         if ti.abs(course.y) > _CROSSING_SIN:
-            further_m = meeting.impact * other.body.size.y / ti.abs(course.y) - aside.y / course.y
-        bodies_m = 0.5 * other.body.size.x + extent(0.5 * agent.body.size, course).x
-        to_go += vec2(further_m, further_m * course.x - bodies_m)
-    return to_go, ti.abs(aside)
+            further_m = meeting.impact * other.body.size.y / ti.abs(course.y) - left / course.y
+        own_m += further_m
+        other_m += further_m * course.x - front_m - extent(0.5 * agent.body.size, course).x
+    return vec2(own_m, other_m), ti.abs(vec2(own_left, left))
 
 
 @ti.func

@@ -1,0 +1,46 @@
+# After Euro NCAP's CPNCO of 2023. A child comes out from behind two parked cars, timed to meet the ego 6 s from the start.
+# The cars stand 1 m from the ego's side, from each other and from the child.
+version: 2
+name: NCAP-style child behind parked cars
+map: builtin:test-track/road
+ego: ego
+seconds: 12
+occlusion: true
+parameters:
+  ego_kph: [10, 60]
+  walker_kph: 5
+  impact_percent: 50            # across the ego's front
+  background: 0                 # 1 adds learned traffic, clear of the case
+regions:
+  - name: following
+    type: vehicle
+    count: 2 * $background
+    polygon: [[-110 - 1.7 * $ego_kph, -1], [-15 - 1.7 * $ego_kph, -1], [-15 - 1.7 * $ego_kph, 1], [-110 - 1.7 * $ego_kph, 1]]
+  - name: oncoming
+    type: vehicle
+    count: 3 * $background
+    polygon: [[-100 - 1.7 * $ego_kph, 2.5], [-10, 2.5], [-10, 4.5], [-100 - 1.7 * $ego_kph, 4.5]]
+agents:
+  - name: ego
+    type: vehicle
+    position: [-2.33 - 6 * $ego_kph / 3.6, 0]
+    speed_mps: $ego_kph / 3.6
+    ranges: {length_m: 4.36, width_m: 1.82, centre_bias_m: 0, speed_factor: "max(1, $ego_kph / 50)"}
+  - name: child
+    type: pedestrian
+    position: [0, -4]
+    heading_deg: 90
+    controller: script
+    ranges: {length_m: 0.71, width_m: 0.3}
+    actions:
+      - meet:
+          point: [0, 0]
+          with: ego
+          impact_percent: $impact_percent
+          speed_mps: $walker_kph / 3.6
+          rate_mps2: ($walker_kph / 3.6) ** 2 / 2
+          steady_m: 3 + 1.82 * ($impact_percent - 50) / 100
+  - {name: parked 1, type: vehicle, position: [-3.16, -2.765], controller: still, ranges: {length_m: 4.02, width_m: 1.71}}
+  - {name: parked 2, type: vehicle, position: [-8.18, -2.765], controller: still, ranges: {length_m: 4.02, width_m: 1.71}}
+ranges:
+  vehicle: {speed_limit_mps: $ego_kph / 3.6}
