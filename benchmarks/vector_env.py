@@ -13,7 +13,8 @@ from shred_studio.environments.spaces import ObservationKind
 
 WORLDS, SECONDS, ROUNDS = 128, 8.0, 3
 STEPS = 250  # so that every environment is reset several times
-_SCENARIOS = ["builtin:crossroads", *sorted(map(str, (Path(__file__).parents[1] / "scenarios").glob("*.yaml")))]
+_EXAMPLES = sorted((Path(__file__).parents[1] / "scenarios").glob("*.yaml"))
+_SCENARIOS = ["builtin:crossroads", *(str(path) for path in _EXAMPLES if "-style-" not in path.name)]
 
 
 def fan_out_rate(scenario: shred.Scenario) -> float:

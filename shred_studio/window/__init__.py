@@ -15,10 +15,18 @@ if TYPE_CHECKING:
     from shred_sim.scenario.model import Scenario
 
 FIRST_EXAMPLE = "school-crossing.yaml"
+_OF_CATALOGUE = "-style-"
 
 
 def examples() -> list[Path]:
-    return sorted(Path(str(files("shred_scenarios"))).glob("*.yaml"))
+    """The catalogue's come last."""
+    paths = Path(str(files("shred_scenarios"))).glob("*.yaml")
+    return sorted(paths, key=lambda path: (_OF_CATALOGUE in path.stem, path))
+
+
+def example_label(path: Path) -> str:
+    catalogue, _, case = path.stem.rpartition(_OF_CATALOGUE)
+    return f"{catalogue.upper()}-style: {case.replace('-', ' ')}" if catalogue else case.replace("-", " ").capitalize()
 
 
 def launch(source: str | None, load: Callable[[str], "Scenario"], policy: str | None = None) -> None:

@@ -13,7 +13,7 @@ from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.overlays import MAP_CHECK, RIGHT_OF_WAY
 from shred_studio.render.picture import LAYERS
 from shred_studio.samples import SAMPLES
-from shred_studio.window import examples
+from shred_studio.window import example_label, examples
 from shred_studio.window.filing import Filing
 from shred_studio.window.left_panel import TYPE_NAMES
 from shred_studio.window.widgets import Item, Section, Widgets
@@ -93,7 +93,7 @@ class Menus:
             self._recent = Section(lambda: list(preferences.recent), self._build_recent)
         with dpg.menu(label="Open an example") as self._ui.named["menu Examples"]:
             for path in examples():
-                self._item(path.stem.replace("-", " ").capitalize(), partial(filing.open, str(path), True))
+                self._item(example_label(path), partial(filing.open, str(path), True))
         with dpg.menu(label="Open a real sample"):
             for sample in SAMPLES.values():
                 self._item(sample.name, partial(filing.open_sample, sample))

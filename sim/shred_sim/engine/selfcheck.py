@@ -7,6 +7,7 @@ from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.engine.compile.training_population import compile_for_training
 from shred_sim.engine.environment import Environment, Episode
 from shred_sim.engine.settings import SimSettings, TrainingRandomization
+from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Agent, Controller, Flow, Goal, Scenario
 from shred_sim.scene.formats import SceneRef, read_scene
 from shred_sim.scene.model import AgentType
@@ -15,6 +16,12 @@ Trace = dict[str, np.ndarray]
 TOLERANCE, LEAST_AGREEMENT = 2e-3, 0.97  # rounding can tip a spawn or a choice of neighbour, so a few rows may differ
 _WORLDS, _STEPS, _TRAFFIC = 8, 20, (10, 6, 2)  # lavapipe does not finish spawning more agents or obstacles
 _GENTLE_ACTIONS = (15, 30)
+_ACTIONS = (
+    {"when": {"gap_m": 30, "to": "guided"}, "meet": {"point": (-18, 1.65), "with": "guided", "impact_percent": 50}},
+    {"when": {"time_s": 0.6}, "path": ((-14, 1.2, 4), (-30, 2))},
+    {"when": {"time_s": 1.2}, "ranges": {"speed_factor": 0.5}},
+    {"controller": "policy"},
+)
 
 
 def _scenarios(ref: SceneRef) -> list[Scenario]:
@@ -22,7 +29,9 @@ def _scenarios(ref: SceneRef) -> list[Scenario]:
     walker = Agent(name="walker", type=AgentType.PEDESTRIAN, position=(-12, 7), goal=Goal.at(-12, -7))
     scripted = Agent(name="scripted", position=(40, 1.65), speed_mps=5, controller=Controller.IDM)
     flow = Flow(name="flow", origin=(-100, -1.65), per_hour=3600)
-    return [Scenario(map=ref), Scenario(map=ref, agents=(guided, walker, scripted), flows=(flow,), traffic=(8, 4, 2))]
+    acting = Agent.read(Value({"position": (-8, 1.65), "speed_mps": 5, "actions": _ACTIONS}, line=0), 1)
+    agents = guided, walker, scripted, acting
+    return [Scenario(map=ref), Scenario(map=ref, agents=agents, flows=(flow,), traffic=(8, 4, 2))]
 
 
 def trace() -> Trace:
