@@ -69,6 +69,13 @@ def test_a_script_keeps_its_speed_and_its_place_in_the_lane_or_else_its_heading(
     assert r.heading[0, 0, -1] - r.heading[0, 0, 0] == approx(14 * 6 / 40, abs=0.01)
 
 
+def test_a_script_climbs_with_its_lane():
+    ramp = np.linspace((-100, 0, 0), (100, 0, 20), 41)
+    edges = ramp + (0, -3, 0), ramp[::-1] + (0, 3, 0)
+    r = played(scripted(-90, 0, 25), scene=Scene("ramp", RoadMap((Lane("up", LaneKind.STREET, ramp, 25.0),), edges)))
+    assert r.position[0, 0, 5:, 2] - 0.8 == approx((xy(r)[5:, 0] + 100) / 10, abs=0.1)
+
+
 def test_speed_changes_at_its_rate_and_after_counts_from_its_end():
     brake = {"when": {"time_s": 1}, "speed": {"to_mps": 0, "rate_mps2": 6}}
     bench = Bench(ROAD, scripted(-50, INNER, 12, brake, {"when": {"after_s": 1}, "speed": {"to_mps": 4, "seconds": 2}}))

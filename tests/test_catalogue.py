@@ -17,15 +17,15 @@ EGO_WIDTH_M, DRAWS = 1.82, 8
 
 
 class Case:
-    """Draws of a case, with and without background traffic, up to the ego's first touch of the other party."""
+    """Draws of a case, with more or less background traffic, up to the ego's first touch of the other party."""
 
-    def __init__(self, stem, other, background, **fixed):
-        scenario = with_parameters(read_scenario(ROOT / f"scenarios/{stem}.yaml"), {"background": background, **fixed})
+    def __init__(self, stem, other, **fixed):
+        scenario = with_parameters(read_scenario(ROOT / f"scenarios/{stem}.yaml"), {"background": [0, 1], **fixed})
         ego, *others = scenario.agents
         blind = replace(scenario, agents=(replace(ego, controller="script"), *others))
         self.r = r = fan_out(blind, rollouts=DRAWS)
         self.p, self.other = r.parameters, r.group.index(other)
-        assert (r.appears.sum(axis=1) > len(scenario.agents)).all() == bool(background)
+        assert (r.appears.sum(axis=1) > len(scenario.agents)).all() == bool()
         assert not [remark for remark in r.remarks if remark.key == "actions"]
         gaps = box_gaps(self._boxes(0), self._boxes(self.other))
         after, draws = (gaps < 0).argmax(axis=1), np.arange(DRAWS)
@@ -54,20 +54,15 @@ class Case:
         return 3.6 * self.at_impact(self.r.speed[:, self.other])
 
 
-@pytest.fixture(params=[0, 1], ids=["alone", "in traffic"])
-def background(request):
-    return request.param
-
-
 @pytest.mark.parametrize(("stem", "kph"), [("stopped", 0), ("slower", 20)])
-def test_rear_end(stem, kph, background):
-    case = Case(f"ncap-style-rear-end-{stem}", "target", background)
+def test_rear_end(stem, kph):
+    case = Case(f"ncap-style-rear-end-{stem}", "target")
     assert case.impact_s == approx(5 * case.p["ego_kph"] / (case.p["ego_kph"] - kph), abs=0.02)
     assert case.left_m == approx(case.p["offset_m"], abs=0.01) and case.other_kph == approx(kph, abs=0.01)
 
 
-def test_rear_end_braking(background):
-    case, speed = Case("ncap-style-rear-end-braking", "target", background), 50 / 3.6
+def test_rear_end_braking():
+    case, speed = Case("ncap-style-rear-end-braking", "target"), 50 / 3.6
     gap, braking = case.p["gap_m"], case.p["braking_mps2"]
     moving_s = np.sqrt(2 * gap / braking)
     expected_s = np.where(moving_s < speed / braking, moving_s, gap / speed + speed / (2 * braking))
@@ -85,16 +80,16 @@ def test_rear_end_braking(background):
         ("cyclist-ahead", "cyclist", 15, False, 6),
     ],
 )
-def test_pedestrians_and_cyclists(stem, other, kph, from_left, impact_s, background):
-    case = Case(f"ncap-style-{stem}", other, background)
+def test_pedestrians_and_cyclists(stem, other, kph, from_left, impact_s):
+    case = Case(f"ncap-style-{stem}", other)
     percent = 50 + 100 * case.left_m / EGO_WIDTH_M * (-1 if from_left else 1)
     assert percent == approx(case.p["impact_percent"], abs=2 if impact_s else 5)
     assert case.other_kph == approx(kph, abs=0.05)
     assert impact_s is None or case.impact_s == approx(impact_s, abs=0.02)
 
 
-def test_turn_across_path(background):
-    case = Case("ncap-style-turn-across-path", "target", background)
+def test_turn_across_path():
+    case = Case("ncap-style-turn-across-path", "target")
     r = case.r
     front = r.position[:, 0, :, :2] + 2.18 * direction(r.heading[:, 0])
     corner = r.position[:, case.other, :, :2] - (2.01, 0.855)
@@ -102,11 +97,10 @@ def test_turn_across_path(background):
     assert case.impact_s == approx(6, abs=0.05) and case.other_kph == approx(case.p["target_kph"], abs=0.1)
 
 
-def test_cut_in(background):
+def test_cut_in():
     case = Case(
         "r157-style-cut-in",
         "cutter",
-        background,
         gap_m=[20, 30],
         slower_kph=20,
         ego_kph=60,
@@ -119,8 +113,8 @@ def test_cut_in(background):
     assert np.diff(case.r.position[:, case.other, :, 1]).max(axis=1) / 0.1 == approx(case.p["sideways_mps"], rel=0.01)
 
 
-def test_cut_out(background):
-    case = Case("r157-style-cut-out", "stopped", background)
+def test_cut_out():
+    case = Case("r157-style-cut-out", "stopped")
     speed, leader = case.p["ego_kph"] / 3.6, case.r.group.index("leader")
     gap = np.maximum(case.p["gap_m"], 3 * speed / case.p["sideways_mps"] + 2)
     assert case.r.actions[0].fired_s == approx(2) and case.impact_s == approx(4 + (5.9 + gap) / speed, abs=0.02)

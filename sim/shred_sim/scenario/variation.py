@@ -95,7 +95,7 @@ def with_parameters(scenario: "Scenario", given: object) -> "Scenario":
     changed = read_parameters(given)
     for name in (name for name in changed if name not in scenario.parameters):
         raise InputError(unknown("parameter", name, scenario.parameters))
-    return replace(scenario, parameters={**scenario.parameters, **changed})
+    return replace(scenario, parameters={**scenario.parameters, **changed}) if changed else scenario
 
 
 def extremes(scenario: "Scenario") -> list[dict[str, float]]:

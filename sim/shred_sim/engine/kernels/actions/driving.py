@@ -148,6 +148,18 @@ def follow_way(s: Static, agent: Static) -> None:
 
 
 @ti.func
+def _climb(s: Static, world: Static, agent: Static, distance: float) -> None:
+    """Evenly, towards the next node of its lane or else the nearest."""
+    own, z, left_m = agent.kinematics, 0.0, NODE_SPACING_M
+    if agent.script.way == Way.LANE and agent.script.cursor >= 0:
+        node = s.nodes[agent.script.cursor]
+        z, left_m = node.z, (node.xy - own.xy).dot(agent.script.leg)
+    else:
+        z = ground_z(s, world, agent)
+    own.z += distance * clamp((z - own.z) / (ti.max(left_m, 0.0) + distance), -_STEEPEST_GRADE, _STEEPEST_GRADE)
+
+
+@ti.func
 def move_by_script(s: Static, world: Static, agent: Static) -> None:
     own, script, old_speed = agent.kinematics, agent.script, ti.max(agent.kinematics.speed, 0.0)
     speed = _next_speed(s, agent, old_speed)
@@ -162,4 +174,4 @@ def move_by_script(s: Static, world: Static, agent: Static) -> None:
         own.steer = clamp(steer, -STEER_CAP_RAD, STEER_CAP_RAD)
     displace_by_speed(agent, shift, turn, speed)
     if distance > 0.0:
-        own.z += clamp(ground_z(s, world, agent) - own.z, -_STEEPEST_GRADE * distance, _STEEPEST_GRADE * distance)
+        _climb(s, world, agent, distance)
