@@ -71,7 +71,7 @@ def test_a_script_keeps_its_speed_and_its_place_in_the_lane_or_else_its_heading(
 
 def test_a_script_climbs_with_its_lane():
     ramp = np.linspace((-100, 0, 0), (100, 0, 20), 41)
-    edges = ramp + (0, -3, 0), ramp[::-1] + (0, 3, 0)
+    edges = np.add(ramp, (0, -3, 0)), np.add(ramp[::-1], (0, 3, 0))
     r = played(scripted(-90, 0, 25), scene=Scene("ramp", RoadMap((Lane("up", LaneKind.STREET, ramp, 25.0),), edges)))
     assert r.position[0, 0, 5:, 2] - 0.8 == approx((xy(r)[5:, 0] + 100) / 10, abs=0.1)
 
