@@ -10,6 +10,7 @@ from builders import Bench, agent, logged, mirrored, straight_road
 from shred_sim.errors import InputError
 from shred_sim.events import Event
 from shred_sim.scenario.model import Agent, Region
+from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Lane, LaneKind, Light, RoadMap, Scene, Signal
 
 ROAD, INNER, OUTER = straight_road(), -1.75, -5.25
@@ -161,6 +162,20 @@ def test_a_walker_takes_a_path_at_its_points_speeds():
         assert np.linalg.norm(xy(r) - point[:2], axis=1).min() < 0.15
     assert r.speed[0, 0, [7, 50, 90]] == approx([2, 2, 0]) and xy(r)[-1] == approx([6, -14], abs=0.02)
     assert fired_s(r)[1] == approx(14 / 2 + 2 / 3, abs=0.15)  # a third of a second is lost at either end
+
+
+def test_a_car_that_is_already_along_its_path_does_not_go_back():
+    path = [[-50, INNER], [-40, INNER], [-10, INNER], [10, 1.75], [50, 1.75]]
+    r = played(scripted(-50, INNER, 10, {"when": {"time_s": 2}, "path": path}), steps=80)
+    assert (np.diff(xy(r)[:, 0]) > 0.95).all() and xy(r)[-1, 1] == approx(1.75, abs=0.01)
+
+
+def test_a_script_turns_towards_its_goal_and_can_meet_somebody_beyond_the_turn():
+    meet = {"meet": {"point": [0, 30], "with": "walker"}}
+    car = scripted(-150, 0, 15, meet, goal={"point": [0, 60]})
+    walker = scripted(14, 30, 1, heading_deg=180, kind=WALKER, name="walker")
+    r = played(car, walker, scene=read_scene("builtin:test-track/junction"), steps=140)
+    assert xy(r)[-1] == approx([0, 30], abs=0.1) and not complaints(r)
 
 
 def test_a_car_keeps_to_a_drawn_arc_and_then_goes_straight_on():

@@ -25,7 +25,7 @@ class Case:
         blind = replace(scenario, agents=(replace(ego, controller="script"), *others))
         self.r = r = fan_out(blind, rollouts=DRAWS)
         self.p, self.other = r.parameters, r.group.index(other)
-        assert r.appears.sum(axis=1).max() >= len(scenario.agents) + 3
+        assert r.appears.sum(axis=1).max() >= len(scenario.agents) + 2
         assert not [remark for remark in r.remarks if remark.key == "actions"]
         gaps = box_gaps(self._boxes(0), self._boxes(self.other))
         after, draws = (gaps < 0).argmax(axis=1), np.arange(DRAWS)

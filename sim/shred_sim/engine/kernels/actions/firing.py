@@ -8,7 +8,7 @@ from shred_sim.engine.kernels.actions import handing_over
 from shred_sim.engine.kernels.actions.driving import follow_way, move_by_script
 from shred_sim.engine.kernels.actions.meeting import time_meeting
 from shred_sim.engine.kernels.actions.triggers import action_of, count_due, is_on_map
-from shred_sim.engine.kernels.actions.ways import lane_behind, way_after
+from shred_sim.engine.kernels.actions.ways import first_ahead, lane_behind, way_after
 from shred_sim.engine.kernels.common import Flag, Static, world_of
 from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.routes import open_to
@@ -57,8 +57,8 @@ def _begin_motion(s: Static, world: Static, agent: Static, action: Static) -> Fl
     if action.deed == Deed.LANE_CHANGE:
         begun = _begin_lane_change(s, world, agent, action)
     elif action.deed == Deed.PATH:
-        first = action.first_point
-        handing_over.start_path(agent, first, first + action.point_count, s.scripts[first].xy)
+        first, end = action.first_point, action.first_point + action.point_count
+        handing_over.start_path(s, agent, first_ahead(s, agent, first, end), end)
         if action.sets_speed:
             script.pace, script.paced_point = Deed.PATH, first
             script.to_speed, script.rate = ti.max(agent.kinematics.speed, 0.0), DEFAULT_RATE_MPS2

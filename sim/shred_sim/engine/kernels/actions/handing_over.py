@@ -47,9 +47,8 @@ def keep_goal(agent: Static, first_target: int, target_count: int) -> None:
 
 
 @ti.func
-def start_path(agent: Static, first: int, end: int, p: Static) -> None:
-    """`p` is the first point."""
-    script, own = agent.script, agent.kinematics
+def start_path(s: Static, agent: Static, first: int, end: int) -> None:
+    script, own, p = agent.script, agent.kinematics, s.scripts[first].xy
     script.way, script.cursor, script.path_end, script.paced_point = Way.PATH, first, end, end
     script.passed, script.leg, script.course = own.xy, own.forward, own.heading
     if (p - own.xy).norm() > 0.0:
@@ -65,7 +64,7 @@ def hold_motion(s: Static, agent: Static) -> None:
     script.to_speed, script.rate = ti.max(agent.kinematics.speed, 0.0), DEFAULT_RATE_MPS2
     if agent.body.driver == Driver.LOG:
         first = slot.first_script_step + ti.min(agent.life.age + 1, slot.script_steps - 1)
-        start_path(agent, first, slot.first_script_step + slot.script_steps, s.scripts[first].xy)
+        start_path(s, agent, first, slot.first_script_step + slot.script_steps)
 
 
 @ti.func

@@ -1,14 +1,15 @@
 """The way ahead of an agent: its lane, its path or its heading, as a line that can be followed and measured along."""
 
 from shred_sim.engine.action_tables import ON_LANE_COS, ON_LANE_M, Way
-from shred_sim.engine.kernels.common import CYCLIST, VEHICLE, Flag, Static, clamp, leftward, to_frame, vec2
-from shred_sim.engine.kernels.routes import open_to, route_point
+from shred_sim.engine.kernels.access import index_of
+from shred_sim.engine.kernels.common import CYCLIST, VEHICLE, Flag, Static, clamp, leftward, to_frame, vec2, world_of
+from shred_sim.engine.kernels.routes import cost_to_go, open_to, route_point
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.terrain import tile_at
 from shred_sim.engine.map_tables import NODE_SPACING_M, SUCCESSORS
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver, GoalMode
-from shred_sim.engine.state import FAR
+from shred_sim.engine.state import FAR, Replan
 from shred_sim.scene.edges import LEVEL_M
 
 SHORTEST_LEG_M = 0.3  # nearer points are passed over, such as those of a logged agent that stands
@@ -24,7 +25,8 @@ def is_wheeled(agent: Static) -> Flag:
 
 @ti.func
 def has_route(agent: Static) -> Flag:
-    return agent.goal.mode != GoalMode.NONE and agent.route.head > 0
+    """One that is about to be made anew does not count."""
+    return agent.goal.mode != GoalMode.NONE and agent.route.head > 0 and agent.route.replan == Replan.NO
 
 
 @ti.func
@@ -69,17 +71,28 @@ def way_point(s: Static, way: int, k: int) -> vec2:
 
 
 @ti.func
+def _branch_taken(s: Static, agent: Static, node: Static) -> int:
+    """The one on its route. Where it has none yet, the one towards its goal, or else the straightest."""
+    taken, world, target = node.successors[0] + 0, world_of(s, index_of(agent)), agent.goal.target
+    for option in range(1, ti.select(target >= 0, SUCCESSORS, 1)):
+        if node.successors[option] >= 0:
+            if cost_to_go(s, world, target, node.successors[option]) < cost_to_go(s, world, target, taken):
+                taken = node.successors[option]
+    for back in range(ti.select(has_route(agent), agent.route.head - agent.navigation.cursor, 0)):
+        for option in range(SUCCESSORS):
+            if 0 <= node.successors[option] == route_point(s, agent, agent.route.head - back).node:
+                taken = node.successors[option]
+    return taken
+
+
+@ti.func
 def way_after(s: Static, agent: Static, way: int, k: int) -> int:
-    """The next point, or -1. At a fork that is the one on its route, or else the straightest."""
+    """The next point, or -1."""
     following = ti.select(k + 1 < agent.script.path_end, k + 1, -1)
     if way == Way.LANE:
-        node = s.nodes[k]
-        following = node.successors[0]
-        if node.successors[1] >= 0 and has_route(agent):
-            for back in range(agent.route.head - agent.navigation.cursor):
-                for option in range(SUCCESSORS):
-                    if 0 <= node.successors[option] == route_point(s, agent, agent.route.head - back).node:
-                        following = node.successors[option]
+        following = s.nodes[k].successors[0]
+        if s.nodes[k].successors[1] >= 0:
+            following = _branch_taken(s, agent, s.nodes[k])
     return following
 
 
@@ -134,6 +147,20 @@ def along_way(s: Static, world: Static, agent: Static, p: vec2, reach_m: float):
             break
         cursor = way_after(s, agent, way, cursor)
     return ti.select(along > reach_m, FAR, along), left, tangent
+
+
+@ti.func
+def first_ahead(s: Static, agent: Static, first: int, end: int) -> int:
+    """Of a path's points, the one to head for. One who is already on its way along the path does not go back."""
+    own, found = agent.kinematics, first
+    if (s.scripts[first].xy - own.xy).dot(own.forward) < 0.0:
+        for k in range(first + 1, end):
+            leg = s.scripts[k].xy - s.scripts[k - 1].xy
+            local = to_frame(own.xy - s.scripts[k - 1].xy, leg.normalized(1e-9))
+            beside = -SHORTEST_LEG_M < local.x < leg.norm() and ti.abs(local.y) < ON_LANE_M
+            if found == first and beside and own.forward.dot(leg) > ON_LANE_COS * leg.norm():
+                found = k
+    return found
 
 
 @ti.func
