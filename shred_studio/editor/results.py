@@ -46,5 +46,5 @@ class Results:
         if self.rollouts is None:
             return None
         rows = [row for row, group in enumerate(self.rollouts.group) if group == name]
-        heights_m = self.rollouts.position[:, rows, :, 2][self.rollouts.valid[:, rows]]
+        heights_m = self.rollouts.position[..., 2][:, rows][self.rollouts.valid[:, rows]]
         return float(heights_m[0]) if len(heights_m) else None
