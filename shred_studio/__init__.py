@@ -25,11 +25,12 @@ if TYPE_CHECKING:
         set_range,
     )
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
+    from shred_studio.world_api import branch, edit_map, set_signal
 
 __all__ = [
     "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
-    "add_agent", "add_flow", "add_region", "check_map", "draw", "fan_out", "load", "save", "score", "score_traffic",
-    "set_parameter", "set_range",
+    "add_agent", "add_flow", "add_region", "branch", "check_map", "draw", "edit_map", "fan_out", "load", "save",
+    "score", "score_traffic", "set_parameter", "set_range", "set_signal",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -40,6 +41,7 @@ _HOMES = {
     "DrivingEnv": "shred_studio.environments",
     "DrivingVectorEnv": "shred_studio.environments",
     "TrafficEnv": "shred_studio.environments",
+    **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
 }
 
 

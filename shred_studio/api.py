@@ -65,21 +65,21 @@ def save(scenario: Scenario, path: str | Path) -> None:
 def add_agent(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that an agent has in YAML. One of the same name is replaced."""
     scenario = as_scenario(scenario)
-    agent = Agent.read(_given(keys, scenario), edits.free_number(scenario, "agent", len(scenario.agents) + 1))
+    agent = Agent.read(given_keys(keys, scenario), edits.free_number(scenario, "agent", len(scenario.agents) + 1))
     return _checked(edits.put(scenario, agent), agent.name)
 
 
 def add_region(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that a region has in YAML. One of the same name is replaced."""
     scenario = as_scenario(scenario)
-    region = Region.read(_given(keys, scenario), edits.free_number(scenario, "region", len(scenario.regions) + 1))
+    region = Region.read(given_keys(keys, scenario), edits.free_number(scenario, "region", len(scenario.regions) + 1))
     return _checked(edits.put(scenario, region), region.name)
 
 
 def add_flow(scenario: Scenario, **keys: Any) -> Scenario:
     """With the keys that a flow has in YAML; `from` may be spelled `from_`. One of the same name is replaced."""
     scenario, keys = as_scenario(scenario), {name.removesuffix("_"): value for name, value in keys.items()}
-    flow = Flow.read(_given(keys, scenario), edits.free_number(scenario, "flow", len(scenario.flows) + 1))
+    flow = Flow.read(given_keys(keys, scenario), edits.free_number(scenario, "flow", len(scenario.flows) + 1))
     return _checked(edits.put(scenario, flow), flow.name)
 
 
@@ -88,7 +88,7 @@ def set_range(scenario: Scenario, owner: str, name: str, low: float | str, high:
     scenario = as_scenario(scenario)
     member = edits.find(scenario, owner)
     found = member or Value(owner, line=0).choice(TYPES, "region, agent or type")
-    ranges = RANGES.read(_given({str(name): low if high is None else (low, high)}, scenario))
+    ranges = RANGES.read(given_keys({str(name): low if high is None else (low, high)}, scenario))
     if not ranges:
         raise InputError(f"{name}: expected a number")
     ((name, values),) = ranges.items()
@@ -147,7 +147,7 @@ def draw(
     asked = (str(name).strip().replace(" ", "-") for name in (show if isinstance(show, list | tuple) else [show]))
     overlays = frozenset(Value(name, line=0).choice(layers, "layer") for name in asked)
     scene = scene_of(scenario)
-    painter, rollouts = Painter(scene), None if rollouts is None else _rollouts(rollouts, scene)
+    painter, rollouts = Painter(scene), None if rollouts is None else played_on(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme, overlays=overlays)
     if path is not None:
         write(painter, picture, _path(path))
@@ -168,7 +168,7 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
     scene = scene_of(as_scenario(scenario))
-    rollouts = _rollouts(rollouts, scene)
+    rollouts = played_on(rollouts, scene)
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}
     log = scene.log
@@ -209,7 +209,7 @@ def warn_of(lines: Iterable[object], stacklevel: int) -> None:
         warnings.warn(str(line), ScenarioWarning, stacklevel)
 
 
-def _given(keys: object, scenario: Scenario) -> Value:
+def given_keys(keys: object, scenario: Scenario) -> Value:
     return Value(keys, line=0, parameters=middles(scenario.parameters))
 
 
@@ -234,7 +234,7 @@ def _path(given: object) -> Path:
     return Path(given).expanduser()
 
 
-def _rollouts(given: object, scene: Scene) -> Rollouts:
+def played_on(given: object, scene: Scene) -> Rollouts:
     if not isinstance(given, Rollouts):
         raise InputError(f"expected the rollouts that fan_out returns, got {given!r:.60}")
     if given.scene_id != scene.id:

@@ -81,14 +81,16 @@ def _flows(parts: Sequence[Rollouts]) -> tuple[FlowReport, ...]:
     by_name, reports = [{flow.name: flow for flow in part.flows} for part in parts], []
     for name in dict.fromkeys(name for flows in by_name for name in flows):
         own = [flows.get(name) or _no_flow(name, len(part.valid)) for part, flows in zip(parts, by_name, strict=True)]
-        counts = {key: np.concatenate([getattr(flow, key) for flow in own]) for key in _OF_FLOWS}
+        counts: dict[str, Any] = {key: np.concatenate([getattr(flow, key) for flow in own]) for key in _OF_FLOWS}
         per_hour = float(np.average([flow.per_hour for flow in own], weights=[len(flow.arrived) for flow in own]))
-        reports.append(FlowReport(name, per_hour, out_of_slots=any(flow.out_of_slots for flow in own), **counts))
+        first, out_of_slots = next(flows[name] for flows in by_name if name in flows), any(f.out_of_slots for f in own)
+        reports.append(replace(first, per_hour=per_hour, out_of_slots=out_of_slots, **counts))
     return tuple(reports)
 
 
 def _no_flow(name: str, rollouts: int) -> FlowReport:
-    return FlowReport(name, 0.0, out_of_slots=False, **{key: np.zeros(rollouts, np.int32) for key in _OF_FLOWS})
+    counts: dict[str, Any] = {key: np.zeros(rollouts, np.int32) for key in _OF_FLOWS}
+    return FlowReport(name, 0.0, out_of_slots=False, **counts)
 
 
 def _actions(parts: Sequence[Rollouts], rows: list[list[int]]) -> tuple[ActionReport, ...]:

@@ -66,6 +66,7 @@ class FlowReport:
     longest_backlog: np.ndarray  # the most that waited at once
     waited_s: np.ndarray  # summed over all who arrived
     out_of_slots: bool  # some had to wait because so many of the flow were still on the map
+    origin: tuple[float, float] = (0.0, 0.0)  # where its agents enter
 
     @property
     def backlog(self) -> np.ndarray:

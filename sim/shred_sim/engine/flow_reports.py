@@ -16,6 +16,7 @@ BACKLOG_WAIT_S, BACKLOG_AGENTS = 3.0, 3.0
 
 def flow_reports(scenario: CompiledScenario, queues: np.ndarray) -> tuple[FlowReport, ...]:
     """From the queues (rollouts, entries) of its worlds."""
+    origins = scenario.map.frame.out_of(scenario.poses["xy"][scenario.entries["pose"]]).round(2).tolist()
     return tuple(
         FlowReport(
             name=entry.member.name,
@@ -25,8 +26,9 @@ def flow_reports(scenario: CompiledScenario, queues: np.ndarray) -> tuple[FlowRe
             longest_backlog=queue["longest"],
             waited_s=queue["waited_steps"] * DT_S,
             out_of_slots=bool(queue["out_of_slots"].any()),
+            origin=(x, y),
         )
-        for entry, queue in zip(scenario.entry_specs, queues.T, strict=False)
+        for entry, queue, (x, y) in zip(scenario.entry_specs, queues.T, origins, strict=False)
     )
 
 

@@ -42,7 +42,7 @@ def fitted_cycles(junction: Junction, given: Cycles, leading: Cycles) -> dict[in
         in_step = {k: cycle for k in same_users if k not in cycles and np.array_equal(own[k], own[leader])}
         if in_step and not any(in_step.keys() & pair for pair in conflicting_greens(junction, cycles | in_step)):
             cycles |= in_step
-    steps = _common_steps([cycle for cycle in given.values() if np.ptp(cycle)] or [max(own.values(), key=len)])
+    steps = common_steps([cycle for cycle in given.values() if np.ptp(cycle)] or [max(own.values(), key=len)])
     groups: dict[bytes, list[int]] = {}
     for k in sorted(range(lane_count), key=lambda k: (own[k] == Light.GREEN).argmax()):
         if k not in cycles and (own[k] == Light.GREEN).any():
@@ -58,7 +58,8 @@ def fitted_cycles(junction: Junction, given: Cycles, leading: Cycles) -> dict[in
     return cycles
 
 
-def _common_steps(cycles: list[np.ndarray]) -> int:
+def common_steps(cycles: list[np.ndarray]) -> int:
+    """After which they all repeat; or the longest one's, if that is too long to wait for."""
     steps = math.lcm(*map(len, cycles))
     return steps if steps * DT_S <= LONGEST_CYCLE_S else max(map(len, cycles))
 

@@ -116,7 +116,7 @@ def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Ag
         pose["pause_chance"] *= not _is_ruled_out("pause_chance", builder.scenario, agent)
     if agent.goal.kind == GoalKind.MAP:
         if builder.scenario.goals == Goals.LOG:
-            agent = replace(agent, goal=_logged_goal(log, track))
+            agent = replace(agent, goal=logged_goal(log, track))
         elif unmoved and is_parked(compiled_map, log, track):
             agent = replace(agent, goal=Goal(GoalKind.NONE))
             pose["pull_out_chance"] = history.pull_out_chance(compiled_map, track, pose[0])
@@ -152,7 +152,7 @@ def _take_up(pose: np.ndarray, compiled_map: CompiledMap, history: History, trac
         pose["party"] = identity_of("party", history.log.source_id[history.parties[track]])
 
 
-def _logged_goal(log: Log, track: int) -> Goal:
+def logged_goal(log: Log, track: int) -> Goal:
     last = np.flatnonzero(log.valid[track])[-1]
     end = log.position[track, last, :2]
     if np.linalg.norm(end - log.position[track, log.current_step, :2]) < 2.0:

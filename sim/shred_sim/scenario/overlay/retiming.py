@@ -15,7 +15,7 @@ from shred_sim.scene.model import DT_S, AgentType, Light, Log, PedestrianSignal,
 
 REACH_M = 30.0  # from `at` to its light
 _COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
-_MOST_NAMED = 3  # conflicts of a junction
+_MOST_NAMED = 2  # conflicts of a junction
 
 Remarks = list[tuple[str, str]]  # an edit's label, and what is to be said of it
 
@@ -49,11 +49,17 @@ class Timing:
         side = _COMPASS[round(float(bearing) / (2 * np.pi) * len(_COMPASS)) % len(_COMPASS)]
         return f"{side} approach" if isinstance(own, LaneLight) else f"{side} crosswalk"
 
+    @cached_property
+    def conflicting(self) -> list[tuple[int, int]]:
+        """Pairs of lights whose greens conflict, but for those that do on the map itself."""
+        own = {k: light.schedule.cycle for k, light in enumerate(self.junction.lights)}
+        known = set(conflicting_greens(self.junction, own))
+        return [pair for pair in conflicting_greens(self.junction, self.cycles) if pair not in known]
+
     def conflicts(self) -> list[str]:
-        """Conflicting greens, but for those that the map itself has, in words."""
-        own = conflicting_greens(self.junction, {k: each.schedule.cycle for k, each in enumerate(self.junction.lights)})
+        """Those in words."""
         found: dict[tuple[str, str], str] = {}
-        for a, b in (pair for pair in conflicting_greens(self.junction, self.cycles) if pair not in own):
+        for a, b in self.conflicting:
             first, second = self.cycles[a] == Light.GREEN, self.cycles[b] == Light.GREEN
             when = f"at times, since their cycles last {len(first) * DT_S:g} and {len(second) * DT_S:g} s"
             if len(first) == len(second) or first.all() or second.all():
