@@ -129,6 +129,14 @@ class Driver:
         self.send("mousedown", 1, frames=2)
         self.send("mouseup", 1, frames=5)
 
+    def scrub(self, share):
+        """Click the timeline, so far along it."""
+        item = self.app.ui.named["Time"]
+        x, y = np.add(dpg.get_item_rect_min(item), np.multiply(dpg.get_item_rect_size(item), (share, 0.5)))
+        self.send("mousemove", round(x), round(y))
+        self.send("mousedown", 1, frames=2)
+        self.send("mouseup", 1, frames=4)
+
     def retype(self, name, text):
         """Replace a text."""
         self.click(name)

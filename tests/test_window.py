@@ -8,6 +8,7 @@ import pytest
 
 import authoring_walkthroughs
 import walkthroughs
+import world_walkthroughs
 from builders import TRACKS, waymo_record
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.policy.card import policy_path, read_card
@@ -92,3 +93,29 @@ def test_nothing_is_lost_to_a_dead_worker_a_bad_file_or_a_crash(window, tmp_path
     unsaved = window(walkthroughs.meet_trouble, tmp_path / "shard")
     assert (tmp_path / "taken.yaml").read_text() == EMPTY
     assert window(walkthroughs.recover) == unsaved
+
+
+def test_roadworks_close_a_lane(window, tmp_path):
+    path = tmp_path / "works.yaml"
+    path.write_text("map: builtin:motorway-merge\ntraffic: {vehicle: 0}\n")
+    window(world_walkthroughs.roadworks, path)
+    r = fan_out(read_scenario(path))
+    beside = r.valid & (np.abs(r.position[..., 0] + 195) < 15)
+    assert beside.any(axis=2).sum() > 10 and r.position[beside, 1].min() > -3 and r.speed[beside].max() < 1.3 * 16.67
+
+
+def test_a_junction_is_retimed(window, tmp_path):
+    path = tmp_path / "lights.yaml"
+    path.write_text("map: builtin:crossroads\ntraffic: {vehicle: 0}\n")
+    window(world_walkthroughs.retimed_junction, path)
+    north, *_, west = read_scenario(path).signals[:4]
+    assert north.start_s == 11 and [seconds for _, seconds in west.programme] == [11, 26, 3, 1]
+
+
+def test_a_log_is_branched_and_one_of_its_cars_brakes(window, waymo, tmp_path):
+    path = tmp_path / "branch.yaml"
+    path.write_text(f"map: '{waymo}'\nrollouts: 2\n")
+    window(world_walkthroughs.branched_log, path)
+    r = fan_out(read_scenario(path))
+    speed = r.speed[0, r.source_id.index("1670")]
+    assert speed[0] == pytest.approx(10.5, abs=0.05) and speed[-1] == 0

@@ -124,7 +124,7 @@ def compare_with_a_log(waymo, tmp_path):
         for point in s.results.sight.neighbours[0]:  # what it observes are the agents on the screen
             assert np.linalg.norm(s.results.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05
         w.click("Pedestrians")
-        w.click("Time")
+        w.scrub(0.3)
         assert "pedestrian" in s.camera.hidden and 0 < s.playback.step < 20
         w.click("Play")
         w.until(lambda: s.playback.step > 25)

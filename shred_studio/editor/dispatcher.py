@@ -76,8 +76,8 @@ class Dispatcher:
 
     def _job(self, kind: JobKind) -> Job:
         """Without the scenario's name, so that renaming it plays nothing again."""
-        if self._unnamed[0] is not self._editing.scenario:  # making a scenario checks it, too slowly for every frame
-            self._unnamed = self._editing.scenario, replace(self._editing.scenario, name="")
+        if self._unnamed[0] is not self._editing.played:  # making a scenario checks it, too slowly for every frame
+            self._unnamed = self._editing.played, replace(self._editing.played, name="")
         options, scenario = self._options, self._unnamed[1]
         return Job(
             kind,
@@ -100,11 +100,11 @@ class Dispatcher:
         if not self._scene_sent:
             document, self._scene_sent = self._editing.document, True
             # Another thread pickles it, while drawing may add cached properties to the window's own map.
-            scene = replace(document.scene, map=copy(document.scene.map))
+            scene = replace(document.unedited_scene, map=copy(document.unedited_scene.map))
             job = replace(job, scene=(document.scene_source, scene))
             if progress.is_large(document.scene.map):
                 self._notices.status = Status.of_stage(*progress.Stage.HANDING_OVER.value)
-        self.worker.submit(replace(job, scenario=self._editing.scenario))
+        self.worker.submit(replace(job, scenario=self._editing.played))
 
     def _file(self, reply: Reply) -> None:
         results, notices = self._results, self._notices

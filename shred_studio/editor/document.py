@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scenario.model import DEFAULT_TRAFFIC, Scenario, Start
+from shred_sim.scenario.overlay import edited_scene
 from shred_sim.scenario.reader import parse_scenario
 from shred_sim.scenario.sources import is_yaml
 from shred_sim.scenario.writer import dump_scenario, save_scenario
@@ -25,7 +26,8 @@ class Document:
     def __init__(
         self, scenario: Scenario, scene: Scene, path: Path | None = None, original: bytes | None = None
     ) -> None:
-        self.scene, self.path, self.original = scene, path, original
+        self.unedited_scene, self.path, self.original = scene, path, original
+        self._edited = scenario, edited_scene(scene, scenario)
         self.scene_source = stamped(scenario.map)
         self.history = History(scenario)
         self.saved: Scenario | None = scenario
@@ -48,6 +50,13 @@ class Document:
     @property
     def scenario(self) -> Scenario:
         return self.history.present
+
+    @property
+    def scene(self) -> Scene:
+        """With the scenario's edits."""
+        if self._edited[0] is not self.scenario:
+            self._edited = self.scenario, edited_scene(self.unedited_scene, self.scenario)
+        return self._edited[1]
 
     @property
     def modified(self) -> bool:

@@ -1,4 +1,4 @@
-"""The selected region, agent or flow, and what can be done to it."""
+"""The selected region, agent, flow, map edit or light, and what can be done to it."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,14 @@ import numpy as np
 from shred_sim.scenario.actions.model import Action
 from shred_sim.scenario.actions.references import actions_of
 from shred_sim.scenario.model import Agent, Controller, Region
+from shred_sim.scenario.overlay import before_signals
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import direction, leftward
 from shred_sim.scene.model import AgentType
-from shred_studio.editor import edits
+from shred_studio.editor import edits, map_edits
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.edits import AnyMember
+from shred_studio.editor.map_edits import LightPlace, ShownJunction, shown_junction
 from shred_studio.editor.notices import Notices
 from shred_studio.editor.results import Results
 
@@ -27,10 +29,34 @@ class Selection:
         self.name: str | None = None  # of a member, or of a group of the rollouts that is none
         self.isolated: str | None = None  # the source id of the agent whose futures are shown alone
         self.action: int | None = None  # the index of the member's action that is open
+        self.light: LightPlace | None = None
+        self.by_turn = False  # whether that light's junction is shown with each turn apart
+        self._map_edit: int | None = None
 
     def select(self, name: str | None, isolated: str | None = None) -> None:
         self.action = self.action if name == self.name else None
-        self.name, self.isolated = name, isolated
+        self.name, self.isolated, self.light, self._map_edit = name, isolated, None, None
+
+    def select_map_edit(self, index: int) -> None:
+        self.select(None)
+        self._map_edit = index
+
+    def select_light(self, place: LightPlace) -> None:
+        self.select(None)
+        self.light = place
+
+    @property
+    def map_edit(self) -> int | None:
+        """Its index, while the scenario has one there."""
+        index = self._map_edit
+        return index if index is not None and index < len(self._editing.scenario.map_edits) else None
+
+    def junction(self) -> ShownJunction | None:
+        """Of the selected light."""
+        scene, scenario = self._editing.document.scene, self._editing.document.scenario
+        if self.light is None:
+            return None
+        return shown_junction(before_signals(scene, scenario), scenario.signals, self.light, self.by_turn)
 
     @property
     def row(self) -> int | None:
@@ -88,7 +114,11 @@ class Selection:
 
     def delete(self) -> None:
         member, before = self.member(), self._editing.document.scenario
-        if isinstance(member, Agent) and member.track is not None and not member.removed:
+        if shown := self.junction():
+            return self._editing.commit("Reset lights", map_edits.with_junction(before, shown.timing, ()))
+        if (index := self.map_edit) is not None:
+            self._editing.commit(f"Delete {before.map_edits[index].kind}", map_edits.put(before, index))
+        elif isinstance(member, Agent) and member.track is not None and not member.removed:
             self._editing.commit("Remove logged agent", edits.remove_from_log(before, member))
         elif member:
             self._editing.commit(f"Delete {member.name}", edits.delete(before, member.name))
@@ -101,6 +131,11 @@ class Selection:
 
     def duplicate(self) -> None:
         member, offset = self.member(), _ASKEW_M
+        if (index := self.map_edit) is not None:
+            scenario, self._map_edit = self._editing.scenario, len(self._editing.scenario.map_edits)
+            self._editing.commit(
+                "Duplicate", map_edits.added(scenario, map_edits.shifted(scenario.map_edits[index], offset))
+            )
         if isinstance(member, Agent):
             forward = direction(np.radians(self.pose(member)[1]))
             drives = member.type == AgentType.VEHICLE

@@ -38,7 +38,7 @@ class Session:
         self.results = Results()
         self.dispatcher = Dispatcher(self.editing, self.options, self.results, self.notices)
         self.selection = Selection(self.editing, self.results, self.notices)
-        self.playback = Playback(self.results)
+        self.playback = Playback(self.editing, self.options, self.results)
         self.camera = Camera(self.editing, self.results)
         self.exporter = Exporter(self.notices)
         self._kept_at = 0.0
@@ -66,15 +66,15 @@ class Session:
     def visible_sight(self) -> Sight | None:
         """What the agent in focus observes, unless at this step it has yet to enter or has left."""
         sight, rollouts = self.results.sight, self.results.rollouts
-        if sight is None or rollouts is None or sight.focus != self.focus:
+        if sight is None or rollouts is None or sight.focus != self.focus or self.playback.log_alone:
             return None
         return sight if rollouts.valid[self.playback.lead, self.selection.row, self.playback.step] else None
 
     def picture(self) -> Picture:
-        hidden = self.camera.hidden
+        hidden, is_large = self.camera.hidden, progress.is_large(self.editing.document.scene.map)
         return Picture(
             view=self.camera.view,
-            scenario=self.editing.scenario,
+            scenario=self.editing.played if is_large else self.editing.scenario,
             rollouts=self.results.rollouts,
             pinned=self.results.pinned,
             theme=self.preferences.theme,
@@ -83,6 +83,8 @@ class Session:
             agent=self.selection.row,
             viewer=self.selection.viewer if self.editing.scenario.occlusion else None,
             rollout=self.playback.shown_alone,
+            log_alone=self.playback.log_alone,
+            track=self.selection.isolated,
             text_scale=self.preferences.scale,
         )
 

@@ -68,7 +68,14 @@ class Circle:
     filled: bool = False
 
 
-Mark = Line | Circle
+@dataclass(frozen=True)
+class Label:
+    centre: Point
+    text: str
+    chosen: bool = False
+
+
+Mark = Line | Circle | Label
 
 
 class Tool(ABC):

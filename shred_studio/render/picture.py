@@ -12,13 +12,14 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import played_scene
 from shred_sim.scene.geometry import box_corners, polygons_of, rings_of, runs_of
 from shred_sim.scene.lights import any_guessed
-from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Scene
+from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Log, Scene
 from shred_studio.render import legend
 from shred_studio.render.action_marks import draw_actions, draw_firings
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
 from shred_studio.render.entries import draw_entries
 from shred_studio.render.goals import draw_goals
 from shred_studio.render.lights import LightArt
+from shred_studio.render.log_alone import draw_log_alone, logged_lights, ring_track
 from shred_studio.render.map_art import MapArt
 from shred_studio.render.overlays import RIGHT_OF_WAY, Overlays
 from shred_studio.render.shadows import draw_shadows, mark_hidden
@@ -52,6 +53,8 @@ class Picture:
     rollout: int | None = None  # show this rollout alone
     viewer: int | None = None  # with occlusion, show what this agent cannot see; by default the followed one
     follow: int | None = None  # keep this agent at the centre
+    log_alone: bool = False  # steps then count from the log's current one, and may be negative
+    track: str | None = None  # the id of a logged agent to ring where no rollout shows it
     text_scale: float = 1.0
     title: str = ""  # in place of the caption
 
@@ -127,7 +130,7 @@ class Painter:
                 shapes = [[p.view.to_pixels(ring) for ring in rings_of(part)] for part in polygons_of(region.area)]
                 canvas.shapes(shapes, theme.of(region.type), 0.16)
                 canvas.lines((ring for shape in shapes for ring in shape), theme.of(region.type), 1.0, 0.7)
-        if "rollouts" not in p.hidden:
+        if "rollouts" not in p.hidden and not p.log_alone:
             for r, pinned in ((p.pinned, True), (p.rollouts, False)):
                 if r is not None:
                     _draw_fan(canvas, p, r, theme, pinned)
@@ -166,6 +169,8 @@ class Painter:
 
     def _draw_moment(self, canvas: Canvas, p: Picture, step: int) -> None:
         theme, r, log = THEMES[p.theme], p.rollouts, self.scene.log
+        if log and p.log_alone:
+            return self._draw_log_alone(canvas, p, log, int(np.clip(log.current_step + step, 0, log.steps - 1)))
         step = min(step, r.steps) if r else 0
         if "signals" not in p.hidden:
             self._lights(p).draw(canvas, p.view, theme, step, int(r.signal_clock[p.rollout or 0]) if r else 0)
@@ -176,11 +181,22 @@ class Painter:
             k = [k for k in self._logged_tracks(p) if log.valid[k, t]]
             corners = p.view.to_pixels(box_corners(log.position[k, t, :2], log.heading[k, t], *log.size[k, t, :2].T))
             canvas.lines(corners[:, [0, 1, 2, 3, 0]], theme.ink, 1.0, 0.85)
+        if log and p.agent is None:
+            ring_track(canvas, p.view, theme, log, p.track, log.current_step + step)
         if "legend" not in p.hidden:
             caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
             if "key" not in p.hidden:
                 legend.draw_key(canvas, theme, p.text_scale, self._key_rows(p, theme))
             legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or caption)
+
+    def _draw_log_alone(self, canvas: Canvas, p: Picture, log: Log, step: int) -> None:
+        theme = THEMES[p.theme]
+        if "signals" not in p.hidden:
+            logged_lights(self.scene.unedited or self.scene).draw(canvas, p.view, theme, step, 0)
+        draw_log_alone(canvas, p.view, theme, log, step, p.hidden)
+        ring_track(canvas, p.view, theme, log, p.track, step)
+        if "legend" not in p.hidden:
+            legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or f"The log alone, at {step * DT_S:.1f} s")
 
     def _key_rows(self, p: Picture, theme: Theme) -> list[legend.KeyRow]:
         has_agents = (p.rollouts is not None and len(p.rollouts.type)) or (p.scenario and p.scenario.members)

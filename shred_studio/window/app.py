@@ -19,6 +19,7 @@ from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.filing import Filing
 from shred_studio.window.inspector import Inspector
 from shred_studio.window.left_panel import LeftPanel
+from shred_studio.window.log_tab import LogTab
 from shred_studio.window.map_view import MapView, Texture
 from shred_studio.window.menus import Menus
 from shred_studio.window.results import Results
@@ -142,7 +143,7 @@ class App:
             with dpg.child_window(**fixed) as middle:
                 self.map = MapView(s, tools, ui, self._texture)
             with dpg.child_window(no_scrollbar=True) as below:
-                timeline = Timeline(s, ui)
+                timeline = Timeline(s, ui, self.dialogs)
             with dpg.child_window() as right:
                 dpg.add_spacer(width=1, height=1)  # otherwise the first tab takes the panel's width
                 with dpg.tab_bar():
@@ -150,6 +151,8 @@ class App:
                         inspector = Inspector(s, tools, ui)
                     with dpg.tab(label="Actions") as ui.named["tab Actions"]:
                         actions = ActionsTab(s, tools, ui)
+                    with dpg.tab(label="Log") as ui.named["tab Log"]:
+                        log = LogTab(s, ui, ui.named["tab Log"])
                     with dpg.tab(label="Results") as ui.named["tab Results"]:
                         results = Results(s, ui, filing.choose_policy, filing.save_hit)
                     with dpg.tab(label="Train") as ui.named["tab Train"]:
@@ -158,7 +161,7 @@ class App:
                 self._status = StatusBar(s, tools, ui)
         ui.named["right panel"] = right
         self._areas = left, middle, below, right, bottom
-        parts = self._menus, panel, inspector, actions, results, train, timeline, self.map, self.dialogs, filing
+        parts = self._menus, panel, inspector, actions, log, results, train, timeline, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)

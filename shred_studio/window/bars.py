@@ -5,16 +5,37 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from shred_sim.scene.model import DT_S, ROAD_USERS
+from shred_studio.editor.branching import branch_from_rollout, log_time_here, start_log_at
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
+from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.widgets import Widgets
 
+_SPAN_PX = 3
 _RATES = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 
 
+def branch_here(session: Session, dialogs: Dialogs) -> None:
+    """Asks which is meant, where the playhead lies in the log and in a rollout too."""
+    playback, log_time_s = session.playback, log_time_here(session)
+    if playback.moment == 0 and log_time_s is not None:
+        session.notices.note("The scenario starts here already. Move the playhead first.")
+    elif log_time_s is None:
+        branch_from_rollout(session)
+    elif playback.log_alone:
+        start_log_at(session, log_time_s)
+    else:
+        text = f"Start from the log at {log_time_s:g} s, or from where rollout {playback.lead + 1} has got to?"
+        answers = {
+            "The log": partial(start_log_at, session, log_time_s),
+            "The rollout": partial(branch_from_rollout, session),
+        }
+        dialogs.ask("Branch from here", text, answers)
+
+
 class Timeline:
-    def __init__(self, session: Session, ui: Widgets) -> None:
+    def __init__(self, session: Session, ui: Widgets, dialogs: Dialogs) -> None:
         s, self._session, self._ui = session, session, ui
         with dpg.group(horizontal=True):
             self._play = ui.button("Play", s.playback.toggle, "Space", 62)
@@ -29,6 +50,8 @@ class Timeline:
                 ),
                 "Playback speed",
             )
+            tip = "Start the scenario at the playhead: from the log, or from the rollout drawn solid (Ctrl+B)."
+            ui.button("Branch from here", partial(branch_here, s, dialogs), tip)
             self._time = ui.name(
                 "Time",
                 dpg.add_slider_float(width=-1, format="%.1f s", clamped=True, callback=s.playback.scrub),
@@ -49,15 +72,13 @@ class Timeline:
                 kind.label: ui.check(f"{kind.label.capitalize()}s", True, partial(s.camera.set_shown, kind.label))
                 for kind in ROAD_USERS
             }
+        with dpg.group(pos=(1, 1)) as self._under_time:
+            self._spans = dpg.add_drawlist(1, 1)
 
     def refresh(self) -> None:
-        s, r = self._session, self._session.results.rollouts
+        s = self._session
         dpg.set_item_label(self._play, "Pause" if s.playback.playing else "Play")
-        dpg.configure_item(
-            self._time,
-            default_value=s.playback.step * DT_S,
-            max_value=r.steps * DT_S if r and r.steps else s.options.seconds,
-        )
+        self._refresh_time()
         shown = 0 if s.playback.rollout is None else s.playback.rollout + 1
         dpg.configure_item(
             self._rollout,
@@ -67,6 +88,26 @@ class Timeline:
         )
         for label, item in self._filters.items():
             dpg.set_value(item, label not in s.camera.hidden)
+
+    def _refresh_time(self) -> None:
+        playback, log_time_s = self._session.playback, log_time_here(self._session)
+        first, last = playback.span
+        in_log = (
+            "" if log_time_s is None else f" · {'history, ' * (playback.moment < 0)}{log_time_s:.1f} s into the log"
+        )
+        limits = {"min_value": first * DT_S, "max_value": last * DT_S}
+        dpg.configure_item(self._time, default_value=playback.moment * DT_S, format=f"%.1f s{in_log}", **limits)
+        dpg.delete_item(self._spans, children_only=True)
+        if playback.log_span is None:
+            return
+        (left, top), (width, height) = dpg.get_item_pos(self._time), dpg.get_item_rect_size(self._time)
+        colours, thickness = self._ui.style.colours, self._ui.px(_SPAN_PX)
+        dpg.set_item_pos(self._under_time, [left, top + height + 1])
+        dpg.configure_item(self._spans, width=max(width, 1), height=thickness)
+        stretches = {"warning": (first, 0), "faint": (0, playback.log_span[1]), "bright": (0, playback.rollout_steps)}
+        for tone, steps in stretches.items():  # the history, the log's future and the rollouts
+            a, b = (width * (step - first) / max(last - first, 1) for step in steps)
+            dpg.draw_rectangle((a, 0), (b, thickness), color=colours[tone], fill=colours[tone], parent=self._spans)
 
 
 class StatusBar:

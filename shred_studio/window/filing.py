@@ -172,7 +172,7 @@ class Filing:
         def start(path: Path) -> None:
             self._folder = path.parent
             scene = s.editing.document.scene
-            s.exporter.start(scene, s.picture(), s.playback.step, path, (size[0], size[1]), follow[0])
+            s.exporter.start(scene, s.picture(), s.playback.drawn_step, path, (size[0], size[1]), follow[0])
 
         self.dialogs.choose_file("Export", self._suggestion(suffix), start, saving=checked, extras=extras)
 

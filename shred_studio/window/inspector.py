@@ -27,9 +27,11 @@ from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.editor.tools.goal import GoalTool
 from shred_studio.window.left_panel import STYLES, TYPE_NAMES
+from shred_studio.window.map_edit_form import build_map_edit
 from shred_studio.window.playing import build_ego_switch, build_playing, build_preset
 from shred_studio.window.pose import build_pose, heading_and_speed
 from shred_studio.window.ranges import build_ranges
+from shred_studio.window.signal_form import SignalForm
 from shred_studio.window.widgets import FieldSection, Widgets, in_use
 
 CONTROLLERS = {
@@ -59,7 +61,7 @@ class Inspector:
     def __init__(self, session: Session, tools: Toolbox, ui: Widgets) -> None:
         self._session, self._tools, self._ui = session, tools, ui
         self._type, self._open_groups = AgentType.VEHICLE, {"speed"}
-        self._uses = 0
+        self._uses, self._signal_form = 0, SignalForm(session, ui)
         self._section = FieldSection(ui, self._key, self._build)
 
     def refresh(self) -> None:
@@ -72,6 +74,7 @@ class Inspector:
         return (
             s.editing.document.scenario,
             s.selection.member(),
+            (s.selection.map_edit, s.selection.light, s.selection.by_turn),
             self._type,
             s.options.settings,
             self._uses,
@@ -81,6 +84,11 @@ class Inspector:
 
     def _build(self) -> None:
         member, ui = self._session.selection.member(), self._ui
+        if shown := self._session.selection.junction():
+            return self._signal_form.build(shown)
+        index = self._session.selection.map_edit
+        if index is not None and index < len(self._session.editing.document.scenario.map_edits):
+            return build_map_edit(self._session, ui, index)
         if member is None:
             self._build_scenario()
             ui.heading("Ranges")
@@ -98,7 +106,7 @@ class Inspector:
         ui.heading("Scenario")
         ui.entry("Name", scenario.name, lambda name: self._set("Rename scenario", name=name))
         if s.editing.document.scene.log:
-            starts = {"The log's current step": Start.LOG, "Spawn": Start.SPAWN}
+            starts = {"From the log": Start.LOG, "Spawn": Start.SPAWN}
             start = scenario.starts_from(True)
             ui.choice("Start", starts, start, lambda start: self._set("Change start", start=start, goals=Goals.MAP))
             if start == Start.LOG:

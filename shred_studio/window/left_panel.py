@@ -14,6 +14,7 @@ from shred_studio.editor.session import Session
 from shred_studio.editor.tool import BRUSH_RADIUS_LIMITS_M, Tool
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.theme import THEMES
+from shred_studio.window.map_edit_form import MapEditList
 from shred_studio.window.parameters import ParameterList
 from shred_studio.window.widgets import Item, Section, Widgets
 
@@ -68,6 +69,7 @@ class LeftPanel:
         self._sections: list[Section | ParameterList] = [
             Section(scenes, self._build_scenes),
             ParameterList(session, ui),
+            MapEditList(session, ui),
             Section(self._list_key, self._build_list),
         ]
 
@@ -124,6 +126,7 @@ class LeftPanel:
             self._session.results.rollouts,
             {member.name for member in self._session.editing.scenario.members[:_MOST_LISTED]},
         )
+        listed |= {label for label, _ in self._session.editing.document.scene.edit_remarks}
         return [str(remark) for remark in r.remarks if remark.owner not in listed][:_MOST_LISTED] if r else []
 
     def _list_key(self) -> object:
@@ -149,7 +152,7 @@ class LeftPanel:
                 )
         for line in self._rest():
             ui.text(line, "faint")
-        if not s.editing.scenario.members:
+        if not (s.editing.scenario.members or s.editing.scenario.map_edits or s.editing.scenario.signals):
             ui.text("Nothing is authored yet. Take the brush and paint over a lane or a pavement.", "faint")
 
     def _selector(self, name: str) -> Callable[[bool], None]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from shred_sim.scenario.model import Flow, Region
 from shred_sim.scene.geometry import polygons_of, rings_of
+from shred_studio.editor.map_grips import map_marks
 from shred_studio.editor.session import Session
-from shred_studio.editor.tool import DRAG_PX, Line, Mark
+from shred_studio.editor.tool import DRAG_PX, Label, Line, Mark
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.entries import ENTRY_HALF_SIDE_PX
 from shred_studio.render.picture import Picture
@@ -110,7 +111,7 @@ class MapView:
 
     def refresh(self) -> None:
         s = self._session
-        wanted = s.picture(), s.playback.step
+        wanted = s.picture(), s.playback.drawn_step
         if wanted != self._painted and (self._painted is None or time.monotonic() - self._moved_at > _REST_S):
             self._painted = wanted
             self._corner = self._texture.write(np.asarray(s.painter.image(*wanted).convert("RGBA")))
@@ -130,7 +131,7 @@ class MapView:
         dpg.draw_image(self._texture.item, *corners, uv_max=self._corner, parent=self._image)
         self._outline_selection()
         hovering = dpg.is_item_hovered(self.canvas) or self._drag is not None
-        for mark in self._tools.chosen.marks(view.to_world(*self.pointer), hovering):
+        for mark in map_marks(self._tools.chosen) + self._tools.chosen.marks(view.to_world(*self.pointer), hovering):
             self._draw_mark(mark)
         self._draw_sight()
         self._explain()
@@ -167,6 +168,13 @@ class MapView:
 
     def _draw_mark(self, mark: Mark) -> None:
         theme, view, layer = THEMES[self._session.preferences.theme], self._session.camera.view, self._overlay
+        if isinstance(mark, Label):
+            centre, size = view.to_pixels(np.array(mark.centre)), self._ui.px(_TIP_PX[0])
+            face, ink = (theme.ink, theme.panel) if mark.chosen else (theme.panel, theme.ink)
+            dpg.draw_circle(centre.tolist(), 0.7 * size, color=theme.ink, fill=face, parent=layer)
+            corner = centre - np.multiply(dpg.get_text_size(mark.text), size / dpg.get_text_size("x")[1] / 2)
+            dpg.draw_text(corner.tolist(), mark.text, color=ink, size=size, parent=layer)
+            return
         colour = theme.ink if mark.type is None else theme.of(mark.type)
         if isinstance(mark, Line):
             points = view.to_pixels(np.array(mark.points)).tolist()

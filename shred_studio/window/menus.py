@@ -14,6 +14,7 @@ from shred_studio.render.overlays import MAP_CHECK, RIGHT_OF_WAY
 from shred_studio.render.picture import LAYERS
 from shred_studio.samples import SAMPLES
 from shred_studio.window import example_label, examples
+from shred_studio.window.bars import branch_here
 from shred_studio.window.filing import Filing
 from shred_studio.window.left_panel import TYPE_NAMES
 from shred_studio.window.widgets import Item, Section, Widgets
@@ -157,6 +158,7 @@ class Menus:
         self._item("Fan out", s.dispatcher.fan_out, "F5")
         self._item("Play or pause", s.playback.toggle, "Space")
         self._item("Back to the start", partial(s.playback.scrub, 0.0), "Home")
+        self._item("Branch from here", lambda: branch_here(s, self._filing.dialogs), "Ctrl+B")
         self._item("Pin or unpin the fan-out", s.toggle_pin, "Ctrl+P")
         self._item("Choose a policy…", self._filing.choose_policy)
 
@@ -178,8 +180,8 @@ class Menus:
         self._bind("Enter", lambda: tools.chosen.confirm())
         self._bind("[", partial(tools.palette.scale_radius, 1 / _BRUSH_STEP))
         self._bind("]", partial(tools.palette.scale_radius, _BRUSH_STEP))
-        self._bind("Left", lambda: s.playback.scrub((s.playback.step - 1) * DT_S))
-        self._bind("Right", lambda: s.playback.scrub((s.playback.step + 1) * DT_S))
+        self._bind("Left", lambda: s.playback.scrub((s.playback.moment - 1) * DT_S))
+        self._bind("Right", lambda: s.playback.scrub((s.playback.moment + 1) * DT_S))
 
     def _travel(self, way: str) -> None:
         self._tools.cancel()

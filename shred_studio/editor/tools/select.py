@@ -14,6 +14,7 @@ from shred_studio.editor import edits
 from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.handles import action_handles, corner_handles
+from shred_studio.editor.map_grips import grab_map_edit, select_light, select_map_edit
 from shred_studio.editor.tool import DRAG_PX, Circle, Gesture, Line, Mark, Tool
 
 _KNOB_AHEAD_PX, _KNOB_RADIUS_PX = 26.0, 5.0
@@ -24,14 +25,14 @@ _VEHICLE_FRONT_M, _OTHER_FRONT_M = 2.5, 0.5  # about how far an agent reaches ah
 class SelectTool(Tool):
     label = "Select"
     shortcut = "V"
-    hint = "Click an agent for its futures. Drag agents (Shift: off the lanes), knobs, flows, goals, paths and zones."
+    hint = "Click an agent, a light or a map edit. Drag agents (Shift: off the lanes), knobs, flows, goals and zones."
     place = 10
     pans = True
 
     def press(self, point: Point, shift: bool) -> Gesture | None:
         """Small things come first, since they lie on the larger ones."""
         small = self._grab_knob(point) or self._grab_handle(point) or self._grab_goal(point) or self._grab_entry(point)
-        return small or self._grab_agent(point, shift) or self._grab_zone(point)
+        return small or self._grab_agent(point, shift) or grab_map_edit(self, point) or self._grab_zone(point)
 
     def click(self, point: Point) -> None:
         rollouts, row = self.session.results.rollouts, self._row_at(point)
@@ -39,7 +40,11 @@ class SelectTool(Tool):
             self.session.selection.select(rollouts.group[row], rollouts.source_id[row])
             return
         under = [region for region in self.scenario.regions if region.area.intersects(shapely.Point(point))]
-        self.session.selection.select(min(under, key=lambda region: region.area.area).name if under else None)
+        smallest = min(under, key=lambda region: region.area.area, default=None)
+        if not select_light(self, point) and not select_map_edit(
+            self, point, smallest.area.area if smallest else np.inf
+        ):
+            self.session.selection.select(smallest.name if smallest else None)
 
     def marks(self, pointer: Point, hovering: bool) -> list[Mark]:
         agent, radius_px = self._turnable(), _KNOB_RADIUS_PX * self.session.preferences.scale
@@ -48,7 +53,7 @@ class SelectTool(Tool):
             for zone in self._zones_at_hand(self.session.editing.scenario)
             for handle in corner_handles(zone)
         ]
-        if agent is None or self.session.playback.step > 0:
+        if agent is None or self.session.playback.moment != 0:
             return marks
         centre, knob = self._centre_and_knob(agent)
         return [*marks, Line([centre, knob]), Circle(knob, radius_px, filled=True)]
@@ -130,7 +135,7 @@ class SelectTool(Tool):
 
     def _grab_agent(self, point: Point, freely: bool) -> Gesture | None:
         selection, rollouts, row = self.session.selection, self.session.results.rollouts, self._row_at(point)
-        if rollouts is None or row is None or self.session.playback.step > 0:
+        if rollouts is None or row is None or self.session.playback.moment != 0:
             return None
         agent = selection.member(rollouts.group[row])
         if not isinstance(agent, Agent):
@@ -146,7 +151,7 @@ class SelectTool(Tool):
     def _row_at(self, point: Point) -> int | None:
         """In the rollouts, of the agent that is drawn solid there."""
         r, camera = self.session.results.rollouts, self.session.camera
-        if r is None or not len(r.type):
+        if r is None or not len(r.type) or self.session.playback.log_alone:
             return None
         lead, step = self.session.playback.lead, self.session.playback.step
         offset, forward = point - r.position[lead, :, step, :2], direction(r.heading[lead, :, step])
