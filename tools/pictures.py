@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -48,11 +49,22 @@ def window() -> None:
             w.screenshot(PICTURES / "train.png")
 
 
+def _author(walkthrough: Callable[..., None], map_name: str, shoot: Callable[..., None]) -> None:
+    from driver import virtual_display
+
+    with virtual_display() as display, tempfile.TemporaryDirectory() as home:
+        os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
+        os.chdir(home)
+        path = Path(f"{walkthrough.__name__.replace('_', '-')}.yaml")
+        path.write_text(f"map: builtin:{map_name}\ntraffic: {{vehicle: 0}}\n")
+        walkthrough(path, shoot)
+
+
 def actions() -> None:
     """In a process of its own, since there is one window to a process."""
     sys.path.insert(0, str(ROOT / "tests"))
     from authoring_walkthroughs import cut_in
-    from driver import Driver, virtual_display
+    from driver import Driver
     from shred_studio.editor.messages import Status
 
     def shoot(w: Driver, moment: str) -> None:
@@ -64,11 +76,22 @@ def actions() -> None:
             w.session.notices.status = Status("")
             w.screenshot(PICTURES / "actions.png")
 
-    with virtual_display() as display, tempfile.TemporaryDirectory() as home:
-        os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
-        os.chdir(home)
-        Path("cut-in.yaml").write_text("map: builtin:motorway-merge\ntraffic: {vehicle: 0}\n")
-        cut_in(Path("cut-in.yaml"), shoot)
+    _author(cut_in, "motorway-merge", shoot)
+
+
+def signals() -> None:
+    sys.path.insert(0, str(ROOT / "tests"))
+    from driver import Driver
+    from world_walkthroughs import retimed_junction
+
+    def shoot(w: Driver, moment: str) -> None:
+        if moment == "done":
+            w.move("Fan out")
+            w.screenshot(path := PICTURES / "signals.png")
+            whole = Image.open(path)
+            whole.crop((0, 0, whole.width, 24 + w.session.camera.view.height)).save(path)  # down to the map's edge
+
+    _author(retimed_junction, "crossroads", shoot)
 
 
 def curves(runs: list[Path]) -> None:
@@ -105,8 +128,9 @@ def main() -> None:
         curves([Path(run) for run in sys.argv[1:]])
     scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
     studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        process.submit(actions).result()
+    for picture in (actions, signals):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            process.submit(picture).result()
     window()
     for path in PICTURES.glob("*.png"):
         _shrink(path)
