@@ -89,7 +89,7 @@ def test_a_closed_road_is_routed_round_or_reported():
     scenario = Scenario(map=NOWHERE, agents=cars, map_edits=[{"close": box(140, -2, 150, 2)}])
     r = fan_out(scenario, "idm", rollouts=8, seconds=25, scene=Scene("bypass", road))
     assert (r.position[:, :2, :, 1].max(axis=2) > 19).all() and (r.position[:, :2, -1, 0] > 150).all()
-    assert r.warnings == ["vehicle at 80, 0: placed 1 of 1; 1 cannot reach the goal"]
+    assert [placement.unreachable for placement in r.placements] == [0, 0, 1]
     assert r.position[:, 2, -1, 0] == pytest.approx(138 - 1.5 - 2, abs=0.3)  # its front is 1.5 m from the last node
 
 
