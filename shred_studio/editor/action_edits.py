@@ -1,5 +1,6 @@
 """Edits of an agent's or region's actions, and what a new action or trigger starts as."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ Actor = Agent | Region
 
 _FIRST_THRESHOLD = {"time_s": 2.0, "after_s": 1.0, "distance_m": 20.0, "gap_m": 20.0, "ttc_s": 3.0}
 _AHEAD_M = {AgentType.VEHICLE: 25.0, AgentType.CYCLIST: 15.0}  # where a new point is put
-_OTHERS_AHEAD_M, _FURTHEST_MEETING_M = 6.0, 200.0
+_OTHERS_AHEAD_M, _FURTHEST_MEETING_M, _MOST_STEADY_M = 6.0, 200.0, 20.0
 
 
 def with_action(actor: Actor, index: int, action: Action | None) -> Actor:
@@ -106,10 +107,14 @@ class Suggestions:
         return sorted(self.scenario.regions, key=is_zone)[-1].name
 
     def _meeting(self) -> Meeting:
-        """Where the two would cross if they went straight on, or else ahead."""
+        """Where the two would cross if they went straight on, or else ahead.
+
+        It does not adapt for the last half of its way, or it would wait for one who gives way to it.
+        """
         name, point = self._likeliest(groups=False), self.ahead()
         if isinstance(other := edits.find(self.scenario, name), Agent):
             (own, forward), (theirs, their_forward) = self._pose(self.actor), self._pose(other)
             along_m = cross(theirs - own, their_forward) / (cross(forward, their_forward) or np.inf)
             point = edits.rounded(own + along_m * forward) if 0 < along_m < _FURTHEST_MEETING_M else point
-        return Meeting(point=point, other=name)
+        steady_m = min(math.dist(point, self._pose(self.actor)[0]) / 2, _MOST_STEADY_M)
+        return Meeting(point=point, other=name, steady_m=round(steady_m, 1))
