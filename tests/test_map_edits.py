@@ -90,7 +90,10 @@ def test_a_closed_road_is_routed_round_or_reported():
     r = fan_out(scenario, "idm", rollouts=8, seconds=25, scene=Scene("bypass", road))
     assert (r.position[:, :2, :, 1].max(axis=2) > 19).all() and (r.position[:, :2, -1, 0] > 150).all()
     assert [placement.unreachable for placement in r.placements] == [0, 0, 1]
-    assert r.position[:, 2, -1, 0] == pytest.approx(138 - 1.5 - 2, abs=0.3)  # its front is 1.5 m from the last node
+    short_m = 138 - 1.5 - 2 - r.position[:, 2, -1, 0]  # its front is to halt 1.5 m before the last open node
+    assert ((short_m >= 0) & (short_m < 1)).all()
+    doomed = replace(scenario, agents=(), flows=[{"from": (50, 0), "per_hour": 100}])
+    assert "is closed" in fan_out(doomed, "idm", rollouts=1, seconds=0, scene=Scene("bypass", road)).warnings[0]
 
 
 def test_an_edit_is_for_every_level_unless_it_names_one():

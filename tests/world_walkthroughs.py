@@ -22,7 +22,6 @@ def roadworks(path, shot=lambda w, name: None):
     with Driver(path) as w:
         s = w.session
         w.settle()
-        w.enter("Plays for 0", 40)
         w.enter("Plays 0", 2)
         look_at(w, -290, -4, 2.4)
         w.key("l")
@@ -47,6 +46,8 @@ def roadworks(path, shot=lambda w, name: None):
         w.click((-185, -5.6))
         one_step(w, lambda: w.drag((-185, -5.6), (-190, -5.6), (-195, -5.6)))
         assert s.editing.document.scene.map.closures[0].area.bounds[::2] == pytest.approx((-210, -180), abs=0.6)
+        w.key("Escape")
+        w.enter("Plays for 0", 40)
         finish(w, shot)
 
 
@@ -54,7 +55,6 @@ def retimed_junction(path, shot=lambda w, name: None):
     with Driver(path) as w:
         s = w.session
         w.settle()
-        w.enter("Plays for 0", 45)
         w.enter("Plays 0", 2)
         w.enter("Other traffic 0", 14)
         w.enter("Other traffic 1", 10)
