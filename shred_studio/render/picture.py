@@ -38,6 +38,7 @@ LAYERS = (
     "log",
     "legend",
 )
+_PLAIN_TRAIL_STEPS, _FAINTEST_TRAIL_SHARE = 200, 0.15  # longer trails fade, or they would hide those who drive on them
 
 
 @dataclass(frozen=True)
@@ -245,6 +246,8 @@ def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: boo
         worth &= np.array(r.source_id) == p.rollouts.source_id[p.agent]
     few = p.rollout is not None or len(xy) < 4
     opacity = 0.9 if few else 0.5 if p.agent is not None else float(np.clip(1.5 / np.sqrt(len(xy)), 0.08, 0.6))
+    if p.agent is None and r.steps > _PLAIN_TRAIL_STEPS:
+        opacity *= max(_PLAIN_TRAIL_STEPS / r.steps, _FAINTEST_TRAIL_SHARE)
     for kind in (AgentType.VEHICLE, AgentType.CYCLIST, AgentType.PEDESTRIAN):
         colour = theme.of(AgentType.OTHER if pinned else kind)
         chosen = worth & _shown(p, r, kind)
