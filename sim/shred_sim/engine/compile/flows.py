@@ -99,6 +99,8 @@ def _entry_pose(builder: ScenarioBuilder, flow: Flow) -> np.ndarray:
     pose = spawn_poses.at_nodes(compiled_map, numbers[nearest : nearest + 1], flow.type)
     forward = direction(pose["heading"])
     pose["xy"] += np.clip(dot(given["xy"] - pose["xy"], forward), -1.0, 1.0)[:, None] * forward
+    if compiled_map.road.closures and flagged(nodes[nearest], NodeFlag.TRAPPED):
+        builder.remarks.append(Remark(flow.name, "from", "every way on from 'from' is closed or ends inside the map"))
     if apart_m[nearest] > _OFF_LANE_M:
         text = f"'from' is {apart_m[nearest]:,.0f} m from the nearest lane, on which its agents enter"
         builder.remarks.append(Remark(flow.name, "from", text))

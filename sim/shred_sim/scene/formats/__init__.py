@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
@@ -173,7 +174,9 @@ def read_scene(ref: SceneRef | str) -> Scene:
 
 def _completed(as_read: Scene, kind: str, log: Log | None) -> Scene:
     """With the speed limits and ground that the source lacks, which the log's history helps to work out."""
-    scene = replace(as_read, log=log, with_history=partial(_completed, as_read, kind) if log else None)
+    scene = replace(as_read, log=log)
+    if log:  # it keeps a map of its own, to which nobody adds cached properties while another thread pickles it
+        scene = replace(scene, with_history=partial(_completed, replace(as_read, map=copy(as_read.map)), kind))
     if kind == _OUR_OWN:
         return with_speed_limits(scene)
     scene = with_speed_limits(with_parking_lanes_as_ground(scene))
