@@ -55,7 +55,7 @@ def test_a_van_cuts_in_at_the_gap_that_each_rollout_draws(window, tmp_path):
     path = tmp_path / "cut-in.yaml"
     path.write_text("map: builtin:motorway-merge\ntraffic: {vehicle: 0}\n")
     window(authoring_walkthroughs.cut_in, path)
-    r = fan_out(read_scenario(path))
+    r = fan_out(read_scenario(path), "constant-velocity")
     each, fired = np.arange(8), np.round(10 * r.actions[0].fired_s).astype(int)
     gap_m = r.position[each, 0, fired, 0] - r.position[each, 1, fired, 0] - (4.5 + 5.9) / 2
     assert gap_m == pytest.approx(r.parameter_room, abs=1.2) and np.ptp(gap_m) > 5  # a step closes about 1 m
