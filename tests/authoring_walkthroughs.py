@@ -93,7 +93,12 @@ def cut_in(path, shot=lambda w, name: None):
         w.click("Is the ego")
         place(w, "Van", (350, 8.4))
         w.enter("Speed 0", "$speed / 3.6 - 8")
-        w.choose("Driven by", "Script")
+        w.click("Driven by")
+        s.selection.change("Turn agent", heading_deg=180)  # as when results arrive
+        w.send("mousemove_relative", 0, 28 + 22 * 5)
+        w.send("mousedown", 1)
+        w.send("mouseup", 1)
+        assert s.selection.member().controller == "script", "an open list stays open"
         shot(w, "placed")
 
         w.click("tab Actions")

@@ -83,6 +83,7 @@ class App:
     def frame(self) -> None:
         now = time.monotonic()
         elapsed, self._ticked_at = now - self._ticked_at, now
+        self.ui.notice_closed_list()
         for callback, _, value, _ in dpg.get_callback_queue() or ():
             self._stirred_at = now
             if callback:

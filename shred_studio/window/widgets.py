@@ -25,7 +25,15 @@ class Widgets:
         self.number_fields = NumberFields(style.colours["bright"], style.colours["faint"])
         with dpg.item_handler_registry() as self._when_left:
             dpg.add_item_deactivated_after_edit_handler(callback=_hand_in_text)
+        with dpg.item_handler_registry() as self._when_opened:
+            dpg.add_item_clicked_handler(dpg.mvMouseButton_Left, callback=lambda _: setattr(self, "list_open", True))
+        self.list_open = False  # a drop-down list is, which a rebuild would close
         self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
+
+    def notice_closed_list(self) -> None:
+        """Call once a frame, before the callbacks."""
+        if dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left) or dpg.is_key_down(dpg.mvKey_Escape):
+            self.list_open = False
 
     def name(self, name: str, item: Item, tip: str = "") -> Item:
         self.named[name] = item
@@ -86,6 +94,7 @@ class Widgets:
             height_mode=dpg.mvComboHeight_Large,
             callback=lambda text: change(options[text]),
         )
+        dpg.bind_item_handler_registry(item, self._when_opened)
         return self.name(name, item)
 
     def menu(self, label: str, options: Mapping[str, T], choose: Callable[[T], object]) -> None:
@@ -208,7 +217,7 @@ class FieldSection(Section):
     def refresh(self) -> None:
         if in_use():
             self._uses += self._ui.editing()  # a rebuild after any click would close a drop-down list
-        elif not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+        elif not self._ui.list_open and not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             super().refresh()
 
 
