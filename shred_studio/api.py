@@ -28,7 +28,7 @@ from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 from shred_studio.editor import edits
-from shred_studio.export.outputs import check_size, write
+from shred_studio.export.outputs import check_size, left_out, write
 from shred_studio.render.overlays import OVERLAYS, Overlays
 from shred_studio.render.picture import Painter, Picture, action_view
 from shred_studio.render.theme import THEMES
@@ -150,7 +150,7 @@ def draw(
     painter, rollouts = Painter(scene), None if rollouts is None else played_on(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme, overlays=overlays)
     if path is not None:
-        write(painter, picture, _path(path))
+        warn_of(left_out(picture, write(painter, picture, _path(path))), stacklevel=3)
     return painter.image(picture)
 
 

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 import xmlschema
 
+import shred_studio as shred
 from opendrive_files import crossroads, road, signal, tag, write
 from shred_learn.rollout.fanout import fan_out
+from shred_sim.errors import ScenarioWarning
 from shred_sim.files import asset
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats import read_scene
@@ -95,3 +97,17 @@ def test_a_converted_map_shows_each_movement_its_own_light(export, tmp_path):
     for step in np.arange(0, 400, 20):
         expected = {name: BULBS[plans[name].at(step, r.signal_clock[0])] for name in in_file}
         assert bulbs_at(root, step / 10) == expected
+
+
+def test_a_preset_gives_the_category_and_the_height(export, tmp_path):
+    agents = [car(20, -1.75) | {"preset": "van"}, car(50, -1.75) | {"preset": "bus"}, car(70, -3) | {"preset": "child"}]
+    _, root = export(write(tmp_path, road()), agents, 0.2)
+    assert [vehicle.get("vehicleCategory") for vehicle in root.iter("Vehicle")] == ["van", "bus"]
+    assert [float(box.get("height")) for box in root.iter("Dimensions")] == [2.5, 3.1, 1.15]
+
+
+def test_it_is_said_that_the_roads_lack_the_map_edits(tmp_path):
+    scenario = Scenario(map=write(tmp_path, road()), agents=[car(20, -1.75)], map_edits=[{"stop_sign": (60, -2)}])
+    r = fan_out(scenario, rollouts=1, seconds=0.2)
+    with pytest.warns(ScenarioWarning, match=r"out\.xodr .* without the map edits: 1 stop sign$"):
+        shred.draw(scenario, r, tmp_path / "out.xosc", size=(64, 64))

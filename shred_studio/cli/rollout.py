@@ -95,7 +95,7 @@ def rollout(
     """Play a scenario's futures and write them as arrays, pictures or videos."""
     from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.sources import open_scenario, scenarios_in
-    from shred_studio.export.outputs import check_output, write
+    from shred_studio.export.outputs import check_output, left_out, write
 
     width, height = parse_size(size)
     batch, in_bulk = Batch(), scene is None and all("{name}" in str(path) for path in outputs)
@@ -127,6 +127,8 @@ def rollout(
         picture = replace(picture, view=view, theme=theme, rollout=pick, follow=followed, text_scale=scale)
         picture = replace(picture, overlays=overlays_of(show))
         written = [file for path in paths[k] for file in write(painter, picture, path)]
+        for line in left_out(picture, written):
+            notes.print(line)
         summary = f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
         authored = {flow.name for flow in scenarios[k].flows}
         flows = [f"{flow.name}: {flow}" for flow in result.flows if flow.name in authored]

@@ -13,6 +13,7 @@ from shred_sim.files import replacing, write_whole
 from shred_sim.outputs import side_file
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.presets import Preset
 from shred_sim.scene.formats import opendrive, to_opendrive
 from shred_sim.scene.formats.parsing import parse_xml
 from shred_sim.scene.formats.tracks import USUAL_SIZE_M
@@ -22,6 +23,13 @@ from shred_studio.export.signal_states import signal_states
 from shred_studio.render.canvas import xml_text
 
 _WHEEL_M = 0.65  # across
+_BODIES = {  # the vehicle category, and the height in metres, where the type's are not a preset's
+    Preset.VAN: ("van", 2.5),
+    Preset.BUS: ("bus", 3.1),
+    Preset.LORRY: ("truck", 3.5),
+    Preset.MOTORCYCLE: ("motorbike", 1.5),
+    Preset.CHILD: ("", 1.15),
+}
 
 
 def _add(parent: ET.Element, path: str, **attributes: object) -> ET.Element:
@@ -52,9 +60,10 @@ def save_openscenario(r: Rollouts, k: int, scenario: Scenario, scene: Scene, pat
     act = _add(_add(board, "Story", name="rollout"), "Act", name="rollout")
     lit_roads = opendrive.from_xml(parse_xml(roads), "").map if roads and scene.map.signals else None
     _signals(start, act, signal_states(scene, lit_roads, r, k))
+    bodies = {member.name: _BODIES[member.preset] for member in scenario.members if member.preset in _BODIES}
     for a in agents:
         name = f"agent_{r.object_id[a]}"
-        _entity(_add(entities, "ScenarioObject", name=name), r, k, a)
+        _entity(_add(entities, "ScenarioObject", name=name), r, k, a, bodies.get(r.group[a]))
         if r.valid[k, a, 0]:
             _position(_add(_add(start, "Private", entityRef=name), "PrivateAction/TeleportAction"), r, k, a, 0)
         _maneuver(act, name, r, k, a)
@@ -74,15 +83,15 @@ def _centre_ahead_m(r: Rollouts, k: int, a: int) -> float:
     return WHEELBASE_SHARE * float(r.length[k, a]) / 2 if wheeled else 0.0
 
 
-def _entity(parent: ET.Element, r: Rollouts, k: int, a: int) -> None:
+def _entity(parent: ET.Element, r: Rollouts, k: int, a: int, of_preset: tuple[str, float] | None) -> None:
     kind, length, width = AgentType(r.type[a]), float(r.length[k, a]), float(r.width[k, a])
-    height, name = USUAL_SIZE_M[kind][2], r.source_id[a]
+    category = "bicycle" if kind == AgentType.CYCLIST else "truck" if length >= 6 else "car"
+    (category, height), name = of_preset or (category, USUAL_SIZE_M[kind][2]), r.source_id[a]
     if kind == AgentType.PEDESTRIAN:
         body = _add(parent, "Pedestrian", name=name, mass=75.0, pedestrianCategory="pedestrian")
     elif kind == AgentType.OTHER:
         body = _add(parent, "MiscObject", name=name, mass=10.0, miscObjectCategory="obstacle")
     else:
-        category = "bicycle" if kind == AgentType.CYCLIST else "truck" if length >= 6 else "car"
         body = _add(parent, "Vehicle", name=name, vehicleCategory=category)
         _add(body, "Performance", maxSpeed=70.0, maxAcceleration=10.0, maxDeceleration=10.0)
         axles = _add(body, "Axles")

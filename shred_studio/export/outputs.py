@@ -1,5 +1,6 @@
 """Writes a fan-out in the format that a path's ending names."""
 
+from collections import Counter
 from pathlib import Path
 
 from shred_sim.errors import InputError
@@ -46,3 +47,11 @@ def write(
     else:
         media.save_video(painter, picture, path, progress)
     return [path]
+
+
+def left_out(picture: Picture, written: list[Path]) -> list[str]:
+    """Warnings of what the files that `write` gave do not hold."""
+    edits = Counter(str(edit.kind) for edit in picture.scenario.map_edits) if picture.scenario else Counter()
+    listed = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in edits.items())
+    roads = (path for path in written if path.suffix == ".xodr" and edits)
+    return [f"{path.name} has the roads as their file does, without the map edits: {listed}" for path in roads]
