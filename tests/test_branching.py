@@ -10,7 +10,7 @@ from builders import NOWHERE, agent, logged, straight_road
 from shred_learn.evaluation.wosac.score import is_official
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.errors import InputError
-from shred_sim.scenario.branching import branch_rollout
+from shred_sim.scenario.branching import branch_log, branch_rollout
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import edited_scene, played_scene, scene_of
 from shred_sim.scene.formats import read_scene, tfrecord
@@ -80,6 +80,17 @@ def test_nothing_after_the_start_affects_a_rollout(waymo, tmp_path, log_time_s):
     assert is_official(read_scene(waymo).log) and not is_official(
         scene_of(shred.branch(waymo, log_time_s=log_time_s)).log
     )
+
+
+def test_a_later_start_drops_the_actions_that_wait_for_a_track_that_has_left():
+    scene = logged((-50, -1.75, 10, 0, CAR), (-80, -5.25, 5, 0, CAR), road=straight_road())
+    scene = replace(scene, log=replace(scene.log, valid=scene.log.valid & (np.arange(31) < np.array([[31], [20]]))))
+    for to in ("1", "leaver"):
+        actions = [{"speed": 5}, {"when": {"gap_m": 9, "to": to}, "speed": 0}, {"when": {"after_s": 1}, "speed": 9}]
+        scenario = Scenario(map=NOWHERE, agents=[{"track": 0, "actions": actions}, {"name": "leaver", "track": 1}])
+        assert branch_log(scenario, scene, 1.5).agents == scenario.agents
+        (stays,) = branch_log(scenario, scene, 2.5).agents
+        assert stays.actions == scenario.agents[0].actions[:1]
 
 
 def test_a_branch_starts_where_its_rollout_was_and_can_be_saved(tmp_path):

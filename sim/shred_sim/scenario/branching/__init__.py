@@ -1,6 +1,8 @@
 """Scenarios that start at a later moment: of the log, or of one rollout."""
 
 from dataclasses import replace
+from itertools import takewhile
+from typing import TypeVar
 
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
@@ -10,9 +12,14 @@ from shred_sim.scenario.model import Agent, Flow, GoalKind, Goals, Region, Scena
 from shred_sim.scenario.overlay import as_played, edited_scene
 from shred_sim.scene.model import DT_S, ROAD_USERS, Scene
 
+Actor = TypeVar("Actor", Agent, Region)
+
 
 def branch_log(scenario: Scenario, scene: Scene, log_time_s: float) -> Scenario:
-    """Changes to the tracks that are not there at that time go, and so do the poses given to the others."""
+    """Changes to the tracks that are not there at that time go, and so do the poses given to the others.
+
+    An action that names such a track goes too, with those after it.
+    """
     moved = replace(scenario, start=Start.LOG, log_time_s=log_time_s)
     log = edited_scene(scene, moved).log
     assert log is not None
@@ -25,7 +32,18 @@ def branch_log(scenario: Scenario, scene: Scene, log_time_s: float) -> Scenario:
         if agent.track is None or agent.track in there
     ]
     ego = scenario.ego if scenario.ego in [member.name for member in (*agents, *scenario.regions)] else None
-    return replace(moved, agents=tuple(agents), ego=ego)
+    kept = {member.name for member in (*agents, *scenario.regions, *scenario.flows)} | there
+    gone = {*log.source_id, *(agent.name for agent in scenario.agents)} - kept
+    return replace(
+        moved,
+        agents=tuple(_until_named(agent, gone) for agent in agents),
+        regions=tuple(_until_named(region, gone) for region in scenario.regions),
+        ego=ego,
+    )
+
+
+def _until_named(actor: Actor, gone: set[str]) -> Actor:
+    return replace(actor, actions=tuple(takewhile(lambda action: gone.isdisjoint(action.others()), actor.actions)))
 
 
 def branch_rollout(scenario: Scenario, scene: Scene, rollouts: Rollouts, rollout: int, step: int) -> Scenario:
