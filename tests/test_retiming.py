@@ -53,6 +53,23 @@ def test_lights_keep_their_own_programme_while_that_conflicts_with_nothing():
     assert shows(crossroads({"at": WEST, "programme": "green"}), EAST, NORTH, WEST_WALK) == ["G1", "R40", "R40"]
 
 
+def test_a_point_on_the_road_just_past_the_stop_line_means_the_approach():
+    assert shows(crossroads({"at": (-12, -1.6), "programme": "red"}), WEST) == ["R1"]
+    assert shows(crossroads({"at": (-12, -1.6), "programme": "red", "type": "pedestrian"}), WEST_WALK, WEST) == [
+        "R1",
+        "R20 G16 Y3 R1",
+    ]
+
+
+def test_a_warning_names_the_line_of_its_signal_or_map_edit(tmp_path):
+    text = "map: builtin:crossroads\nsignals:\n- {at: [90, 0], programme: red}\nmap_edits:\n- stop_sign: [60, 60]\n"
+    (tmp_path / "astray.yaml").write_text(text)
+    assert fan_out(shred.load(tmp_path / "astray.yaml"), "idm", rollouts=1, seconds=0).warnings == [
+        "stop sign at (60, 60): it has no effect: no lane is within 8 m (astray.yaml, line 5)",
+        "signal at (90, 0): it has no effect: no light is within 30 m (astray.yaml, line 3)",
+    ]
+
+
 def test_traffic_waits_for_those_who_set_off_at_the_end_of_a_pedestrians_green():
     scenario = crossroads({"at": WEST_WALK, "programme": [["red", 25], ["green", 10]]})
     assert shows(scenario, WEST_WALK, WEST) == ["R25 G10", "R7.7 G13.3 Y3 R11"]

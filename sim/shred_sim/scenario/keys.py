@@ -117,11 +117,11 @@ def write_keys(record: Any) -> Tree:
 
 
 def records_of(owner: type, most: int) -> Form:
-    """A list of records whose fields are all keys."""
+    """A list of records whose fields are keys, and the `line` of the file that each was read from."""
 
     def read_one(value: Value) -> Any:
         with value.blamed():
-            return value.raw if isinstance(value.raw, owner) else owner(**read_keys(owner, value))
+            return value.raw if isinstance(value.raw, owner) else owner(**read_keys(owner, value), line=value.line)
 
     def read(value: Value) -> tuple[Any, ...]:
         if len(items := value.items()) > most:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -58,6 +58,7 @@ class MapEdit:
     elevation_m: float | None = key(
         forms.NUMBER, None, "Where roads lie above one another, the height of the one meant."
     )
+    line: int = field(default=0, compare=False)  # of the file that it was read from
 
     def __post_init__(self) -> None:
         settle(self)

@@ -1,6 +1,6 @@
 """The key `signals`: programmes for an approach or a crosswalk, and where their junction's cycle starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from shred_sim.errors import InputError
@@ -66,6 +66,7 @@ class SignalEdit:
     turn: Turn | None = key(forms.choice(Turn, "turn"), None, "Only this way through the junction.")
     programme: Programme | None = key(_PROGRAMME, None, "[light, seconds] in turn, repeating; or one steady light.")
     start_s: float | None = key(NUMBER, None, "How far into its cycle the whole junction starts.")
+    line: int = field(default=0, compare=False)  # of the file that it was read from
 
     def __post_init__(self) -> None:
         settle(self)

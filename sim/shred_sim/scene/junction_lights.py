@@ -19,6 +19,7 @@ from shred_sim.scene.walk_lights import beyond_ends, driven_straight_over, paths
 _STRAIGHT_RAD, _U_TURN_RAD = 0.6, 2.8
 _TOUCHING_M = 1.0
 _OWN_CROSSWALK_M = 35.0  # from the nearest stop line of its junction
+_AT_MIDDLE_M = 0.5
 
 
 class Turn(StrEnum):
@@ -148,10 +149,14 @@ class Lights:
         self._junctions: dict[int, Junction] = {}
 
     def nearest(self, point: np.ndarray, users: AgentType | None, reach_m: float) -> tuple[Junction, int] | None:
-        """The light whose stop line is nearest, or whose crosswalk's middle or end is, and its junction."""
+        """The light whose stop line is nearest, or whose crosswalk's end is, and its junction.
+
+        A point on the road means the traffic's light, unless it is at a crosswalk's very middle or for pedestrians.
+        """
         to_stops = np.linalg.norm(self.stops - point, axis=1)
-        places = np.concatenate([self.posts, self.posts.mean(axis=1, keepdims=True)], axis=1)
-        to_walks = np.linalg.norm(places - point, axis=2).min(axis=1)
+        to_middles = np.linalg.norm(self.posts.mean(axis=1) - point, axis=1)
+        to_middles[(to_middles > _AT_MIDDLE_M) & (users != AgentType.PEDESTRIAN)] = np.inf
+        to_walks = np.minimum(np.linalg.norm(self.posts - point, axis=2).min(axis=1), to_middles)
         wanted = np.repeat([users != AgentType.PEDESTRIAN, users != AgentType.VEHICLE], [len(to_stops), len(to_walks)])
         gaps_m = np.where(wanted, np.append(to_stops, to_walks), np.inf)
         if gaps_m.min(initial=np.inf) > reach_m:

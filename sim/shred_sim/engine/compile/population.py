@@ -17,6 +17,7 @@ from shred_sim.engine.scenario_tables import Placing
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Remark
+from shred_sim.scenario.actions.references import line_note
 from shred_sim.scenario.model import (
     DEFAULT_TRAFFIC,
     Agent,
@@ -104,7 +105,11 @@ def remark_on_edits(builder: ScenarioBuilder, why: str) -> None:
 
 
 def remark_on_scene(builder: ScenarioBuilder, scene: Scene) -> None:
-    builder.remarks += [Remark(label, "edit", text) for label, text in scene.edit_remarks]
+    scenario = builder.scenario
+    lines = {edit.label: edit.line for edits in (scenario.map_edits, scenario.signals) for edit in edits}
+    builder.remarks += [
+        Remark(label, "edit", text + line_note(scenario, lines.get(label, 0))) for label, text in scene.edit_remarks
+    ]
 
 
 def _remark_on_signal_time(builder: ScenarioBuilder) -> None:

@@ -24,14 +24,19 @@ class OwnedAction:
     @property
     def label(self) -> str:
         """For a remark, which names the owner itself."""
-        file = f"{self.scenario.file.name}, " if self.scenario.file else ""
-        return f"action {self.number}" + f" ({file}line {self.action.line})" * bool(self.action.line)
+        return f"action {self.number}" + line_note(self.scenario, self.action.line)
 
     def error(self, cause: str) -> InputError:
         place = [self.scenario.file, f"line {self.action.line}"] if self.action.line else []
         return InputError(
             ": ".join(map(str, filter(None, [*place, f"action {self.number} of '{self.owner.name}'", cause])))
         )
+
+
+def line_note(scenario: Scenario, line: int) -> str:
+    """To end a remark with. What was not read from a file has line 0, and no note."""
+    file = f"{scenario.file.name}, " if scenario.file else ""
+    return f" ({file}line {line})" * bool(line)
 
 
 def actions_by(scenario: Scenario, owner: Member) -> list[OwnedAction]:
