@@ -234,3 +234,10 @@ def test_a_preset_gives_the_type_and_size_under_the_agents_own_ranges():
     r = shred.fan_out(shred.set_range(scenario, "bus", "length_m", 18), "idm", 1, 0)
     assert r.length[0] == pytest.approx([4.5, 5.9, 18, 9, 2.2, 0.6, 0.4, 1.8])
     assert r.type.tolist() == [1, 1, 1, 1, 1, 2, 2, 3]
+
+
+def test_a_given_value_that_is_out_of_bounds_is_named_with_its_line(tmp_path):
+    agents = "agents:\n- {position: [-30, -1.65], actions: [{speed: $v - 5}]}\n"
+    (tmp_path / "slow.yaml").write_text("map: builtin:crossroads\nparameters: {v: [6, 9]}\n" + agents)
+    with pytest.raises(InputError, match=r"line 4: \$v - 5 with v = 2: to_mps must lie between"):
+        shred.fan_out(tmp_path / "slow.yaml", parameters={"v": 2})

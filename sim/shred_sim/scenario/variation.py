@@ -95,7 +95,11 @@ def with_parameters(scenario: "Scenario", given: object) -> "Scenario":
     changed = read_parameters(given)
     for name in (name for name in changed if name not in scenario.parameters):
         raise InputError(unknown("parameter", name, scenario.parameters))
-    return replace(scenario, parameters={**scenario.parameters, **changed}) if changed else scenario
+    if not changed:
+        return scenario
+    parameters = {**scenario.parameters, **changed}
+    resolved(scenario, middles(parameters))  # so that a value out of bounds is named with its line
+    return replace(scenario, parameters=parameters)
 
 
 def extremes(scenario: "Scenario") -> list[dict[str, float]]:
