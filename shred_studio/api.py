@@ -163,7 +163,7 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
     """The driving test's figures by type, the incidents, and after a log start the comparison with the log."""
     from shred_learn.evaluation.incidents import find_incidents
     from shred_learn.evaluation.outcomes import count_outcomes, summarise
-    from shred_learn.evaluation.realism import logged_poses, score_scene
+    from shred_learn.evaluation.realism import logged_poses, score_scene, why_incomparable
     from shred_learn.evaluation.wosac.editions import EDITIONS
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
@@ -172,11 +172,8 @@ def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[s
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}
     log = scene.log
-    if (
-        log
-        and log.steps > log.current_step + 1
-        and (rollouts.track >= 0).sum() == len(log.present) > 0 < rollouts.steps
-    ):
+    has_future = log and log.steps > log.current_step + 1 and len(log.present) and rollouts.steps
+    if has_future and not why_incomparable(scene, rollouts):
         realism = score_scene(scene, logged_poses(scene, rollouts), edition).figures
         figures["realism"] = {name: None if math.isnan(value) else value for name, value in realism.items()}
     return figures

@@ -121,6 +121,8 @@ def test_a_branch_from_a_logs_rollout_keeps_its_tracks_and_its_lights(waymo):
     assert states(again, 1, 0) == pytest.approx(states(r, 1, 15), abs=0.011)
     assert lights_shown(branch, again, 1, 0) == lights_shown(scenario, r, 1, 15)
     assert np.array_equal(again.has_goal[0], r.has_goal[1, r.valid[1, :, 15]])
+    assert "realism" in shred.score(scenario, r)
+    assert "realism" not in shred.score(branch, fan_out(branch, rollouts=2, seconds=0.2)), "its log is 1.5 s behind"
 
 
 def test_a_branch_goes_on_with_the_waypoints_and_actions_that_are_left():

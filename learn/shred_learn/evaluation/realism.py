@@ -25,6 +25,8 @@ from shred_sim.scene.model import Scene
 if TYPE_CHECKING:
     from shred_learn.rollout.policy_handle import PolicyHandle
 
+_MOVING_MPS, _SAME_PLACE_M = 2.0, 0.2
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -53,10 +55,23 @@ class RealismReport:
     notes: list[str]
 
 
+def why_incomparable(scene: Scene, r: Rollouts) -> str:
+    """Empty if the rollouts start where the log is. One agent, or a minority of those who move, may have been moved."""
+    log, logged = scene.log, r.track >= 0
+    if log is None or not np.array_equal(r.track[logged], log.present):
+        return "realism needs a log start with every logged agent in it"
+    now = log.present, log.current_step
+    moving = np.linalg.norm(log.velocity[now], axis=1) > _MOVING_MPS
+    elsewhere = np.linalg.norm(r.position[:, logged, 0, :2] - log.position[now][:, :2], axis=2) > _SAME_PLACE_M
+    if (elsewhere & r.valid[:, logged, 0] & moving).sum(axis=1).max() > max(1, moving.sum() / 2):
+        return "realism needs the log's own start, but most who move start elsewhere, as in a branch from a rollout"
+    return ""
+
+
 def logged_poses(scene: Scene, r: Rollouts) -> np.ndarray:
     """The futures of the log's own tracks."""
-    if scene.log is None or not np.array_equal(r.track[r.track >= 0], scene.log.present):
-        raise InputError("realism needs a log start with every logged agent in it")
+    if cause := why_incomparable(scene, r):
+        raise InputError(cause)
     return np.concatenate([r.position, r.heading[..., None]], axis=-1)[:, r.track >= 0, 1:]
 
 
