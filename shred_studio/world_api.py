@@ -7,14 +7,14 @@ from typing import Any
 
 from shred_sim.errors import InputError, ScenarioWarning
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.branching import branch_log, branch_rollout
+from shred_sim.scenario.branching import branch_log, branch_rollout, dropped_between
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.map_edits import MAP_EDITS
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.signals import SIGNALS
 from shred_sim.scenario.sources import as_scenario
-from shred_sim.scene.model import DT_S
+from shred_sim.scene.model import DT_S, Scene
 from shred_studio.api import given_keys, played_on
 
 
@@ -45,13 +45,20 @@ def branch(
     scenario = as_scenario(scenario)
     scene = scene_of(scenario)
     if log_time_s is not None and rollouts is None and time_s is None:
-        return branch_log(scenario, scene, Value(log_time_s, "log_time_s", line=0).number())
+        return _from_log(scenario, scene, Value(log_time_s, "log_time_s", line=0).number())
     if log_time_s is not None or rollouts is None or time_s is None:
         raise InputError("give either rollouts and time_s, or log_time_s")
     step = round(Value(time_s, "time_s", line=0).number() / DT_S)
     return branch_rollout(
         scenario, scene, played_on(rollouts, scene), Value(rollout, "rollout", line=0).integer(), step
     )
+
+
+def _from_log(before: Scenario, scene: Scene, log_time_s: float) -> Scenario:
+    after = branch_log(before, scene, log_time_s)
+    if dropped := dropped_between(before, after):
+        warnings.warn(dropped, ScenarioWarning, stacklevel=3)
+    return after
 
 
 def _checked(before: Scenario, after: Scenario) -> Scenario:

@@ -10,7 +10,7 @@ from builders import NOWHERE, agent, logged, straight_road
 from shred_learn.evaluation.wosac.score import is_official
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.errors import InputError
-from shred_sim.scenario.branching import branch_log, branch_rollout
+from shred_sim.scenario.branching import branch_log, branch_rollout, dropped_between
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import edited_scene, played_scene, scene_of
 from shred_sim.scene.formats import read_scene, tfrecord
@@ -89,8 +89,9 @@ def test_a_later_start_drops_the_actions_that_wait_for_a_track_that_has_left():
         actions = [{"speed": 5}, {"when": {"gap_m": 9, "to": to}, "speed": 0}, {"when": {"after_s": 1}, "speed": 9}]
         scenario = Scenario(map=NOWHERE, agents=[{"track": 0, "actions": actions}, {"name": "leaver", "track": 1}])
         assert branch_log(scenario, scene, 1.5).agents == scenario.agents
-        (stays,) = branch_log(scenario, scene, 2.5).agents
-        assert stays.actions == scenario.agents[0].actions[:1]
+        later = branch_log(scenario, scene, 2.5)
+        assert [each.actions for each in later.agents] == [scenario.agents[0].actions[:1]]
+        assert dropped_between(scenario, later).startswith("Dropped 1 track change and 2 actions ")
 
 
 def test_a_branch_starts_where_its_rollout_was_and_can_be_saved(tmp_path):

@@ -1,7 +1,7 @@
 """Branching from the playhead."""
 
 from shred_sim.errors import InputError
-from shred_sim.scenario.branching import branch_log, branch_rollout
+from shred_sim.scenario.branching import branch_log, branch_rollout, dropped_between
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.session import Session
 
@@ -18,9 +18,8 @@ def start_log_at(session: Session, log_time_s: float, gesture: object = None) ->
     before = document.scenario
     session.editing.commit("Branch from the log", branch_log(before, document.scene, log_time_s), gesture)
     session.playback.scrub(0.0)
-    gone = len(before.agents) - len(document.scenario.agents)
-    dropped = f" Changes to {gone} of its agents, which are not there then, were dropped." * bool(gone)
-    session.notices.note(f"The scenario now starts at {log_time_s:g} s of the log.{dropped} Ctrl+Z undoes it.")
+    said = f"The scenario now starts at {log_time_s:g} s of the log.", dropped_between(before, document.scenario)
+    session.notices.note(" ".join(filter(None, [*said, "Ctrl+Z undoes it."])))
 
 
 def branch_from_rollout(session: Session) -> None:

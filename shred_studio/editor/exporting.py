@@ -7,13 +7,13 @@ from pathlib import Path
 from shred_sim.scene.model import Scene
 from shred_studio.editor.messages import Status
 from shred_studio.editor.notices import Notices
-from shred_studio.export.outputs import write
+from shred_studio.export.outputs import left_out, write
 from shred_studio.render.picture import Painter, Picture
 
 
 class Export:
     def __init__(self, scene: Scene, picture: Picture, path: Path, step: int) -> None:
-        self.path, self.progress = path, 0.0
+        self.path, self.picture, self.progress = path, picture, 0.0
         pool = ThreadPoolExecutor(1)
         self.result: Future[list[Path]] = pool.submit(lambda: write(Painter(scene), picture, path, step, self._advance))
         pool.shutdown(wait=False)
@@ -42,5 +42,5 @@ class Exporter:
         """Report an export that has ended, or raise what stopped it."""
         if self.running and self.running.result.done():
             export, self.running = self.running, None
-            export.result.result()
-            self._notices.status = Status(f"Wrote {export.path}")
+            lacking = left_out(export.picture, export.result.result())
+            self._notices.status = Status(". ".join([f"Wrote {export.path}", *lacking]))

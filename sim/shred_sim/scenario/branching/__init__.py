@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.actions.references import actions_of
 from shred_sim.scenario.branching.agents import agents_at, with_known_names
 from shred_sim.scenario.branching.lights import signals_at
 from shred_sim.scenario.model import Agent, Flow, GoalKind, Goals, Region, Scenario, Start
@@ -40,6 +41,16 @@ def branch_log(scenario: Scenario, scene: Scene, log_time_s: float) -> Scenario:
         regions=tuple(_until_named(region, gone) for region in scenario.regions),
         ego=ego,
     )
+
+
+def dropped_between(before: Scenario, after: Scenario) -> str:
+    """What `branch_log` took out, in words; empty if nothing."""
+    counts = {
+        "track change": len(before.agents) - len(after.agents),
+        "action": len(list(actions_of(before))) - len(list(actions_of(after))),
+    }
+    listed = " and ".join(f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+    return listed and f"Dropped {listed} for needing an agent who is not there then."
 
 
 def _until_named(actor: Actor, gone: set[str]) -> Actor:
