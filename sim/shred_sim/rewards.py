@@ -26,6 +26,8 @@ CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.0, 0.3
 FORESIGHT_S, AMPLE_SPARE_S, CLOSE_QUARTERS_M = 1.0, 3.0, 10.0
 CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
+BRISK_COMFORT_WEIGHT, GENTLENESS = 0.004, (0.6, 1.1)
+MOST_USUAL_HEADWAY_WEIGHT, MOST_WARINESS = 0.4, 2.0
 FULL_GAIN_MPS = 2.0  # getting nearer to the lane that it is joining at this rate pays as much as the wanted speed
 GAP_PULL_M, GAP_PULL_PER_M, GAP_PULL_PER_S = 10.0, 0.015, 0.25  # without it, a wrong gap barely counts at speed
 FULL_WORTH_SHARE = 0.4  # of the wanted speed, gained by changing lane
@@ -90,24 +92,36 @@ def _free_speed(agent: Any, step: Any) -> Number:
     return where(corners, minimum(desired, maximum(step.bend_speed_mps, MANOEUVRING_MPS)), desired)
 
 
-def _excess_gap_m(agent: Any, step: Any) -> Number:
-    return step.leader_gap_m - step.standstill_gap_m - agent.parameters.time_gap_s * maximum(step.leader_speed_mps, 0.0)
+def _drives_with_sense(agent: Any, step: Any) -> Number:
+    return step.traffic_sense & (agent.body.type == AgentType.VEHICLE)
+
+
+def _gentleness(agent: Any, step: Any) -> Number:
+    """A factor on how hard a vehicle is to brake and speed up. Comfort's own cost hardly shows beside those terms."""
+    factor = sqrt(sqrt(BRISK_COMFORT_WEIGHT / maximum(agent.parameters.comfort_weight, 1e-6)))
+    return where(_drives_with_sense(agent, step), clamp(factor, *GENTLENESS), 1.0)
+
+
+def _time_gap_s(agent: Any) -> Number:
+    """Its own, and longer where closing up costs more than it does by default."""
+    wariness = clamp(agent.parameters.headway_weight / MOST_USUAL_HEADWAY_WEIGHT, 1.0, MOST_WARINESS)
+    return agent.parameters.time_gap_s * wariness
 
 
 def _following_speed(agent: Any, step: Any) -> Number:
     """The speed from which it can match its leader's braking after its own time gap (Krauss's form). Behind a leader
     at a steady speed, this is that speed just where the gap is the wanted one.
     """
-    lag = HALT_BRAKING_MPS2 * agent.parameters.time_gap_s
-    room = 2 * HALT_BRAKING_MPS2 * (step.leader_gap_m - step.standstill_gap_m)
-    leader, excess_m = maximum(step.leader_speed_mps, 0.0), _excess_gap_m(agent, step)
+    time_gap_s, leader = _time_gap_s(agent), maximum(step.leader_speed_mps, 0.0)
+    lag, gap_m = HALT_BRAKING_MPS2 * time_gap_s, step.leader_gap_m - step.standstill_gap_m
+    room, excess_m = 2 * HALT_BRAKING_MPS2 * gap_m, gap_m - time_gap_s * leader
     pull = clamp(excess_m, -GAP_PULL_M, GAP_PULL_M) * minimum(GAP_PULL_PER_M * leader, GAP_PULL_PER_S)
     return maximum(sqrt(maximum(lag**2 + leader**2 + room, 0.0)) - lag + pull, 0.0)
 
 
 def _halting_speed(agent: Any, step: Any, further_m: Number = 0.0) -> Number:
     gap_m = where(step.traffic_sense, minimum(step.halt_gap_m, agent.junction.wait_gap), step.halt_gap_m)
-    return sqrt(2 * HALT_BRAKING_MPS2 * maximum(gap_m - further_m, 0.0))
+    return sqrt(2 * HALT_BRAKING_MPS2 * _gentleness(agent, step) * maximum(gap_m - further_m, 0.0))
 
 
 def _allowed_speed(agent: Any, step: Any) -> Number:
@@ -165,8 +179,7 @@ def comfort(agent: Any, step: Any, weight: Number) -> Number:
 def headway(agent: Any, step: Any, weight: Number) -> Number:
     """With traffic sense it stands for the risk of a collision, and so grows with what one costs."""
     risk = where(step.parking, 0.0, agent.parameters.collision_weight / USUAL_COLLISION_WEIGHT)
-    weighs_risk = step.traffic_sense & (agent.body.type == AgentType.VEHICLE)
-    return -weight * DT_S * step.crowding * where(weighs_risk, risk, 1.0)
+    return -weight * DT_S * step.crowding * where(_drives_with_sense(agent, step), risk, 1.0)
 
 
 @term(weight("red_light_weight", "", ((2.5, 4), (1.5, 2), (2, 3.5)), "Cost of running a red light."))
@@ -196,7 +209,7 @@ def speeding(agent: Any, step: Any, weight: Number) -> Number:
     speed = where(step.joining | step.parking, abs(own.speed), own.speed)
     soon = own.speed + FORESIGHT_S * own.accel
     late = soon - _halting_speed(agent, step, 0.5 * FORESIGHT_S * maximum(own.speed + soon, 0.0))
-    foresees = step.traffic_sense & (agent.body.type == AgentType.VEHICLE) & step.routed
+    foresees = _drives_with_sense(agent, step) & step.routed
     allowed = _allowed_speed(agent, step)
     creeping = where(allowed > 0.0, 0.0, clamp(CREEP_FACTOR * own.speed, 0.0, 1.0))
     excess = maximum(speed - allowed, 0.0) + flag(foresees) * (maximum(late, 0.0) + creeping)
@@ -271,7 +284,7 @@ def give_way(agent: Any, step: Any, weight: Number) -> Number:
 def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     """Pay for progress alone hardly tells 90% of the allowed speed from 100%, or one time gap from another."""
     own = agent.kinematics
-    due = minimum((_allowed_speed(agent, step) - own.speed) / CATCHING_UP_S, CATCHING_UP_MPS2)
+    due = minimum((_allowed_speed(agent, step) - own.speed) / CATCHING_UP_S, CATCHING_UP_MPS2 * _gentleness(agent, step))
     shortfall = maximum(due - maximum(own.accel, -COASTING_MPS2), 0.0)
     # Where there is no allowed speed to keep up with, standing must not be the way to escape this.
     stuck = (agent.lanes.leader_inert != 0) & (step.leader_gap_m < minimum(step.halt_gap_m, agent.junction.wait_gap))

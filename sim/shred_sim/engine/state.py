@@ -181,6 +181,17 @@ class Junction(Record):
     intrusion = real()  # from 0 to 1, on somebody with priority
 
 
+class Swing(Record):
+    """The next turn in which a long vehicle's corners leave its lane."""
+
+    first = whole()  # points of its route; both are 0 for none
+    last = whole()
+    wait_gap = real()  # to where it would wait for oncoming traffic
+    held_up = whole()  # by oncoming traffic,
+    cannot_go = whole()  # and by something that its claim would not clear
+    claimed = whole()
+
+
 class Lanes(Record):
     """The nearest in each corridor. Speeds are along the route."""
 
@@ -248,6 +259,7 @@ class Agent(Record):
     route = Group(Route)
     passages = Group(Passages)
     junction = Group(Junction)
+    swing = Group(Swing)
     lanes = Group(Lanes)
     conduct = Group(Conduct)
     perception = Group(Perception)

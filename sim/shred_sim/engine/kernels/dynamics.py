@@ -19,7 +19,7 @@ from shred_sim.scene.model import DT_S
 
 STEER_RATE_RADPS = 0.6
 LATERAL_CAP_MPS2 = 4.0
-STUCK_S = 8.0
+_STUCK_S, _UP_AGAINST_M = 8.0, 2.5
 _VEHICLE_ACCEL_MPS2, _PEDESTRIAN_ACCEL_MPS2, _CYCLIST_ACCEL_MPS2 = (t.accel_cap_mps2 for t in TRAITS.values())
 _RESIDUE = 0.005  # what rounding leaves of a zero must not decide whether the next input counts
 _LEAST_SPEED_SQUARED = 1e-5
@@ -61,11 +61,15 @@ def displace_by_speed(agent: Static, shift: vec2, turn: float, speed: float) -> 
 
 
 @ti.func
+def is_stuck(agent: Static) -> Flag:
+    """Up against somebody who is across its way, and not merely in a queue."""
+    return agent.junction.clear_m < _UP_AGAINST_M and agent.conduct.stalled_s > _STUCK_S
+
+
+@ti.func
 def reverse_mps(s: Static, agent: Static) -> float:
     """With `manoeuvres`, brakes hold a car that has no reason to back up, as they would in a forward gear."""
-    has_reason = (
-        agent.route.manoeuvre != Manoeuvre.NONE or agent.perception.blocked or agent.conduct.stalled_s > STUCK_S
-    )
+    has_reason = agent.route.manoeuvre != Manoeuvre.NONE or agent.perception.blocked or is_stuck(agent)
     in_gear = agent.kinematics.speed < 0.0 or (has_reason and agent.goal.mode != GoalMode.NONE)
     return ti.select(in_gear or not s.config.manoeuvres, s.config.reverse_mps, 0.0)
 

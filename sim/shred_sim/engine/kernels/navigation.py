@@ -12,7 +12,7 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
-from shred_sim.engine.kernels.dynamics import STUCK_S
+from shred_sim.engine.kernels.dynamics import is_stuck
 from shred_sim.engine.kernels.goals import check_goal, draw_goal
 from shred_sim.engine.kernels.joining import follow_joining
 from shred_sim.engine.kernels.lane_choice import follow_choice
@@ -21,6 +21,7 @@ from shred_sim.engine.kernels.priority import list_passages
 from shred_sim.engine.kernels.route_growth import extend
 from shred_sim.engine.kernels.routes import NO_LIMIT_MPS, plan, route_point
 from shred_sim.engine.kernels.stop_lines import meet_line, see_light
+from shred_sim.engine.kernels.swing import follow_swing
 from shred_sim.engine.kernels.way_in import arc_miss_m
 from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
 from shred_sim.engine.runtime import ti
@@ -118,8 +119,7 @@ def _keep_pace(s: Static, agent: Static) -> None:
 def _slow_arc_miss_m(s: Static, agent: Static) -> float:
     """It fades with speed, and is 0 for one who has to leave its route to get round something."""
     miss_m, share = 0.0, 1.0 - agent.kinematics.speed / _CRAWLING_MPS
-    edges_round = agent.junction.clear_m < FAR and agent.conduct.stalled_s > STUCK_S
-    if 0.0 < share <= 1.0 and not (agent.perception.blocked or agent.lanes.leader_inert or edges_round):
+    if 0.0 < share <= 1.0 and not (agent.perception.blocked or agent.lanes.leader_inert or is_stuck(agent)):
         miss_m = share * arc_miss_m(s, agent)
     return miss_m
 
@@ -151,6 +151,8 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
         survey(s, world, agent)
         if s.config.traffic_sense:
             list_passages(s, agent)
+    if s.config.traffic_sense:
+        follow_swing(s, agent, fresh)
     see_light(s, world, agent, tick)
     if agent.life.follows_partner and not fresh:
         _keep_pace(s, agent)

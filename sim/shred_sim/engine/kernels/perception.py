@@ -1,6 +1,6 @@
 """Which other agents matter most to an agent, and whether obstacles block its route."""
 
-from shred_sim.engine.kernels.common import PEDESTRIAN, Static, clamp, extent, flag, to_frame, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Flag, Static, clamp, extent, flag, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
 from shred_sim.engine.kernels.routes import between_points
 from shred_sim.engine.kernels.sight import sees
@@ -25,6 +25,7 @@ OBSTACLES, LISTED_OBSTACLES = 6, 2  # how many are summed up, and how many may a
 _SIGHT_M, _SIGHT_LENGTHS, _SIGHT_S = 8.0, 2.0, 2.0
 _MARGIN_M, _MARGIN_PER_HALF_WIDTH = 0.25, 0.25
 _HEADING_FOR_M = 3.0  # ahead, where it is asked whether the agent is still in line with an obstacle
+_STANDING_S = 2.0  # from then on, a vehicle is an obstacle to a pedestrian
 _CHAINED = 3  # one obstacle may stand in the way round another
 _EFFORT_PER_M_OFF_ROAD, _MOST_EFFORT = 100.0, 50.0
 _NO_WAY_ROUND_M = 1e-3  # a detour that says "blocked" and asks for no move
@@ -76,6 +77,11 @@ def on_path(legs: Static, offset: vec2):
 
 
 @ti.func
+def _stands_in_road(other: Static) -> Flag:
+    return other.body.type == VEHICLE and other.kinematics.standing_s > _STANDING_S
+
+
+@ti.func
 def _most_relevant(s: Static, world: Static, agent: Static):
     """Agents and obstacles, each ranked by how near they are now and how near they will come."""
     p, z, forward, own_place = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward, agent.life.grid_place
@@ -86,6 +92,7 @@ def _most_relevant(s: Static, world: Static, agent: Static):
         reach, centre = _WALKER_REACH_M, p
     setting_off = ti.max(ti.min(agent.navigation.desired_speed, _INTENDED_MPS) - speed, 0.0)
     intent = (agent.kinematics.speed + setting_off) * forward
+    walks_round_queues = agent.body.type == PEDESTRIAN and s.config.traffic_sense
     agents, obstacles = empty_ranking(MOST_NEIGHBOURS), empty_ranking(OBSTACLES)
     low, high = cells_near(world, centre, reach)
     for row in range(low.y, high.y + 1):
@@ -100,7 +107,7 @@ def _most_relevant(s: Static, world: Static, agent: Static):
                 ranking = ranking_of(score + _PER_M_OF_RADIUS * entry.radius + _KEEP_POSITIVE, entry.agent)
                 on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.abs(ahead)
                 if on_level and sees(s, world, agent, s.agents[entry.agent]):
-                    if entry.inert:
+                    if entry.inert or (walks_round_queues and _stands_in_road(s.agents[entry.agent])):
                         rank(obstacles, ranking)
                     else:
                         rank(agents, ranking)

@@ -24,8 +24,9 @@ _PATIENCE_S = 30.0  # after this long a wait, half the accepted gap will do
 _CATCHING_UP_MPS2 = 4.0  # a merge needs a second more for this much difference in speed
 _MERGED_M = 3.0  # into a merge, from where the one in front can be followed
 SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
+CREPT_M = 1.2  # whoever gives way and is no further over is still to wait
 _SAME_JUNCTION_M = 20.0
-_FULL_INTRUSION_S = 2.0
+FULL_INTRUSION_S = 2.0
 _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
 
 
@@ -63,7 +64,7 @@ def travel(agent: Static, metres: float):
 
 
 @ti.func
-def _accepted_gap_s(agent: Static) -> float:
+def accepted_gap_s(agent: Static) -> float:
     return agent.parameters.accepted_gap_s / (1.0 + agent.conduct.stalled_s / _PATIENCE_S)
 
 
@@ -73,7 +74,7 @@ def is_committed(agent: Static, gap: float) -> Flag:
 
 
 @ti.func
-def _is_held(agent: Static, leave_gap: float) -> Flag:
+def is_held(agent: Static, leave_gap: float) -> Flag:
     """By a line that comes before the end of the conflict, and at which it can still stop."""
     gap = halt_gap(agent)
     return gap < leave_gap - agent.body.size.x and not is_committed(agent, gap + 2.0)
@@ -96,7 +97,7 @@ def intrudes(agent: Static) -> Flag:
 
 
 @ti.func
-def _shared_conflict(s: Static, agent: Static, other: Static):
+def shared_conflict(s: Static, agent: Static, other: Static):
     """The agent's first conflict that lies on the other's route too and that neither has left, or -1; and the
     passage of each.
     """
@@ -119,19 +120,19 @@ def meeting(s: Static, agent: Static, other: Static):
     """Of their first conflict: its row or -1; 1 if the agent gives way, -1 if the other does, and 0 if the other is
     held or stalled; the gap of each to it; and the seconds that the agent has to spare, ahead of the other or behind.
     """
-    row, own, its = _shared_conflict(s, agent, other)
+    row, own, its = shared_conflict(s, agent, other)
     gives_way, enter, its_enter, spare_s = 0, 0.0, 0.0, FAR
     if row >= 0:
         conflict = s.conflicts[row]
         enter, leave = _gaps(agent, own, conflict)
         its_enter, its_leave = _gaps(other, its, s.conflicts[conflict.twin])
-        if not _is_held(other, its_leave) and other.conduct.stalled_s < STALLED_S:
+        if not is_held(other, its_leave) and other.conduct.stalled_s < STALLED_S:
             gives_way = conflict.gives_way
             if intrudes(agent) != intrudes(other):
                 gives_way = ti.select(intrudes(agent), 1, -1)
             elif gives_way == 0:
                 gives_way = ti.select(_turn(agent, enter) > _turn(other, its_enter), 1, -1)
-            gap_s = ti.select(gives_way > 0, _accepted_gap_s(agent), _LEAST_GAP_S)
+            gap_s = ti.select(gives_way > 0, accepted_gap_s(agent), _LEAST_GAP_S)
             merges = has(conflict.flags, ConflictFlag.MERGE)
             its_arrival = ti.select(merges, its_leave - other.body.size.x, its_enter)
             its_passing = ti.select(merges, ti.min(its_enter + other.body.size.x + _MERGED_M, its_leave), its_leave)
@@ -189,12 +190,12 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                     heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
                     if heeded and sees(s, world, agent, other):
                         least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
-                        if spare_s < 0.0 and not is_committed(agent, enter):
+                        if spare_s < 0.0 and not is_committed(agent, enter + ti.select(gives_way > 0, CREPT_M, 0.0)):
                             earlier = gives_way > 0 and 0.0 < enter - junction.yield_gap < _SAME_JUNCTION_M
                             earlier = earlier and not is_committed(agent, junction.yield_gap)
                             wait_gap = ti.min(wait_gap, ti.select(earlier, junction.yield_gap, enter) - SHORT_M)
                         elif gives_way > 0:
-                            intrusion = ti.max(intrusion, clamp(-spare_s / _FULL_INTRUSION_S, 0.0, 1.0))
+                            intrusion = ti.max(intrusion, clamp(-spare_s / FULL_INTRUSION_S, 0.0, 1.0))
     junction.waits_for_somebody, junction.spare_s, junction.intrusion = wait_gap < FAR, least_spare_s, intrusion
     if junction.room_beyond_m < 0.0 and not is_committed(agent, junction.entry_gap):
         wait_gap = ti.min(wait_gap, junction.entry_gap - SHORT_M)
@@ -209,10 +210,10 @@ def heed_oncoming(agent: Static) -> None:
     if perception.blocked and perception.detour > _OVER_THE_MIDDLE_M and lanes.speed_ahead[LEFT] < -_COMING_MPS:
         way_m = perception.far_end + _PULLING_OUT_M
         spare_s = (lanes.gap_ahead[LEFT] - way_m) / -lanes.speed_ahead[LEFT] - travel(agent, way_m)[0]
-        spare_s -= _accepted_gap_s(agent)
+        spare_s -= accepted_gap_s(agent)
         junction.spare_s = ti.min(junction.spare_s, spare_s)
         if spare_s < 0.0 and navigation.offset < _OVER_THE_MIDDLE_M:
             junction.wait_gap = ti.min(junction.wait_gap, perception.first_gap - _PULLING_OUT_M)
             junction.waits_to_pass = 1
         else:
-            junction.intrusion = ti.max(junction.intrusion, clamp(-spare_s / _FULL_INTRUSION_S, 0.0, 1.0))
+            junction.intrusion = ti.max(junction.intrusion, clamp(-spare_s / FULL_INTRUSION_S, 0.0, 1.0))

@@ -4,7 +4,7 @@ Right of way knows only where lanes meet. This follows the agent's own box along
 """
 
 from shred_sim.engine.kernels.common import PEDESTRIAN, Static, box_gap, direction, from_frame, leftward, to_frame, vec2
-from shred_sim.engine.kernels.dynamics import STUCK_S
+from shred_sim.engine.kernels.dynamics import is_stuck
 from shred_sim.engine.kernels.priority import SHORT_M, is_committed, travel
 from shred_sim.engine.kernels.routes import between_points, route_point
 from shred_sim.engine.map_tables import NODE_SPACING_M
@@ -12,7 +12,7 @@ from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR, MOST_NEIGHBOURS
 
 _NEAR_JUNCTION_M, _REACH_M, _STEP_M = 25.0, 30.0, 1.0
-_UP_AGAINST_M, _SLOW_MPS, _SAME_WAY_COS = 2.5, 4.0, 0.7
+_SLOW_MPS, _SAME_WAY_COS = 4.0, 0.7
 _FORESIGHT_S, _WALKER_FORESIGHT_S = 2.5, 1.0
 _MARGIN_M, _EASING_M = 0.12, 6.0  # round its box, and over which it is taken to get back onto its route
 
@@ -73,7 +73,7 @@ def heed_bodies(s: Static, agent: Static) -> None:
                     if not (in_file or s.grid[other.life.grid_place].inert):
                         clear_m = ti.min(clear_m, _clear_m(s, agent, other))
     junction.clear_m = clear_m
-    if clear_m < FAR and not (clear_m < _UP_AGAINST_M and agent.conduct.stalled_s > STUCK_S):
+    if clear_m < FAR and not is_stuck(agent):
         before = junction.entry_gap < clear_m < junction.exit_gap and not is_committed(agent, junction.entry_gap)
         junction.wait_gap = ti.min(junction.wait_gap, ti.select(before, junction.entry_gap, clear_m) - SHORT_M)
         junction.waits_for_somebody = 1

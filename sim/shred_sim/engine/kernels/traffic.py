@@ -10,6 +10,7 @@ from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.sweep import heed_bodies
+from shred_sim.engine.kernels.swing import heed_swings
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
@@ -141,5 +142,7 @@ def read_traffic(s: Static, world: Static, agent: Static) -> None:
     if routed and agent.body.type != PEDESTRIAN:
         _look_along(s, world, agent)
     heed_others(s, world, agent)
+    if routed and agent.body.type != PEDESTRIAN:
+        heed_swings(s, world, agent)
     heed_oncoming(agent)
     heed_bodies(s, agent)

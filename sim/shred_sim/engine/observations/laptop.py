@@ -246,6 +246,7 @@ _TRAFFIC: dict[str, Feature] = {
     "wait_braking": lambda o: _braking(o, o.agent.junction.wait_gap),
     "body_nearness": lambda o: _nearness(o.agent.junction.clear_m, 8.0, 3.0),
     "body_braking": lambda o: _braking(o, o.agent.junction.clear_m),
+    "swing_nearness": lambda o: flag(o.agent.swing.last > 0) * _nearness(o.agent.swing.wait_gap, 8.0, 6.0, -2.0),
     "intruding": lambda o: 2.0 * o.agent.junction.intrusion,
 }
 
