@@ -13,10 +13,11 @@ from shred_sim.engine.map_tables import DRIVEWAY_RADIUS_M
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.state import Growth
 from shred_sim.events import Event
-from shred_sim.scenario.model import Agent, Controller, Scenario
+from shred_sim.scenario.model import Agent, Controller, Goal, Scenario
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.geometry import with_height
-from shred_sim.scene.model import AgentType, Ground, GroundKind, Lane, LaneKind, RoadMap, Scene, StopSign
+from shred_sim.scene.model import AgentType, Ground, GroundKind, Lane, LaneKind, Light, RoadMap, Scene, Signal, StopSign
+from test_right_of_way import crossroads
 
 CAR, WALKER, CYCLIST = AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST
 OUTER, KERB = -5.25, -7.0
@@ -130,7 +131,7 @@ def test_drivers_share_a_temper_and_each_still_spans_its_range():
     assert (
         0.6 < np.corrcoef(factors.T)[0, 1] < 0.95 and np.corrcoef(factors[:, 0], own["time_gap_s"][:, 0])[0, 1] < -0.9
     )
-    assert np.percentile(factors, [10, 50, 90]) == pytest.approx(0.85 + 0.35 * np.array([0.1, 0.5, 0.9]), abs=0.03)
+    assert np.percentile(factors, [10, 50, 90]) == pytest.approx(0.85 + 0.45 * np.array([0.1, 0.5, 0.9]), abs=0.03)
 
 
 def test_only_the_head_of_a_queue_waits_for_a_reason_of_its_own():
@@ -191,3 +192,22 @@ def test_a_cyclist_who_crosses_the_road_turns_into_a_lane_before_the_kerb():
     wide = replace(road, map=replace(road.map, road_edges=(line((-200, -18), (200, -18)), road.map.road_edges[1])))
     r = play(logged((-100, -15, 4, 0, CYCLIST), road=wide, heading_deg=80), seconds=10)
     assert not (r.events & Event.OFF_ROAD).any() and (np.abs(r.position[:, 0, -1, 0] + 100) > 12).all()
+
+
+@pytest.mark.parametrize(("to", "chance", "turns"), [((-2, -60), 1, True), ((-2, -60), 0, False), ((60, -2), 1, False)])
+def test_a_turn_on_red_is_to_the_kerb_side_after_a_stop_and_breaks_no_rule(to, chance, turns):
+    road = crossroads()
+    line_lane = next(k for k, lane in enumerate(road.lanes) if lane.id == "w line")
+    red = Signal(line_lane, road.lanes[line_lane].points[0], ((Light.RED, 60.0),))
+    car = agent(-45, -2, 0, 7, goal=Goal.at(*to), ranges={"turn_on_red_chance": chance})
+    scene = Scene("red", replace(road, signals=(red,), driving_side=1))
+    r = fan_out(Scenario(map=NOWHERE, agents=(car,)), rollouts=4, seconds=18, scene=scene)
+    assert ((r.position[:, 0, -1, 0] > -10) == turns).all() and (r.speed[:, 0].min(axis=1) < 0.3).all()
+    assert not (r.events & (Event.RED_LIGHT | Event.STOP_LINE)).any()
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_logged_cars_turn_on_red_only_where_the_log_is_from_a_place_that_allows_it(allowed):
+    scene = logged((0, OUTER, 5, 0, CAR))
+    own = states(replace(scene, log=replace(scene.log, turns_on_red=allowed)))
+    assert ((own["parameters"]["turn_on_red_chance"] > 0) == allowed).all()

@@ -205,3 +205,15 @@ def test_a_car_with_priority_waits_for_one_that_stands_bodily_in_its_way(y, x, i
     else:
         assert bumper_to_side_m - 1.2 < junction(bench, "clear_m") < bumper_to_side_m
         assert junction(bench, "wait_gap") <= junction(bench, "clear_m") - 0.5
+
+
+def test_one_who_gives_way_is_still_to_wait_after_creeping_a_little_over():
+    assert [who_waits(Bench(PRIORITY, major(-25, 10), minor(y)))[1] for y in (-4.5, -3.2, -2)] == [True, True, False]
+
+
+@pytest.mark.parametrize(("standing_s", "blocked"), [(1, False), (3, True)])
+def test_a_pedestrian_is_to_go_round_a_car_that_stands_across_the_way(standing_s, blocked):
+    walker = agent(12, -9, 90, kind=AgentType.PEDESTRIAN, goal=Goal.at(12, 6))
+    bench = Bench(WALKED, walker, agent(12, -5.25))
+    bench.step(times=10 * standing_s)
+    assert bool(bench.state()["perception"]["blocked"]) == blocked

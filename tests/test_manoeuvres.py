@@ -13,6 +13,7 @@ from shred_sim.scenario.model import Goal
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Light, ParkingBay, Signal
+from test_giving_way import PRIORITY, major, minor
 
 ROAD, OUTER, WALKER = straight_road(), -5.25, AgentType.PEDESTRIAN
 WITHOUT = SimSettings(manoeuvres=False)
@@ -159,13 +160,14 @@ AT_RED = straight_road(signals=(Signal(3, np.array([0.0, OUTER, 0.0]), ((Light.R
 @pytest.mark.parametrize(
     ("scene", "agents", "seconds", "reverses"),
     [
-        (ROAD, [agent(-100, OUTER)], 7, False),
-        (ROAD, [agent(-100, OUTER)], 10, True),
+        (ROAD, [agent(-100, OUTER), agent(-95, OUTER)], 10, False),
+        (PRIORITY, [major(-4), minor(0)], 7, False),
+        (PRIORITY, [major(-4), minor(0)], 10, True),
         (AT_RED, [agent(-4, OUTER, goal=Goal.at(150, OUTER))], 10, False),
         (ROAD, [agent(-100, -10, -90)], 2, True),
         (ROAD, [agent(-100, OUTER), agent(-95, OUTER, controller="still")], 2, True),
     ],
-    ids=["standing", "stuck", "at a red light", "in a bay", "behind an obstacle"],
+    ids=["in a queue", "held up", "stuck", "at a red light", "in a bay", "behind an obstacle"],
 )
 def test_a_car_reverses_only_with_a_reason(scene, agents, seconds, reverses):
     bench = Bench(scene, *agents)

@@ -6,15 +6,26 @@ import numpy as np
 import pytest
 
 import shred_studio as shred
-from builders import NOWHERE, TRACKS, agent, straight_road, waymo_record
+from builders import NOWHERE, TRACKS, agent, line, straight_road, waymo_record
 from shred_learn.rollout.fanout import episode, fan_out, play
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.scenario.model import Agent, Controller, Goal, Scenario
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.formats import read_scene
-from shred_sim.scene.model import AgentType, Ground, GroundKind, Light, ParkingBay, PedestrianSignal, Signal, StopSign
-from test_right_of_way import box
+from shred_sim.scene.model import (
+    AgentType,
+    Ground,
+    GroundKind,
+    Lane,
+    LaneKind,
+    Light,
+    ParkingBay,
+    PedestrianSignal,
+    Signal,
+    StopSign,
+)
+from test_right_of_way import arc, box
 
 # Two values of each range, far enough apart to show within seconds.
 TRIED = {name: p.bounds for name, p in PARAMETERS.items()} | {
@@ -31,6 +42,7 @@ TRIED = {name: p.bounds for name, p in PARAMETERS.items()} | {
 NEEDS = {name: {"truck_share": 1} for name in ("truck_length_m", "truck_width_m")}
 NEEDS |= {name: {"goal_distance_m": 5} for name in ("parking_chance", "pause_chance")}
 RED = ((Light.RED, 60.0),)
+RIGHT_TURN = Lane("right", LaneKind.STREET, arc((-130, -25.25), 20, np.pi / 2, 0), 10.0)
 OCCASIONS = {
     "rule_breaking": {
         "signals": (Signal(2, np.array([-130, -5.25, 0]), RED),),
@@ -39,6 +51,10 @@ OCCASIONS = {
     },
     "parking_chance": {"parking_bays": (ParkingBay(np.array([-115, -10, 0.0]), -np.pi / 2, 5, 2.5),)},
     "rolling_stop_mps": {"stop_signs": (StopSign(np.array([-132, -7, 0.0]), (2,)),)},
+    "turn_on_red_chance": {
+        "lanes": (Lane("up to it", LaneKind.STREET, line((-200, -5.25), (-130, -5.25)), 10.0, (1,)), RIGHT_TURN),
+        "signals": (Signal(1, np.array([-130, -5.25, 0]), RED),),
+    },
     "driveway_chance": {"grounds": (Ground(GroundKind.DRIVEWAY, box(-118, -17, -113, -7)),)},
 }
 START_MPS = {AgentType.VEHICLE: 9, AgentType.PEDESTRIAN: 2.9, AgentType.CYCLIST: 6, AgentType.OTHER: 2}

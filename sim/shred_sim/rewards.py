@@ -22,7 +22,7 @@ WAITING_SHARE = 0.6  # of the pay for progress, for speed that a line, a leader 
 MANOEUVRING_MPS, CREEPING_MPS = 2.5, 1.0
 MOST_MISS_M = 2.0
 PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many times as much
-CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.0, 0.3
+CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.4, 0.3
 FORESIGHT_S, AMPLE_SPARE_S, CLOSE_QUARTERS_M = 1.0, 3.0, 10.0
 CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
@@ -284,7 +284,8 @@ def give_way(agent: Any, step: Any, weight: Number) -> Number:
 def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     """Pay for progress alone hardly tells 90% of the allowed speed from 100%, or one time gap from another."""
     own = agent.kinematics
-    due = minimum((_allowed_speed(agent, step) - own.speed) / CATCHING_UP_S, CATCHING_UP_MPS2 * _gentleness(agent, step))
+    most = CATCHING_UP_MPS2 * agent.parameters.acceleration * _gentleness(agent, step)
+    due = minimum((_allowed_speed(agent, step) - own.speed) / CATCHING_UP_S, most)
     shortfall = maximum(due - maximum(own.accel, -COASTING_MPS2), 0.0)
     # Where there is no allowed speed to keep up with, standing must not be the way to escape this.
     stuck = (agent.lanes.leader_inert != 0) & (step.leader_gap_m < minimum(step.halt_gap_m, agent.junction.wait_gap))
@@ -294,6 +295,20 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
     has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
     return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed & has_room)
+
+
+@term(
+    weight(
+        "weaving_weight",
+        "/s",
+        (0, 0.03, 0.02),
+        "Cost of changing its rate of turn, which nothing else keeps steady.",
+        (AgentType.PEDESTRIAN, AgentType.CYCLIST),
+    )
+)
+def weaving(agent: Any, step: Any, weight: Number) -> Number:
+    *_, lateral_jerk = step.shares_of_comfort_limits
+    return -weight * DT_S * flag(step.traffic_sense) * minimum(lateral_jerk, 1.0)
 
 
 @term(weight("overtaking_weight", "/s", (0.3, 0, 0), "Cost of staying in a lane when the next offers more.", VEHICLES))

@@ -142,6 +142,8 @@ class Navigation(Record):
     control_s = real()
     has_stopped = whole()  # at that line
     disregards = whole()
+    turns_on_red = whole()
+    on_red_until_s = real()  # up to here, a red light is a stop sign to it
     halts = whole()  # is to stop there
     light = whole()
     at_line_tick = whole()  # when it was last at a line

@@ -38,6 +38,10 @@ PARAMETERS = {p.name: p for p in (
     Parameter("rolling_stop_mps", "style", "m/s", (0, 4), 0, 0, 0,
               "The speed down to which it slows for a stop sign before it goes on. From 1 m/s that breaks the rule.",
               _POLICY, VEHICLES, needs="traffic_sense"),
+    Parameter("turn_on_red_chance", "style", "", (0, 1), 0, 0, 0,
+              "Chance that it takes a red light for a stop sign when it turns to the kerb side, as most of the US "
+              "allows. It then gives way to everybody, and runs no red.", _POLICY, VEHICLES, _trained((0, 1)),
+              "traffic_sense"),
     Parameter("throttle", "dynamics", "×", _GAIN, _NARROW, 1, _NARROW, "Gain on the longitudinal input.",
               trained=_trained(_WIDE)),
     Parameter("steering", "dynamics", "×", _GAIN, _NARROW, (0.5, 1.2), _NARROW, "Gain on the lateral input.",

@@ -249,6 +249,7 @@ class Log:
     ego: int | None = None  # track index of the recording vehicle
     evaluated: tuple[int, ...] = ()  # track indices that the source names for scoring
     static: tuple[int, ...] = ()  # track indices that the source says never move
+    turns_on_red: bool = False  # it is from where drivers may turn to the kerb side on red
 
     def __post_init__(self) -> None:
         if not 0 <= self.current_step < self.steps:

@@ -34,6 +34,7 @@ _OCCASIONS = {
     "driveway_chance": _DRIVEWAYS,
     "rule_breaking": _LINES,
     "rolling_stop_mps": _LINES,
+    "turn_on_red_chance": _LINES,
 }
 
 

@@ -25,10 +25,10 @@ _ALONG_COS, _IN_LANE_M = 0.7, 1.8
 _QUEUED_M, _QUEUED_S = 5.0, 2.0  # a vehicle this near ahead is reason enough to stand or brake
 
 _TREND_S, _SPREAD = 2.0, 0.15  # its wanted speed is taken to be within this share of what it would reach in this time
-_SETTING_OFF_FACTOR, _CRUISING_SHARE = 0.5, 0.7
+_SETTING_OFF_FACTOR, _BRISKEST_FACTOR, _CRUISING_SHARE = 0.5, 1.3, 0.7
 _FOLLOWING_MPS, _GAP_SHARES = 4.0, (0.5, 1.0)
-_ACCEL_GAINS, _ACCEL_SHARES = Range(0.35, 1.3), (0.8, 1.3)
-_ROLLING_STOP_MPS = Range(0.0, 3.0)
+_ACCEL_GAINS, _ACCEL_SHARES = Range(0.35, 1.5), (0.8, 1.3)
+_ROLLING_STOP_MPS, _TURN_ON_RED_CHANCE = Range(0.0, 3.0), 0.6
 
 _STOPPING_WITHIN_S, _CRAWLING_MPS = 8.0, 5.0
 _STOPS_CHANCE, _CRAWLER_STOPS_CHANCE, _WAITS_CHANCE, _WALKER_WAITS_CHANCE = 0.3, 0.1, 0.5, 0.85
@@ -143,6 +143,8 @@ def fitted_ranges(compiled_map: CompiledMap, settings: SimSettings, log: Log, tr
     if gap_s < defaults["time_gap_s"].high / _GAP_SHARES[0]:
         style["time_gap_s"] = Range(min(_GAP_SHARES[0] * gap_s, defaults["time_gap_s"].low), _GAP_SHARES[1] * gap_s)
     ranges["rolling_stop_mps"] = _ROLLING_STOP_MPS
+    if log.turns_on_red:
+        ranges["turn_on_red_chance"] = Range(_TURN_ON_RED_CHANCE, _TURN_ON_RED_CHANCE)
     slow = motion.crawling or (motion.accel_mps2 < -2 * _TREND_MPS2 and not _is_queued(log, track, motion))
     if slow and lane is not None and lane["start_mps"] > motion.speed_mps:  # and not for a line or bend ahead
         ranges["driveway_chance"] = Range(_DRIVEWAY_CHANCE, _DRIVEWAY_CHANCE)
@@ -159,7 +161,7 @@ def _speed_factor(default: Range, motion: Motion, limit_mps: float) -> Range:
     now, coming = motion.speed_mps / limit_mps, motion.coming_mps / limit_mps
     setting_off = motion.speeding_up or motion.speed_mps < _UNDER_WAY_MPS
     least = max(_about(max(now, coming)).low, _SETTING_OFF_FACTOR * setting_off)
-    return Range(least, max(_about(now, coming).high, default.high))
+    return Range(least, max(_about(now, coming).high, default.high, _BRISKEST_FACTOR))
 
 
 def _acceleration(motion: Motion) -> Range:

@@ -16,6 +16,7 @@ _OWN_TEMPER = 0.25  # how far a driver's departs from the rollout's, on a scale 
 # What it costs to take a lane for the one that it is on, in metres.
 _NEAREST_M, _FARTHEST_M, _LENGTHWISE_COST = 0.2, 2.4, 4.0  # to the node ahead
 _FORESEEN_M, _MISS_COST, _MOST_MISS_M = 8.0, 0.5, 4.0
+_TELLING_MPS = 3.0
 _FASTEST_BEND_FACTOR, _COST_PER_MPS = 1.5, 0.3
 _DOUBT_M, _DOUBT_OFF_ROAD_M = 0.4, 2.5  # a lane that costs this much more is e times less likely
 
@@ -88,6 +89,7 @@ def arc_cost(s: Static, agent: Static, first: int) -> float:
                     nearest, number = aside_m, node.successors[k]
         bend_mps = ti.min(bend_mps, s.nodes[number].bend_mps)
     miss_m = ti.min(ti.abs(from_node(s.nodes[number], p).y), _MOST_MISS_M)
+    miss_m *= ti.min(own.speed / _TELLING_MPS, 1.0)  # one who waits to turn has yet to steer
     return _MISS_COST * miss_m + _COST_PER_MPS * ti.max(own.speed - _FASTEST_BEND_FACTOR * bend_mps, 0.0)
 
 

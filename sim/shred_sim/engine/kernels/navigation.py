@@ -77,7 +77,7 @@ def _follow(s: Static, agent: Static) -> None:
 def survey(s: Static, world: Static, agent: Static) -> None:
     """Note the next stop line and crosswalk, the speed that the bends ahead allow, and the desired speed here."""
     navigation, parameters = agent.navigation, agent.parameters
-    control, control_node, control_s, crosswalk_s = -1, -1, FAR, FAR
+    control, control_point, control_s, crosswalk_s = -1, -1, FAR, FAR
     bend_squared, limit_squared = ti.select(s.config.traffic_sense, NO_LIMIT_MPS, _FASTEST_BEND_MPS) ** 2, FAR
     reach = _SURVEYED_POINTS + int(_SURVEYED_POINTS_PER_MPS * agent.kinematics.speed)
     last = ti.min(navigation.cursor + reach, agent.route.head)
@@ -87,13 +87,13 @@ def survey(s: Static, world: Static, agent: Static) -> None:
         bend_squared = ti.min(bend_squared, point.bend_mps**2 + braked)
         limit_squared = ti.min(limit_squared, point.limit_mps**2 + braked)
         if point.control >= 0:
-            control, control_node, control_s = point.control, point.node, point.at_s
+            control, control_point, control_s = point.control, last - back, point.at_s
         crosswalk_s = ti.select(has(point.flags, NodeFlag.CROSSWALK), point.at_s, crosswalk_s)
     if control_s != navigation.control_s:
         passed = navigation.control >= 0 and navigation.at_s > navigation.control_s - NODE_SPACING_M
         if passed and agent.body.type == PEDESTRIAN and navigation.light == Light.RED:
             agent.life.events |= Event.RED_LIGHT  # a pedestrian has no line but the one on their route
-        meet_line(s, world, agent, control_node)
+        meet_line(s, world, agent, control_point)
     navigation.control, navigation.control_s, navigation.crosswalk_s = control, control_s, crosswalk_s
     navigation.bend_speed = ti.sqrt(bend_squared)
     if navigation.node >= 0 and agent.body.type == VEHICLE:

@@ -137,7 +137,7 @@ def _first_node(s: Static, world: Static, agent: Static) -> int:
             elif cost < best:
                 cost += 0.5 * _OPPOSED_COST * (1.0 - forward.dot(node.forward))
                 cost += _TIE_BREAK_COST * uniform(key, -1 - (number - world.first_node))
-                if kind == VEHICLE:
+                if kind == VEHICLE and not logged:
                     cost += _MISFIT_COST_PER_M * clamp(agent.body.size.x - node.fit_m, 0.0, _MOST_MISFIT_M)
                 if takes_far_lane and to_frame(forward, node.forward).y < -_ACROSS_SIN:
                     cost += _FAR_LANE_COST
@@ -214,7 +214,8 @@ def plan(s: Static, world: Static, agent: Static) -> None:
     route.end_s, route.exit_s, route.last_target_s, route.turn_off_s = FAR, FAR, FAR, 0.0
     if growth == Growth.STRAIGHT and agent.body.type == VEHICLE and agent.baseline.from_history and agent.life.age == 0:
         route.end_s = arrives_after_m(agent, uniform(route_key(agent), _OWN_WAY_DRAW))
-    goal.at_s, goal.forward, goal.trying_s, agent.navigation.intrudes_until_s = -FAR, vec2(0.0), 0.0, -FAR
+    goal.at_s, goal.forward, goal.trying_s = -FAR, vec2(0.0), 0.0
+    agent.navigation.intrudes_until_s, agent.navigation.on_red_until_s = -FAR, -FAR
     if goal.target >= 0:
         goal.xy, goal.at_s = s.targets[goal.target].xy, FAR
         goal.forward = s.targets[goal.target].forward * _can_join(s, agent)

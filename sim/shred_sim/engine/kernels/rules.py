@@ -50,6 +50,8 @@ def _verdict(s: Static, world: Static, agent: Static, node: Static, tick: int, s
     event = 0
     if node.control >= 0:
         light = light_at(s, world, node.control, tick)
+        if light == Light.RED and agent.navigation.at_s < agent.navigation.on_red_until_s:
+            light = Light.FLASHING_RED
         if light == Light.RED:
             event = Event.RED_LIGHT
         elif light == Light.FLASHING_RED and not stopped:

@@ -1,8 +1,10 @@
 """The next stop line on a route: what it shows, and whether the agent is to halt at it."""
 
-from shred_sim.engine.kernels.common import Static, Stream, has_traffic_sense, mix, uniform
+from shred_sim.engine.kernels.common import Flag, Static, Stream, has_traffic_sense, mix, to_frame, uniform
+from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.rules import STOP_ZONE_M, STOPPED_MPS
 from shred_sim.engine.kernels.terrain import light_at
+from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.state import FAR
 from shred_sim.scene.model import Light
@@ -10,6 +12,7 @@ from shred_sim.scene.model import Light
 HALT_SHORT_M = 1.0  # of a stop line
 YELLOW_BRAKING_MPS2 = 3.0  # whoever can stop with this as the light turns yellow is to stop
 _FULL_STOP_MPS = 0.08
+_APPROACH_POINTS, _TURN_POINTS, _TURN_SIN = 4, 12, 0.6
 _JUNCTION_M = 40.0  # beyond a line that it has disregarded, an agent gives way to everybody
 
 
@@ -27,9 +30,22 @@ def halt_gap(agent: Static) -> float:
 
 
 @ti.func
-def meet_line(s: Static, world: Static, agent: Static, node: int) -> None:
-    """Another line has become the next. Whether the agent will disregard it is drawn once for each line."""
+def _turns_to_kerb_side(s: Static, agent: Static, k: int) -> Flag:
+    """Just after its route's k-th point."""
+    beyond = ti.min(k + _TURN_POINTS, agent.route.head)
+    before = (route_point(s, agent, k).xy - route_point(s, agent, ti.max(k - _APPROACH_POINTS, 0)).xy).normalized(1e-6)
+    after = (route_point(s, agent, beyond).xy - route_point(s, agent, beyond - 1).xy).normalized(1e-6)
+    return to_frame(after, before).y < -_TURN_SIN
+
+
+@ti.func
+def meet_line(s: Static, world: Static, agent: Static, k: int) -> None:
+    """The line at its route's k-th point has become the next; -1 for none. What it will do there is drawn once."""
+    node = ti.select(k >= 0, route_point(s, agent, k).node, -1)
     chance = uniform(mix(agent.life.party_key, Stream.RULE_BREAKING), node - world.first_node)
+    agent.navigation.turns_on_red = 0
+    if has_traffic_sense(s, agent) and node >= 0 and 1.0 - chance < agent.parameters.turn_on_red_chance:
+        agent.navigation.turns_on_red = _turns_to_kerb_side(s, agent, k)
     agent.navigation.has_stopped, agent.navigation.halts = 0, 0
     agent.navigation.disregards = has_traffic_sense(s, agent) and node >= 0 and chance < agent.parameters.rule_breaking
 
@@ -42,12 +58,15 @@ def see_light(s: Static, world: Static, agent: Static, tick: int) -> None:
         slow_mps = ti.select(sense, ti.max(agent.parameters.rolling_stop_mps, _FULL_STOP_MPS), STOPPED_MPS)
         if gap < STOP_ZONE_M and (speed < slow_mps or agent.baseline.has_stood):
             navigation.has_stopped = 1
+        on_red = light == Light.RED and navigation.turns_on_red
+        if on_red:
+            light, navigation.on_red_until_s = Light.FLASHING_RED, navigation.control_s + _TURN_POINTS * NODE_SPACING_M
         if light == Light.FLASHING_RED and navigation.has_stopped:
             light = Light.UNKNOWN
         halts = light == Light.RED or light == Light.FLASHING_RED
-        if halts and navigation.disregards:
+        if (halts and navigation.disregards) or (on_red and not halts):
             navigation.intrudes_until_s = navigation.control_s + _JUNCTION_M
-        elif navigation.disregards and navigation.intrudes_until_s > navigation.control_s:
+        elif (navigation.disregards or navigation.turns_on_red) and navigation.intrudes_until_s > navigation.control_s:
             navigation.intrudes_until_s = -FAR
         could_stop = speed * speed < 2 * YELLOW_BRAKING_MPS2 * (gap + 0.5) or navigation.halts != 0
         halts = halts or (sense and light == Light.YELLOW and could_stop)

@@ -1,4 +1,4 @@
-"""Slow traffic that is bodily in the way at a junction, such as a car that waits too far out or a lorry's tail.
+"""Slow traffic that is bodily in the way at a junction or tight bend, such as a car that waits too far out.
 
 Right of way knows only where lanes meet. This follows the agent's own box along its route.
 """
@@ -13,6 +13,7 @@ from shred_sim.engine.state import FAR, MOST_NEIGHBOURS
 
 _NEAR_JUNCTION_M, _REACH_M, _STEP_M = 25.0, 30.0, 1.0
 _SLOW_MPS, _SAME_WAY_COS = 4.0, 0.7
+_TIGHT_BEND_MPS = 7.0
 _FORESIGHT_S, _WALKER_FORESIGHT_S = 2.5, 1.0
 _MARGIN_M, _EASING_M = 0.12, 6.0  # round its box, and over which it is taken to get back onto its route
 
@@ -63,7 +64,8 @@ def heed_bodies(s: Static, agent: Static) -> None:
     Once it is stuck up against one, it is left to edge round them.
     """
     junction, own, clear_m = agent.junction, agent.kinematics, FAR
-    if junction.conflict_gap < _NEAR_JUNCTION_M and agent.body.type != PEDESTRIAN and agent.life.age > 0:
+    close_quarters = junction.conflict_gap < _NEAR_JUNCTION_M or agent.navigation.bend_speed < _TIGHT_BEND_MPS
+    if close_quarters and agent.body.type != PEDESTRIAN and agent.life.age > 0:
         for n in range(MOST_NEIGHBOURS):
             if agent.perception.neighbours[n] >= 0:
                 other = s.agents[agent.perception.neighbours[n]]

@@ -210,4 +210,5 @@ def _log(file: _File, steps: int, now: int, lights: np.ndarray, light_points: np
         light_points=light_points,
         ego=ego,
         evaluated=tuple(sorted({*named, *(() if ego is None else (ego,))})),
+        turns_on_red=True,
     )

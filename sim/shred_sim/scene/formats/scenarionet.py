@@ -89,6 +89,7 @@ def _log(
     log = Log(
         ids, kinds, position, heading[..., 0], velocity[..., :2], size, valid, now, lights, points, ego, evaluated
     )
+    log = replace(log, turns_on_red=_dataset(data) == "waymo")
     if len(times) > 1 and abs(np.median(np.diff(times)) - DT_S) > 0.005:
         return _resampled(log, times, road, times[now] if "current_time_index" in metadata else None)
     return log, ()

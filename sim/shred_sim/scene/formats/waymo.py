@@ -114,4 +114,5 @@ def _log(record: Any, lights: np.ndarray, light_points: np.ndarray) -> Log:
         light_points=light_points,
         ego=ego,
         evaluated=tuple(sorted({*named, *(() if ego is None else (ego,))})),
+        turns_on_red=True,
     )
