@@ -83,7 +83,12 @@ def test_a_lorry_claims_its_turn_after_a_wait_but_not_from_one_who_stands_in_the
 
 def test_the_bundled_policy_gets_a_lorry_and_a_file_of_cars_round_the_bend():
     cars = [oncoming(y, 8) for y in range(-30, -130, -20)]
-    r = fan_out(Scenario(map=NOWHERE, agents=(long_one(-25, 6, LORRY | {"length_m": 7.5}), *cars)), rollouts=8, seconds=40, scene=BEND)
+    r = fan_out(
+        Scenario(map=NOWHERE, agents=(long_one(-25, 6, LORRY | {"length_m": 7.5}), *cars)),
+        rollouts=8,
+        seconds=40,
+        scene=BEND,
+    )
     assert not (r.events & Event.COLLISION).any()
     assert (np.where(r.valid, r.position[..., 1], 0)[:, 0].min(axis=1) < -20).all()
     assert (np.where(r.valid, r.position[..., 0], 0)[:, 1:].min(axis=2) < -20).all()
