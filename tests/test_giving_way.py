@@ -217,3 +217,30 @@ def test_a_pedestrian_is_to_go_round_a_car_that_stands_across_the_way(standing_s
     bench = Bench(WALKED, walker, agent(12, -5.25))
     bench.step(times=10 * standing_s)
     assert bool(bench.state()["perception"]["blocked"]) == blocked
+
+
+def standoff(*others):
+    """A car's nose is in a lorry's way, and the lorry's in the car's."""
+    return Bench(PRIORITY, minor(-3.25), major(-4.4, length_m=7, width_m=2.4), *others)
+
+
+def backs_up(bench):
+    return [bool(bench.state(k)["standoff"]["backs_up"]) for k in range(2)]
+
+
+def test_the_shorter_of_two_who_box_each_other_in_is_to_back_up_until_the_other_gets_by():
+    bench = standoff()
+    bench.step(times=25)
+    assert backs_up(bench) == [False, False]
+    bench.step(times=10)
+    assert backs_up(bench) == [True, False] and bench.earned("making_room") < 0 == bench.earned("making_room", 1)
+    while backs_up(bench)[0]:
+        bench.step((-1, 0))
+    assert bench.state()["kinematics"]["xy"][1] - bench.state(1)["kinematics"]["xy"][1] == pytest.approx(-3.72, abs=0.1)
+    assert who_waits(bench) == [True, False]
+
+
+def test_nobody_is_to_back_into_one_who_stands_close_behind():
+    bench = standoff(minor(-7.8))
+    bench.step(times=40)
+    assert backs_up(bench) == [False, False]

@@ -20,6 +20,7 @@ COST_PER_MPS = 0.1  # added to the weight of a collision or a red light
 HALT_BRAKING_MPS2 = 2.0  # with shaping, the allowed speed falls towards a halt as if braking this hard
 WAITING_SHARE = 0.6  # of the pay for progress, for speed that a line, a leader or somebody's priority denies it
 MANOEUVRING_MPS, CREEPING_MPS = 2.5, 1.0
+BACKING_MPS, BACKING_FORESIGHT_S = 0.7, 0.5
 MOST_MISS_M = 2.0
 PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many times as much
 CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.4, 0.3
@@ -263,6 +264,7 @@ def progress(agent: Any, step: Any, weight: Number) -> Number:
     passing = along * room + PULL_OUT_S_PER_M * speed * navigation.alignment.y * towards_detour
     standing = 1.0 - minimum(abs(speed) / STANDSTILL_MPS, 1.0)
     going = where(step.detour_m != 0.0, passing, along) + waiting
+    going = where(agent.standoff.left_s > 0.0, WAITING_SHARE, going)
     going = where(step.joining, minimum(navigation.gain_mps / FULL_GAIN_MPS, 1.0), going)
     return weight * DT_S * where(step.routed & (agent.goal.pause_s <= 0.0), going, standing)
 
@@ -294,6 +296,7 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     junction = agent.junction  # among others at a junction, hurrying it only makes it scrape them
     unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
     has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
+    has_room = has_room & (agent.standoff.left_s == 0.0)
     return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed & has_room)
 
 
@@ -309,6 +312,14 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
 def weaving(agent: Any, step: Any, weight: Number) -> Number:
     *_, lateral_jerk = step.shares_of_comfort_limits
     return -weight * DT_S * flag(step.traffic_sense) * minimum(lateral_jerk, 1.0)
+
+
+@term(weight("making_room_weight", "/s", (0.4, 0, 0), "Cost of not backing up for one whom it has boxed in.", VEHICLES))
+def making_room(agent: Any, step: Any, weight: Number) -> Number:
+    """By the speed that it will soon have. Once there is room, it is to stand."""
+    own = agent.kinematics
+    miss_mps = abs(own.speed + BACKING_FORESIGHT_S * own.accel + BACKING_MPS * agent.standoff.backs_up)
+    return -weight * DT_S * flag(agent.standoff.left_s > 0.0) * minimum(miss_mps, 2.0)
 
 
 @term(weight("overtaking_weight", "/s", (0.3, 0, 0), "Cost of staying in a lane when the next offers more.", VEHICLES))

@@ -178,7 +178,8 @@ class Junction(Record):
     wait_gap = real()  # to where it is to wait now
     waits_for_somebody = whole()
     waits_to_pass = whole()  # an obstacle, until oncoming traffic has gone by
-    clear_m = real()  # that it can go before it touches slow traffic that crosses its way
+    clear_m = real()  # that it can go before it touches slow traffic that crosses its way,
+    in_the_way = whole()  # and whose row of the agent table that is
     spare_s = real()  # the least, against those whom it has to heed
     intrusion = real()  # from 0 to 1, on somebody with priority
 
@@ -192,6 +193,14 @@ class Swing(Record):
     held_up = whole()  # by oncoming traffic,
     cannot_go = whole()  # and by something that its claim would not clear
     claimed = whole()
+
+
+class Standoff(Record):
+    """While it makes room for another vehicle."""
+
+    left_s = real()  # 0 if it does not
+    other = whole()  # row of the agent table; -1 when it only practises, in training
+    backs_up = whole()  # is to do so now
 
 
 class Lanes(Record):
@@ -262,6 +271,7 @@ class Agent(Record):
     passages = Group(Passages)
     junction = Group(Junction)
     swing = Group(Swing)
+    standoff = Group(Standoff)
     lanes = Group(Lanes)
     conduct = Group(Conduct)
     perception = Group(Perception)

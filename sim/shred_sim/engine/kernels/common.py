@@ -50,6 +50,7 @@ class Stream(IntEnum):
     TEMPER = auto()
     PULL_OUT = auto()
     HIDDEN_ROUTE = auto()
+    STANDOFF = auto()
 
 
 @ti.func

@@ -70,6 +70,7 @@ def is_stuck(agent: Static) -> Flag:
 def reverse_mps(s: Static, agent: Static) -> float:
     """With `manoeuvres`, brakes hold a car that has no reason to back up, as they would in a forward gear."""
     has_reason = agent.route.manoeuvre != Manoeuvre.NONE or agent.perception.blocked or is_stuck(agent)
+    has_reason = has_reason or agent.standoff.backs_up
     in_gear = agent.kinematics.speed < 0.0 or (has_reason and agent.goal.mode != GoalMode.NONE)
     return ti.select(in_gear or not s.config.manoeuvres, s.config.reverse_mps, 0.0)
 

@@ -160,7 +160,7 @@ def observe_agent(s: Static, world: Static, agent: Static, layout: Static) -> No
     gap, closing, braking, inert, overlap = _see_others(s, agent, path, layout.others, first + layout.others.offset)
     routed, goal = agent.goal.mode != GoalMode.NONE, agent.goal.xy - agent.kinematics.xy
     manoeuvring = routed and agent.route.manoeuvre != Manoeuvre.NONE
-    close_quarters = manoeuvring or agent.perception.blocked or agent.kinematics.speed < 0.0
+    close_quarters = manoeuvring or agent.perception.blocked or agent.kinematics.speed < 0.0 or agent.standoff.backs_up
     clearances, rear_edges = _clearances(s, world, agent, close_quarters and s.config.manoeuvres)
     fit_beside, saved_beside = _lanes_beside(s, world, agent)
     seen = measured(

@@ -3,7 +3,17 @@
 Right of way knows only where lanes meet. This follows the agent's own box along its route.
 """
 
-from shred_sim.engine.kernels.common import PEDESTRIAN, Static, box_gap, direction, from_frame, leftward, to_frame, vec2
+from shred_sim.engine.kernels.common import (
+    PEDESTRIAN,
+    Static,
+    box_gap,
+    clamp,
+    direction,
+    from_frame,
+    leftward,
+    to_frame,
+    vec2,
+)
 from shred_sim.engine.kernels.dynamics import is_stuck
 from shred_sim.engine.kernels.priority import SHORT_M, is_committed, travel
 from shred_sim.engine.kernels.routes import between_points, route_point
@@ -38,21 +48,21 @@ def _its_pose(other: Static, seconds: float):
     """On its present arc, and no further than where it is to wait."""
     own = other.kinematics
     foresight_s = ti.select(other.body.type == PEDESTRIAN, _WALKER_FORESIGHT_S, _FORESIGHT_S)
-    metres = ti.min(own.speed * ti.min(seconds, foresight_s), ti.max(other.navigation.last_wait_gap, 0.0) + SHORT_M)
+    metres = clamp(own.speed * ti.min(seconds, foresight_s), 0.0, ti.max(other.navigation.last_wait_gap, 0.0) + SHORT_M)
     turn = metres * own.lateral_accel / ti.max(own.speed * own.speed, 0.01)
     return own.xy + metres * from_frame(direction(0.5 * turn), own.forward), from_frame(direction(turn), own.forward)
 
 
 @ti.func
-def _clear_m(s: Static, agent: Static, other: Static) -> float:
-    """How far it can go before it touches the other; FAR if it gets by."""
+def clear_of_m(s: Static, agent: Static, other: Static, room_m: float) -> float:
+    """How far it can go before it has less than so much room from the other; FAR if it gets by."""
     half, its_half, clear_m = 0.5 * agent.body.size + _MARGIN_M, 0.5 * other.body.size, FAR
     metres, route_m = _STEP_M, route_point(s, agent, agent.route.head).at_s - agent.navigation.at_s
     while metres < ti.min(route_m, _REACH_M) and clear_m == FAR:
         p, forward = _own_pose(s, agent, metres)
         its_p, its_forward = _its_pose(other, travel(agent, metres)[0])
         gap = box_gap(to_frame(its_p - p, forward), to_frame(its_forward, forward), half, its_half)
-        if gap < 0.0:
+        if gap < room_m:
             clear_m = metres - _STEP_M
         metres += ti.max(0.6 * gap, 0.5 * _STEP_M)
     return clear_m
@@ -73,7 +83,9 @@ def heed_bodies(s: Static, agent: Static) -> None:
                 if other.life.grid_place >= 0 and ti.abs(other.kinematics.speed) < _SLOW_MPS and place.x > 0.0:
                     in_file = other.kinematics.forward.dot(_own_pose(s, agent, place.norm())[1]) > _SAME_WAY_COS
                     if not (in_file or s.grid[other.life.grid_place].inert):
-                        clear_m = ti.min(clear_m, _clear_m(s, agent, other))
+                        its_m = clear_of_m(s, agent, other, 0.0)
+                        if its_m < clear_m:
+                            clear_m, junction.in_the_way = its_m, agent.perception.neighbours[n]
     junction.clear_m = clear_m
     if clear_m < FAR and not is_stuck(agent):
         before = junction.entry_gap < clear_m < junction.exit_gap and not is_committed(agent, junction.entry_gap)

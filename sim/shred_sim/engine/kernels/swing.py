@@ -33,10 +33,8 @@ _POINTS_AHEAD, _MOST_POINTS, _POINTS_BEHIND = 22, 16, 3  # to where a swing begi
 _SIGHT_M, _MARGIN_M, _OPPOSED_COS = 90.0, 0.45, -0.5
 _APPROACH_POINTS = 4
 _SAME_JUNCTION_M, _HELD_M, _PATIENCE_S = 15.0, 5.0, 5.0
-_RUNNING_WIDE_M, _STANDING_BACK_M = (
-    2.0,
-    2.5,
-)  # it straightens up later than its route; oncoming traffic waits short of that
+_RUNNING_WIDE_M = 2.0  # it straightens up later than its route does
+_STANDING_BACK_M = 2.5  # so that creeping on does not take oncoming traffic into the swing
 
 
 @ti.func

@@ -1,7 +1,7 @@
 """The traffic along a route: who is next ahead and behind in the agent's own lane and in those beside it."""
 
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
-from shred_sim.engine.kernels.common import PEDESTRIAN, Static, extent, to_frame, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, extent, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.lane_choice import compare_lanes, room_taken
 from shred_sim.engine.kernels.perception import SEEN_GRADE, legs_of, on_path, path_ahead
@@ -9,6 +9,7 @@ from shred_sim.engine.kernels.priority import heed_oncoming, heed_others, survey
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.rules import from_node
 from shred_sim.engine.kernels.sight import sees
+from shred_sim.engine.kernels.standoffs import make_room
 from shred_sim.engine.kernels.sweep import heed_bodies
 from shred_sim.engine.kernels.swing import heed_swings
 from shred_sim.engine.map_tables import NODE_SPACING_M
@@ -146,3 +147,5 @@ def read_traffic(s: Static, world: Static, agent: Static) -> None:
         heed_swings(s, world, agent)
     heed_oncoming(agent)
     heed_bodies(s, agent)
+    if routed and agent.body.type == VEHICLE and s.config.manoeuvres and agent.life.age > 0:
+        make_room(s, world, agent)

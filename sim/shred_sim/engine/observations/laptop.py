@@ -247,6 +247,8 @@ _TRAFFIC: dict[str, Feature] = {
     "body_nearness": lambda o: _nearness(o.agent.junction.clear_m, 8.0, 3.0),
     "body_braking": lambda o: _braking(o, o.agent.junction.clear_m),
     "swing_nearness": lambda o: flag(o.agent.swing.last > 0) * _nearness(o.agent.swing.wait_gap, 8.0, 6.0, -2.0),
+    "backs_up": lambda o: 3.0 * o.agent.standoff.backs_up,
+    "backing_up_speed": lambda o: o.agent.standoff.backs_up * clamp(2.0 * _speed(o), -3.0, 3.0),
     "intruding": lambda o: 2.0 * o.agent.junction.intrusion,
 }
 
