@@ -59,11 +59,11 @@ def test_one_whose_corners_would_cross_the_oncoming_lane_waits_before_the_bend(s
     bench.step()
     assert who_waits(bench) == [waits, False]
     if waits:
-        assert 8 < bench.state()["junction"]["wait_gap"] < 15
+        assert 5 < bench.state()["junction"]["wait_gap"] < 10  # its bumper is 10 m before the bend
 
 
 def test_oncoming_traffic_stays_out_of_a_swing_that_has_begun():
-    bench = Bench(BEND, long_one(-4, 4), oncoming(-30, 8))
+    bench = Bench(BEND, long_one(-8, 4), oncoming(-30, 8))
     bench.step(times=8)
     assert who_waits(bench) == [False, True]
     assert 6 < bench.state(1)["junction"]["wait_gap"] < 20  # its bumper is 21.6 m before the bend
@@ -71,7 +71,7 @@ def test_oncoming_traffic_stays_out_of_a_swing_that_has_begun():
 
 def test_a_lorry_claims_its_turn_after_a_wait_but_not_from_one_who_stands_in_the_bend():
     def after_six_seconds(*others):
-        bench = Bench(BEND, long_one(-5), *others)
+        bench = Bench(BEND, long_one(-10), *others)
         bench.step()
         assert who_waits(bench) == [True, False]
         bench.step(times=60)

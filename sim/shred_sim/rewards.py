@@ -25,6 +25,7 @@ MOST_MISS_M = 2.0
 PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many times as much
 CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.4, 0.3
 FORESIGHT_S, AMPLE_SPARE_S, CLOSE_QUARTERS_M = 1.0, 3.0, 10.0
+BEND_URGENCY = 2.0  # on speed that is too much for a bend, unless it is braking
 CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
 BRISK_COMFORT_WEIGHT, GENTLENESS = 0.004, (0.6, 1.1)
@@ -205,11 +206,13 @@ def stop_line(agent: Any, step: Any, weight: Number) -> Number:
     weight("speeding_weight", "/s", ((1.4, 2.4), (0.4, 0.8), (0.4, 0.8)), "Cost of going faster than the wanted speed.")
 )
 def speeding(agent: Any, step: Any, weight: Number) -> Number:
-    """With traffic sense, a vehicle is also charged for braking too late to be down to a halt's speed in a second."""
+    """With traffic sense, a vehicle is also charged for braking too late for a halt or a bend."""
     own = agent.kinematics
     speed = where(step.joining | step.parking, abs(own.speed), own.speed)
     soon = own.speed + FORESIGHT_S * own.accel
     late = soon - _halting_speed(agent, step, 0.5 * FORESIGHT_S * maximum(own.speed + soon, 0.0))
+    over_mps = own.speed - maximum(step.bend_speed_mps, MANOEUVRING_MPS)
+    late = maximum(late, minimum(BEND_URGENCY * over_mps, over_mps + FORESIGHT_S * (own.accel + HALT_BRAKING_MPS2)))
     foresees = _drives_with_sense(agent, step) & step.routed
     allowed = _allowed_speed(agent, step)
     creeping = where(allowed > 0.0, 0.0, clamp(CREEP_FACTOR * own.speed, 0.0, 1.0))

@@ -12,7 +12,7 @@ import shapely
 from numpy.random import Generator
 from shapely.geometry.base import BaseGeometry
 
-from shred_sim.scene.geometry import direction, polygons_of
+from shred_sim.scene.geometry import direction, polygons_of, resample
 from shred_sim.scene.model import LaneKind, RoadMap
 from tools.maps.kerbside import with_driveways, with_kerbside_bays, with_parking_strips
 from tools.maps.network import Built, Plan, Point, Profile, bend, build, finish, run_tool, with_pavements
@@ -28,6 +28,7 @@ _CHANCES = {  # of each control, at a junction
     "quiet": (0.0, 0.35, 0.2, 0.2, 0.25),
 }
 _SPUR_M = 3.6  # paved strips that are narrower than this lead nowhere
+_CORNER_CHORDS = 16
 _CLEARANCE_M, _FARTHEST_KERB_M = 1.2, 4.7  # from a lane's centre
 _BIKE_SAVING_M = 0.6  # a bike lane needs so much less
 _OPEN_END_M = 20.0  # a lay-by that is nearer to the map's border could close the street
@@ -79,11 +80,29 @@ def narrow(rng: Generator, variant: int) -> Built:
 
 
 def road(rng: Generator, variant: int) -> Built:
-    """One winding street of one to three lanes each way."""
+    """One winding street of one to three lanes each way. With one, it goes round corners."""
+    if variant % 3 == 0:
+        return _round_corners(rng)
     plan, ends = Plan(), ((0.0, 0.0), (rng.uniform(400, 600), 0.0))
     via = bend(*ends, rng.uniform(10, 45), rng.choice([1, 2, 3]), 110)
     plan.street(plan.node("a", *ends[0]), plan.node("b", *ends[1]), _profile(rng, 1 + variant % 3, priority=1), via)
     return _furnish(rng, plan, driveways_per_km=5, rough=True)
+
+
+def _round_corners(rng: Generator) -> Built:
+    """Bends in which a lorry's corners swing over the other lane."""
+    points, heading = [np.zeros(2)], 0.0
+    for side in (1, 0, -1, 0) * 3:
+        points.append(points[-1] + rng.uniform(20, 45) * direction(heading))
+        turn, radius_m = side * np.radians(rng.uniform(65, 95)) - heading, rng.uniform(8, 20)
+        for turned in (np.arange(_CORNER_CHORDS) + 0.5) / _CORNER_CHORDS * turn:
+            points.append(points[-1] + radius_m * abs(turn) / _CORNER_CHORDS * direction(heading + turned))
+        heading += turn
+    points.append(points[-1] + 40 * direction(heading))
+    line, plan = resample(np.array(points), 2.0), Plan()
+    profile = Profile(1, rng.uniform(3.0, 3.4), rng.choice([11.2, 13.9]))
+    plan.street(plan.node("a", *line[0]), plan.node("b", *line[-1]), profile, [(x, y) for x, y in line[1:-1]])
+    return _furnish(rng, plan, driveways_per_km=0, rough=False)
 
 
 def _furnish(rng: Generator, plan: Plan, driveways_per_km: float, rough: bool) -> Built:

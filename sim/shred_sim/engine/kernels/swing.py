@@ -58,7 +58,8 @@ def follow_swing(s: Static, agent: Static, fresh: Flag) -> None:
             while last < ti.min(first + _MOST_POINTS, head - 1) and _swings_at(s, agent, last):
                 last += 1
             if last > first:
-                swing.first, swing.last = first - 1, last
+                overhang = int(0.5 * agent.body.size.x / NODE_SPACING_M)  # its nose and tail are in the turn for longer
+                swing.first, swing.last = ti.max(first - 1 - overhang, cursor), ti.min(last + overhang, head)
     elif swing.cannot_go and agent.conduct.stalled_s > 0.0:
         swing.claimed = 0
     elif is_committed(agent, swing.wait_gap + SHORT_M) or (swing.held_up and agent.conduct.stalled_s > _PATIENCE_S):
@@ -136,7 +137,8 @@ def _before_junction(agent: Static, gap: float) -> float:
 def _give_way(agent: Static, spare_s: float, wait_gap: float, enter_gap: float) -> Flag:
     """Whether it is to wait."""
     junction, waits = agent.junction, spare_s < 0.0 and not is_committed(agent, enter_gap)
-    junction.spare_s = ti.min(junction.spare_s, spare_s)
+    if waits or enter_gap > 0.0:
+        junction.spare_s = ti.min(junction.spare_s, spare_s)
     if waits:
         junction.wait_gap, junction.waits_for_somebody = ti.min(junction.wait_gap, ti.max(wait_gap, -SHORT_M)), 1
     elif enter_gap > 0.0:
