@@ -244,3 +244,12 @@ def test_nobody_is_to_back_into_one_who_stands_close_behind():
     bench = standoff(minor(-7.8))
     bench.step(times=40)
     assert backs_up(bench) == [False, False]
+
+
+def test_one_who_has_waited_long_for_a_gap_is_let_in_for_a_while():
+    bench = Bench(PRIORITY, major(-16, 0.31), minor(-4.6))
+    seen = []
+    for seconds in (19, 3, 11):
+        bench.step(times=10 * seconds)
+        seen.append(who_waits(bench))
+    assert seen == [[False, True], [True, True], [False, True]]

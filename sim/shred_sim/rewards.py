@@ -26,6 +26,7 @@ PARKING_CARE = 2.5  # being off the way into or out of a bay costs this many tim
 CATCHING_UP_S, CATCHING_UP_MPS2, COASTING_MPS2 = 2.0, 1.4, 0.3
 FORESIGHT_S, AMPLE_SPARE_S, CLOSE_QUARTERS_M = 1.0, 3.0, 10.0
 BEND_URGENCY = 2.0  # on speed that is too much for a bend, unless it is braking
+FROZEN_S, MOST_URGENCY, CREEPING_ROOM_M = 4.0, 3.0, 2.5
 CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
 BRISK_COMFORT_WEIGHT, GENTLENESS = 0.004, (0.6, 1.1)
@@ -298,9 +299,14 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     shortfall = where(step.joining | stuck, clamp(1.0 - gain_mps / CREEPING_MPS, 0.0, 2.0), shortfall)
     junction = agent.junction  # among others at a junction, hurrying it only makes it scrape them
     unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
+    # But whoever stands with nothing to wait for holds everybody up, and that costs the more the longer it lasts.
+    frozen = (agent.conduct.stalled_s > FROZEN_S) & (_allowed_speed(agent, step) > MANOEUVRING_MPS)
+    frozen = frozen & (agent.junction.clear_m > CREEPING_ROOM_M) & (flag(step.joining) == 0.0)
     has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
-    has_room = has_room & (agent.standoff.left_s == 0.0)
-    return -weight * DT_S * shortfall * flag(step.traffic_sense & step.routed & has_room)
+    urgency = where(frozen, minimum(agent.conduct.stalled_s / FROZEN_S, MOST_URGENCY), flag(has_room))
+    return (
+        -weight * DT_S * shortfall * urgency * flag(step.traffic_sense & step.routed & (agent.standoff.left_s == 0.0))
+    )
 
 
 @term(

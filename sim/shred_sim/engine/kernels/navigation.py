@@ -32,6 +32,7 @@ from shred_sim.scene.model import DT_S, Light
 LOST_M = 6.0  # further than this from its route, an agent is given a new one
 BEND_BRAKING_MPS2, BEND_LEAD_M = 1.5, 3.0  # it is to be down to a bend's speed this far before it
 _LOST_IN_MANOEUVRE_M = 20.0
+_STRANDED_S, _STRANDED_M = 3.0, 3.0  # as is one who has stalled this far from it, such as beyond a missed turn
 _PARTED_M, _CATCHING_UP_PER_M, _MOST_CATCHING_UP = 15.0, 0.3, 0.35
 _POINTS_AHEAD = 56  # for a vehicle, or whoever's goals are further than half of that reaches
 _NEAR_GOALS_M = 45.0
@@ -69,6 +70,9 @@ def _follow(s: Static, agent: Static) -> None:
     climb = _STEEPEST_GRADE * ti.abs(kinematics.speed) * DT_S
     kinematics.z += clamp(z - kinematics.z, -climb, climb)
     lost_m = ti.select(agent.route.manoeuvre == Manoeuvre.NONE, LOST_M, _LOST_IN_MANOEUVRE_M)
+    if agent.conduct.stalled_s > _STRANDED_S and agent.body.type == VEHICLE and manoeuvres(s, agent):
+        passes = agent.route.manoeuvre != Manoeuvre.NONE or agent.perception.blocked
+        lost_m = ti.select(passes, lost_m, _STRANDED_M)
     if ti.abs(local.y) > lost_m or local.x < -lost_m:
         agent.route.replan = Replan.NEW
 

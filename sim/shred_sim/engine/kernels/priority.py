@@ -4,7 +4,7 @@ It is only measured here. The policy observes it and the reward pays for heeding
 """
 
 from shred_sim.engine.agent_types import BEND_SPEED_FACTOR, STANDSTILL_GAP_M
-from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, clamp, has, trait
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Flag, Static, clamp, has, trait
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.sight import sees
@@ -25,6 +25,9 @@ _CATCHING_UP_MPS2 = 4.0  # a merge needs a second more for this much difference 
 _MERGED_M = 3.0  # into a merge, from where the one in front can be followed
 SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
 CREPT_M = 1.2  # whoever gives way and is no further over is still to wait
+_LET_IN_AFTER_S, _LET_IN_FOR_S = 20.0, 12.0
+_AT_ITS_LINE_M, _NEXT_TO_GO_M = 1.5, 8.0
+_LETTING_IN_MPS2, _LETTING_IN_M = 2.5, 3.0
 _SAME_JUNCTION_M = 20.0
 FULL_INTRUSION_S = 2.0
 _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
@@ -173,6 +176,16 @@ def survey_junction(s: Static, agent: Static) -> None:
 
 
 @ti.func
+def _lets_in(agent: Static, other: Static, enter_gap: float, its_enter_gap: float) -> Flag:
+    """One who has waited long for a gap is let in by those who can stop gently. That lapses, in case it cannot go."""
+    waited_s = other.conduct.stalled_s - _LET_IN_AFTER_S
+    is_due = waited_s > 0.0 and waited_s % (2 * _LET_IN_FOR_S) < _LET_IN_FOR_S
+    is_ready = other.navigation.last_wait_gap < _AT_ITS_LINE_M and its_enter_gap < _NEXT_TO_GO_M
+    can_stop = ti.max(agent.kinematics.speed, 0.0) ** 2 < 2 * _LETTING_IN_MPS2 * enter_gap
+    return is_due and is_ready and can_stop and agent.body.type == VEHICLE and other.body.type != PEDESTRIAN
+
+
+@ti.func
 def heed_others(s: Static, world: Static, agent: Static) -> None:
     """Where it is to wait, if anywhere, and how badly it is getting in the way of somebody with priority."""
     junction, p = agent.junction, agent.kinematics.xy
@@ -186,7 +199,13 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                 entry = s.grid[place]
                 if entry.meets and place != agent.life.grid_place and (entry.xy - p).norm_sqr() < sight_m * sight_m:
                     other = s.agents[entry.agent]
-                    _, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
+                    conflict, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
+                    if (
+                        conflict >= 0
+                        and s.conflicts[conflict].gives_way < 0
+                        and _lets_in(agent, other, enter, its_enter)
+                    ):
+                        wait_gap = ti.min(wait_gap, ti.max(enter - _LETTING_IN_M, 0.0))
                     heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
                     if heeded and sees(s, world, agent, other):
                         least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
