@@ -309,20 +309,6 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     )
 
 
-@term(
-    weight(
-        "weaving_weight",
-        "/s",
-        (0, 0.03, 0.02),
-        "Cost of changing its rate of turn, which nothing else keeps steady.",
-        (AgentType.PEDESTRIAN, AgentType.CYCLIST),
-    )
-)
-def weaving(agent: Any, step: Any, weight: Number) -> Number:
-    *_, lateral_jerk = step.shares_of_comfort_limits
-    return -weight * DT_S * flag(step.traffic_sense) * minimum(lateral_jerk, 1.0)
-
-
 @term(weight("making_room_weight", "/s", (0.4, 0, 0), "Cost of not backing up for one whom it has boxed in.", VEHICLES))
 def making_room(agent: Any, step: Any, weight: Number) -> Number:
     """By the speed that it will soon have. Once there is room, it is to stand."""
