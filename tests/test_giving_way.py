@@ -13,7 +13,7 @@ from builders import Bench, agent, line, overpass, straight_road
 from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.engine.map_tables import ConflictFlag, NodeFlag
 from shred_sim.engine.settings import SimSettings
-from shred_sim.engine.state import FAR
+from shred_sim.engine.state import FAR, OWN
 from shred_sim.scenario.model import Goal
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Light, Scene, Signal, StopSign
@@ -247,9 +247,30 @@ def test_nobody_is_to_back_into_one_who_stands_close_behind():
 
 
 def test_one_who_has_waited_long_for_a_gap_is_let_in_for_a_while():
-    bench = Bench(PRIORITY, major(-16, 0.31), minor(-4.6))
+    bench = Bench(PRIORITY, major(-18, 0.31), minor(-4.6))
     seen = []
-    for seconds in (19, 3, 11):
+    for seconds in (19, 3, 17):
         bench.step(times=10 * seconds)
         seen.append(who_waits(bench))
     assert seen == [[False, True], [True, True], [False, True]]
+
+
+def test_a_car_that_a_pedestrian_holds_up_makes_room_for_the_one_that_holds_them_up():
+    walker = agent(0, -0.3, 0, kind=AgentType.PEDESTRIAN, goal=Goal.at(6, 8))
+    bench = Bench(PRIORITY, minor(-3.25, length_m=4.5), major(-5, width_m=2.4), walker)
+    bench.step(times=35)
+    assert backs_up(bench) == [True, False]
+
+
+def test_of_two_who_have_stood_only_one_is_free_to_set_off():
+    bench = Bench(PRIORITY, major(-4.6), minor(-4.6))
+    bench.step(times=30)
+    assert sorted(who_waits(bench)) == [False, True]
+
+
+@pytest.mark.parametrize(("heading_deg", "ahead"), [(-90, True), (90, False), (180, False)])
+def test_one_who_runs_towards_its_lane_with_no_route_counts_as_ahead(heading_deg, ahead):
+    runner = agent(20, -1, heading_deg, 2.2, kind=AgentType.PEDESTRIAN, controller="constant-velocity")
+    bench = Bench(straight_road(), agent(-10, -5.25, 0, 10), runner)
+    bench.step()
+    assert (bench.state()["lanes"]["gap_ahead"][OWN] < 30) == ahead

@@ -226,6 +226,7 @@ class Conduct(Record):
     on_crosswalk = whole()
     rolled_m = real()  # since it last as good as stood
     stalled_s = real()  # for which it has stood or crept with no line to hold it
+    released_s = real()  # of that, for which it has been free to set off
     open_line = whole()  # the node of a line that it has passed and that is yet to be judged, or -1
     open_tick = whole()
     open_stopped = whole()

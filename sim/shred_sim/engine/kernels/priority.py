@@ -15,6 +15,7 @@ from shred_sim.engine.state import FAR, PASSAGES
 from shred_sim.scene.model import Light
 
 STALLED_S = 2.0  # whoever has stood this long, and not for a light, is not waited for
+_SETTING_OFF_S = 5.0
 STOPPING_MPS2 = 4.0  # whoever cannot stop with this is committed
 _SIGHT_M, _WALKER_SIGHT_M, _HEEDED_M = 110.0, 50.0, 70.0
 _POINTS_BEHIND = 2  # its rear may still be there
@@ -25,9 +26,9 @@ _CATCHING_UP_MPS2 = 4.0  # a merge needs a second more for this much difference 
 _MERGED_M = 3.0  # into a merge, from where the one in front can be followed
 SHORT_M, _OVER_M = 0.5, 0.3  # it waits this far before a conflict, and is in it from this far over
 CREPT_M = 1.2  # whoever gives way and is no further over is still to wait
-_LET_IN_AFTER_S, _LET_IN_FOR_S = 20.0, 12.0
-_AT_ITS_LINE_M, _NEXT_TO_GO_M = 1.5, 8.0
-_LETTING_IN_MPS2, _LETTING_IN_M = 2.5, 3.0
+_LET_IN_AFTER_S, _LET_IN_FOR_S, _LAPSE_S = 20.0, 18.0, 6.0
+AT_ITS_LINE_M, _NEXT_TO_GO_M = 1.5, 8.0
+_LETTING_IN_MPS2, _LETTING_IN_M = 3.2, 3.0
 _SAME_JUNCTION_M = 20.0
 FULL_INTRUSION_S = 2.0
 _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
@@ -119,6 +120,14 @@ def shared_conflict(s: Static, agent: Static, other: Static):
 
 
 @ti.func
+def _sets_off_before(agent: Static, other: Static) -> Flag:
+    """Of two who have stalled, and so would not wait for each other, the one who was first free to go."""
+    own, its = agent.conduct, other.conduct
+    earlier = own.released_s > its.released_s or (own.released_s == its.released_s and own.stalled_s > its.stalled_s)
+    return ti.min(own.stalled_s, its.stalled_s) >= STALLED_S and 0.0 < own.released_s < _SETTING_OFF_S and earlier
+
+
+@ti.func
 def meeting(s: Static, agent: Static, other: Static):
     """Of their first conflict: its row or -1; 1 if the agent gives way, -1 if the other does, and 0 if the other is
     held or stalled; the gap of each to it; and the seconds that the agent has to spare, ahead of the other or behind.
@@ -129,9 +138,12 @@ def meeting(s: Static, agent: Static, other: Static):
         conflict = s.conflicts[row]
         enter, leave = _gaps(agent, own, conflict)
         its_enter, its_leave = _gaps(other, its, s.conflicts[conflict.twin])
-        if not is_held(other, its_leave) and other.conduct.stalled_s < STALLED_S:
+        sets_off_first = _sets_off_before(other, agent)
+        if not is_held(other, its_leave) and (other.conduct.stalled_s < STALLED_S or sets_off_first):
             gives_way = conflict.gives_way
-            if intrudes(agent) != intrudes(other):
+            if sets_off_first:
+                gives_way = 1
+            elif intrudes(agent) != intrudes(other):
                 gives_way = ti.select(intrudes(agent), 1, -1)
             elif gives_way == 0:
                 gives_way = ti.select(_turn(agent, enter) > _turn(other, its_enter), 1, -1)
@@ -177,10 +189,10 @@ def survey_junction(s: Static, agent: Static) -> None:
 
 @ti.func
 def _lets_in(agent: Static, other: Static, enter_gap: float, its_enter_gap: float) -> Flag:
-    """One who has waited long for a gap is let in by those who can stop gently. That lapses, in case it cannot go."""
+    """One who has waited long for a gap is let in by those who can stop with ease. That lapses, in case it cannot go."""
     waited_s = other.conduct.stalled_s - _LET_IN_AFTER_S
-    is_due = waited_s > 0.0 and waited_s % (2 * _LET_IN_FOR_S) < _LET_IN_FOR_S
-    is_ready = other.navigation.last_wait_gap < _AT_ITS_LINE_M and its_enter_gap < _NEXT_TO_GO_M
+    is_due = waited_s > 0.0 and waited_s % (_LET_IN_FOR_S + _LAPSE_S) < _LET_IN_FOR_S
+    is_ready = other.navigation.last_wait_gap < AT_ITS_LINE_M and its_enter_gap < _NEXT_TO_GO_M
     can_stop = ti.max(agent.kinematics.speed, 0.0) ** 2 < 2 * _LETTING_IN_MPS2 * enter_gap
     return is_due and is_ready and can_stop and agent.body.type == VEHICLE and other.body.type != PEDESTRIAN
 
@@ -200,11 +212,8 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                 if entry.meets and place != agent.life.grid_place and (entry.xy - p).norm_sqr() < sight_m * sight_m:
                     other = s.agents[entry.agent]
                     conflict, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
-                    if (
-                        conflict >= 0
-                        and s.conflicts[conflict].gives_way < 0
-                        and _lets_in(agent, other, enter, its_enter)
-                    ):
+                    has_priority = conflict >= 0 and s.conflicts[ti.max(conflict, 0)].gives_way < 0
+                    if has_priority and _lets_in(agent, other, enter, its_enter) and sees(s, world, agent, other):
                         wait_gap = ti.min(wait_gap, ti.max(enter - _LETTING_IN_M, 0.0))
                     heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
                     if heeded and sees(s, world, agent, other):

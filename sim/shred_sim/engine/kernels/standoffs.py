@@ -3,7 +3,16 @@
 The policy observes that and the reward pays for it; nothing moves the agent.
 """
 
-from shred_sim.engine.kernels.common import VEHICLE, Flag, Static, Stream, extent, this_steps_uniform, to_frame
+from shred_sim.engine.kernels.common import (
+    PEDESTRIAN,
+    VEHICLE,
+    Flag,
+    Static,
+    Stream,
+    extent,
+    this_steps_uniform,
+    to_frame,
+)
 from shred_sim.engine.kernels.priority import SHORT_M
 from shred_sim.engine.kernels.sweep import clear_of_m
 from shred_sim.engine.runtime import ti
@@ -33,11 +42,13 @@ def _has_room_behind(s: Static, agent: Static) -> Flag:
 
 
 @ti.func
-def _is_to_make_room(s: Static, world: Static, agent: Static, other: Static) -> Flag:
-    stalled_s, is_to = ti.min(agent.conduct.stalled_s, other.conduct.stalled_s), False
-    if stalled_s > _STALLED_S and other.body.type == VEHICLE and other.goal.mode != GoalMode.NONE:
+def _is_to_make_room(s: Static, world: Static, agent: Static, other: Static, blocker: Static) -> Flag:
+    """For another whose way it blocks, while its own is blocked by that one, or by a third who waits for that one."""
+    stalled_s, is_to = ti.min(agent.conduct.stalled_s, other.conduct.stalled_s, blocker.conduct.stalled_s), False
+    faces_it = (other.kinematics.xy - agent.kinematics.xy).dot(agent.kinematics.forward) > 0.0
+    if stalled_s > _STALLED_S and faces_it and other.body.type == VEHICLE and other.goal.mode != GoalMode.NONE:
         swapped = stalled_s > _TURN_S and int(world.tick * DT_S / _TURN_S) % 2 == 1
-        if (agent.body.size.x <= other.body.size.x) != swapped:
+        if blocker.body.type == PEDESTRIAN or (agent.body.size.x <= other.body.size.x) != swapped:
             is_to = clear_of_m(s, other, agent, 0.0) < _NEAR_M + agent.body.size.x
     return is_to
 
@@ -45,8 +56,12 @@ def _is_to_make_room(s: Static, world: Static, agent: Static, other: Static) -> 
 @ti.func
 def _begin(s: Static, world: Static, agent: Static) -> None:
     standoff, junction = agent.standoff, agent.junction
-    if junction.clear_m < _NEAR_M and _is_to_make_room(s, world, agent, s.agents[junction.in_the_way]):
-        standoff.other, standoff.left_s = junction.in_the_way, _LONGEST_S
+    if junction.clear_m < _NEAR_M and agent.conduct.stalled_s > _STALLED_S:
+        for n in range(MOST_NEIGHBOURS):
+            row = agent.perception.neighbours[n]
+            if row >= 0 and standoff.left_s == 0.0:
+                if _is_to_make_room(s, world, agent, s.agents[row], s.agents[junction.in_the_way]):
+                    standoff.other, standoff.left_s = row, _LONGEST_S
     elif s.config.training and agent.kinematics.standing_s > 1.0:
         if this_steps_uniform(agent, Stream.STANDOFF) < _PRACTICE_PER_S * DT_S:
             standoff.other, standoff.left_s = -1, _PRACTICE_S

@@ -1,5 +1,6 @@
 """One step of every world, in one launch: move and navigate, sort into the grid, then judge and perceive."""
 
+from shred_sim.engine.agent_types import STANDSTILL_GAP_M
 from shred_sim.engine.kernels.access import clear, on_cpu, parallel
 from shred_sim.engine.kernels.collisions import find_collisions
 from shred_sim.engine.kernels.common import (
@@ -21,13 +22,14 @@ from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.log_starts import perhaps_pull_out
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.perception import perceive
+from shred_sim.engine.kernels.priority import AT_ITS_LINE_M
 from shred_sim.engine.kernels.rewards import reward
 from shred_sim.engine.kernels.rules import judge_rules
 from shred_sim.engine.kernels.terrain import FIELD_ERROR_M, box_off_road, surface, tile_at
 from shred_sim.engine.kernels.traffic import read_traffic
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver, GoalMode
-from shred_sim.engine.state import FAR, STANDING_MPS
+from shred_sim.engine.state import FAR, OWN, STANDING_MPS
 from shred_sim.events import CONTACTS, Event
 from shred_sim.scene.model import DT_S
 
@@ -42,6 +44,8 @@ def _note_stalling(agent: Static) -> None:
         conduct.stalled_s = 0.0
     elif speed < STANDING_MPS:
         conduct.stalled_s += DT_S
+    is_free = ti.min(agent.navigation.last_wait_gap, agent.lanes.gap_ahead[OWN] - STANDSTILL_GAP_M) > AT_ITS_LINE_M
+    conduct.released_s = ti.select(is_free and conduct.stalled_s > 0.0, conduct.released_s + DT_S, 0.0)
 
 
 @ti.func

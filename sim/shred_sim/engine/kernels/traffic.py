@@ -1,7 +1,7 @@
 """The traffic along a route: who is next ahead and behind in the agent's own lane and in those beside it."""
 
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
-from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, extent, to_frame, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, clamp, extent, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.lane_choice import compare_lanes, room_taken
 from shred_sim.engine.kernels.perception import SEEN_GRADE, legs_of, on_path, path_ahead
@@ -14,7 +14,7 @@ from shred_sim.engine.kernels.sweep import heed_bodies
 from shred_sim.engine.kernels.swing import heed_swings
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import GoalMode
+from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.state import CORRIDORS, FAR, OWN, Manoeuvre
 from shred_sim.scene.edges import LEVEL_M
 
@@ -74,8 +74,15 @@ def _note(agent: Static, entry: Static, other: Static, centres: Static, place: v
     size = extent(0.5 * other.body.size, turn) + 0.5 * agent.body.size
     gap, reach = ti.abs(place.x) - size.x, size.y + ti.select(turn.x < -_WITH_COS, _CLEARLY_IN_LINE_M, _IN_LINE_M)
     crossed = place.y + velocity.y * ti.min(ti.max(gap, 0.0) / ti.max(agent.kinematics.speed, 1.0), _FORESIGHT_S)
+    # Of one who crosses with no route to tell where to, it is taken that they will go on.
+    unannounced = other.body.driver != Driver.POLICY or other.route.hidden or other.navigation.node < 0
+    crosses = unannounced and not entry.meets and ahead and ti.abs(turn.x) < _WITH_COS
     for c in ti.static(range(CORRIDORS)):
-        if ti.abs(place.y - centres[c]) < reach:
+        aside = ti.abs(
+            ti.select(crosses, clamp(centres[c], ti.min(place.y, crossed), ti.max(place.y, crossed)), place.y)
+            - centres[c]
+        )
+        if aside < reach:
             stays = turn.x > _WITH_COS or ti.abs(crossed - centres[c]) < size.y + _LANE_M
             if not ahead and gap < lanes.gap_behind[c]:
                 lanes.gap_behind[c], lanes.speed_behind[c] = gap, velocity.x
