@@ -153,7 +153,8 @@ class Navigation(Record):
     gain_mps = real()  # at which that has just fallen
     backs_from = whole()  # 1 or -1 while it backs out of a place to the left or right,
     turns_at_m = real()  # and the offset on that side from which it is to turn
-    last_wait_gap = real()  # the junction's, kept for others to read while it is worked out anew
+    last_wait_gap = real()  # the junction's, kept for others to read while it is worked out anew,
+    last_queue_gap = real()  # and likewise to a little beyond the rear of a leader who stands
     arc_miss_m = real()  # at low speed: how far its way, 3 m on, lies to the left of the arc that it is steering
 
 

@@ -25,6 +25,7 @@ from shred_sim.engine.kernels.swing import follow_swing
 from shred_sim.engine.kernels.way_in import arc_miss_m
 from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
 from shred_sim.engine.runtime import ti
+from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import FAR, Growth, Manoeuvre, Replan
 from shred_sim.events import Event
 from shred_sim.scene.model import DT_S, Light
@@ -33,6 +34,7 @@ LOST_M = 6.0  # further than this from its route, an agent is given a new one
 BEND_BRAKING_MPS2, BEND_LEAD_M = 1.5, 3.0  # it is to be down to a bend's speed this far before it
 _LOST_IN_MANOEUVRE_M = 20.0
 _STRANDED_S, _STRANDED_M = 3.0, 3.0  # as is one who has stalled this far from it, such as beyond a missed turn
+_GIVING_UP_S = 5.0
 _PARTED_M, _CATCHING_UP_PER_M, _MOST_CATCHING_UP = 15.0, 0.3, 0.35
 _POINTS_AHEAD = 56  # for a vehicle, or whoever's goals are further than half of that reaches
 _NEAR_GOALS_M = 45.0
@@ -129,8 +131,17 @@ def _slow_arc_miss_m(s: Static, agent: Static) -> float:
 
 
 @ti.func
+def _give_up_crossing(s: Static, agent: Static) -> None:
+    """A pedestrian who finds no way round a queue turns back, since standing in the other lane stops that too."""
+    in_road = agent.body.type == PEDESTRIAN and agent.conduct.edge_distance < 0.0 and agent.perception.blocked
+    if in_road and agent.conduct.released_s > _GIVING_UP_S and agent.goal.mode == GoalMode.MAP and manoeuvres(s, agent):
+        agent.route.replan, agent.conduct.released_s = Replan.BACK, 0.0
+
+
+@ti.func
 def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     route, navigation = agent.route, agent.navigation
+    _give_up_crossing(s, agent)
     fresh, cursor = route.replan != Replan.NO, navigation.cursor
     if fresh:
         plan(s, world, agent)

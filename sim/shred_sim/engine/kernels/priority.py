@@ -130,7 +130,8 @@ def _sets_off_before(agent: Static, other: Static) -> Flag:
 @ti.func
 def meeting(s: Static, agent: Static, other: Static):
     """Of their first conflict: its row or -1; 1 if the agent gives way, -1 if the other does, and 0 if the other is
-    held or stalled; the gap of each to it; and the seconds that the agent has to spare, ahead of the other or behind.
+    held, queued or stalled; the gap of each to it; and the seconds that the agent has to spare, ahead of the other or
+    behind.
     """
     row, own, its = shared_conflict(s, agent, other)
     gives_way, enter, its_enter, spare_s = 0, 0.0, 0.0, FAR
@@ -139,7 +140,8 @@ def meeting(s: Static, agent: Static, other: Static):
         enter, leave = _gaps(agent, own, conflict)
         its_enter, its_leave = _gaps(other, its, s.conflicts[conflict.twin])
         sets_off_first = _sets_off_before(other, agent)
-        if not is_held(other, its_leave) and (other.conduct.stalled_s < STALLED_S or sets_off_first):
+        is_coming = other.conduct.stalled_s < STALLED_S and other.navigation.last_queue_gap > its_enter
+        if not is_held(other, its_leave) and (is_coming or sets_off_first):
             gives_way = conflict.gives_way
             if sets_off_first:
                 gives_way = 1
@@ -189,7 +191,7 @@ def survey_junction(s: Static, agent: Static) -> None:
 
 @ti.func
 def _lets_in(agent: Static, other: Static, enter_gap: float, its_enter_gap: float) -> Flag:
-    """One who has waited long for a gap is let in by those who can stop with ease. That lapses, in case it cannot go."""
+    """One who has waited long for a gap is let in by those who can stop. That lapses, in case it cannot go."""
     waited_s = other.conduct.stalled_s - _LET_IN_AFTER_S
     is_due = waited_s > 0.0 and waited_s % (_LET_IN_FOR_S + _LAPSE_S) < _LET_IN_FOR_S
     is_ready = other.navigation.last_wait_gap < AT_ITS_LINE_M and its_enter_gap < _NEXT_TO_GO_M
@@ -215,6 +217,7 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
                     has_priority = conflict >= 0 and s.conflicts[ti.max(conflict, 0)].gives_way < 0
                     if has_priority and _lets_in(agent, other, enter, its_enter) and sees(s, world, agent, other):
                         wait_gap = ti.min(wait_gap, ti.max(enter - _LETTING_IN_M, 0.0))
+                        least_spare_s = ti.min(least_spare_s, -FULL_INTRUSION_S)
                     heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
                     if heeded and sees(s, world, agent, other):
                         least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))

@@ -34,6 +34,15 @@ from shred_sim.events import CONTACTS, Event
 from shred_sim.scene.model import DT_S
 
 _UNDER_WAY_MPS, _WALKING_MPS = 1.5, 0.5
+_QUEUED_SHORT_M = 4.0  # one who stands no further than this before a conflict may be the very one that it meets there
+
+
+@ti.func
+def _keep_for_others(agent: Static) -> None:
+    lanes, has_looked = agent.lanes, agent.life.row >= 0 and agent.life.age > 0
+    queues = has_looked and ti.abs(lanes.speed_ahead[OWN]) < STANDING_MPS and not lanes.leader_inert
+    agent.navigation.last_wait_gap = ti.select(has_looked, agent.junction.wait_gap, FAR)
+    agent.navigation.last_queue_gap = ti.select(queues, lanes.gap_ahead[OWN] + _QUEUED_SHORT_M, FAR)
 
 
 @ti.func
@@ -58,7 +67,7 @@ def _act(s: Static, world: Static, agent: Static, steps: int) -> None:
         clear(s.output[life.row])
     if life.present:
         life.age += steps
-        agent.navigation.last_wait_gap = ti.select(life.row >= 0 and life.age > 0, agent.junction.wait_gap, FAR)
+        _keep_for_others(agent)
         moves = steps and life.age > 0
         if moves:
             if agent.body.driver == Driver.POLICY and life.age > life.driven_from:

@@ -30,10 +30,11 @@ from shred_sim.scene.edges import LEVEL_M
 
 _LONG_M, _HALF_LANE_M = 5.8, 1.6
 _POINTS_AHEAD, _MOST_POINTS, _POINTS_BEHIND = 22, 16, 3  # to where a swing begins, within it, and of the other's route
-_SIGHT_M, _MARGIN_M, _OPPOSED_COS = 90.0, 0.45, -0.5
+_SIGHT_M, _OPPOSED_COS = 90.0, -0.5
+_MARGIN_M, _MARGIN_PER_LENGTH = 0.1, 0.08  # beside the other, which keeps to its route the worse the longer it is
 _APPROACH_POINTS = 4
 _SAME_JUNCTION_M, _HELD_M, _PATIENCE_S = 15.0, 5.0, 5.0
-_RUNNING_WIDE_M = 2.0  # it straightens up later than its route does
+_RUNNING_WIDE_LENGTHS = 0.55  # it straightens up later than its route does
 _STANDING_BACK_M = 2.5  # so that creeping on does not take oncoming traffic into the swing
 
 
@@ -96,6 +97,7 @@ def _overlap(s: Static, long: Static, other: Static):
         way_in, way_out = _tangent(s, long, ti.max(swing.first, first - _POINTS_BEHIND)), _tangent(s, long, swing.last)
         low, high = ti.max(abreast - around, behind), ti.min(abreast + around, other.route.head)
         outside = ti.select(to_frame(way_out, way_in).y > 0.0, -1.0, 1.0)
+        reach_m = 0.5 * other.body.size.y + _MARGIN_M + _MARGIN_PER_LENGTH * other.body.size.x
         for k, end in ti.ndrange((first, swing.last + 1), 2):
             point = route_point(s, long, k)
             corner = point.xy + from_frame(half * vec2(1.0 - 2.0 * end, outside), _tangent(s, long, k))
@@ -103,13 +105,13 @@ def _overlap(s: Static, long: Static, other: Static):
             tangent, approach = _tangent(s, other, j), _tangent(s, other, ti.max(j - _APPROACH_POINTS, behind))
             place = to_frame(corner - route_point(s, other, j).xy, tangent)
             oncoming = approach.dot(way_out) < _OPPOSED_COS or tangent.dot(way_in) < _OPPOSED_COS
-            if oncoming and ti.abs(place.x) < NODE_SPACING_M and ti.abs(place.y) < 0.5 * other.body.size.y + _MARGIN_M:
+            if oncoming and ti.abs(place.x) < NODE_SPACING_M and ti.abs(place.y) < reach_m:
                 its_s = route_point(s, other, j).at_s + place.x
                 own = vec2(ti.min(own.x, point.at_s), ti.max(own.y, point.at_s))
                 its = vec2(ti.min(its.x, its_s), ti.max(its.y, its_s))
     own += vec2(-1.0, 1.0) * NODE_SPACING_M - long.navigation.at_s
     its += vec2(-1.0, 1.0) * (0.5 * other.body.size.x + NODE_SPACING_M) - other.navigation.at_s
-    its.x -= _RUNNING_WIDE_M
+    its.x -= _RUNNING_WIDE_LENGTHS * long.body.size.x
     if own.y < 0.0 or its.y < NODE_SPACING_M or shared_conflict(s, long, other)[0] >= 0:
         own.x = FAR
     return own, its
