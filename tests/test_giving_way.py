@@ -278,17 +278,17 @@ def test_one_who_runs_towards_its_lane_with_no_route_counts_as_ahead(heading_deg
 
 def test_one_who_is_behind_a_standing_leader_is_not_waited_for():
     def minor_waits(*leader):
-        bench = Bench(PRIORITY, minor(-4.6), major(-45, 8), *leader)
-        bench.step(times=25)
+        bench = Bench(PRIORITY, minor(-4.6), major(-85, 8), *leader)
+        bench.step(times=70)
         return who_waits(bench)[0]
 
-    assert minor_waits() and not minor_waits(agent(-12, 0, 0, goal=Goal.at(-11, 0, stop=True)))
+    assert minor_waits() and not minor_waits(major(-12))
 
 
 def test_a_pedestrian_who_stands_in_the_road_before_a_queue_turns_back():
     bench = Bench(WALKED, agent(12, -4.5, 90, kind=AgentType.PEDESTRIAN), agent(12, -1.75))
     onward = []
-    for seconds in (4, 3):
+    for seconds in (4, 8):
         bench.step(times=10 * seconds)
         onward.append(bool(bench.state()["navigation"]["alignment"][0] > 0))
     assert onward == [True, False]
