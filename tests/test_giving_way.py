@@ -9,12 +9,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from builders import Bench, agent, line, overpass, straight_road
+from builders import NOWHERE, Bench, agent, line, overpass, straight_road
+from shred_learn.rollout.fanout import fan_out
 from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.engine.map_tables import ConflictFlag, NodeFlag
 from shred_sim.engine.settings import SimSettings
 from shred_sim.engine.state import FAR, OWN
-from shred_sim.scenario.model import Goal
+from shred_sim.events import Event
+from shred_sim.scenario.model import Goal, Scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Light, Scene, Signal, StopSign
 from test_right_of_way import box, network, slip_road, turned
@@ -292,3 +294,10 @@ def test_a_pedestrian_who_stands_in_the_road_before_a_queue_turns_back():
         bench.step(times=10 * seconds)
         onward.append(bool(bench.state()["navigation"]["alignment"][0] > 0))
     assert onward == [True, False]
+
+
+def test_the_bundled_policy_backs_out_of_a_standoff():
+    boxed_in = minor(-3.25), major(-4.4, length_m=7, width_m=2.4)
+    r = fan_out(Scenario(map=NOWHERE, agents=boxed_in), rollouts=8, seconds=25, scene=PRIORITY)
+    assert (r.speed[:, 0].min(axis=1) < -0.3).all() and not (r.events & Event.COLLISION).any()
+    assert (r.speed.max(axis=2) > 5).all()

@@ -15,7 +15,6 @@ from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import DT_S, AgentType, Lane, LaneKind, RoadMap, Scene
 
 TOWN = Scenario(map=SceneRef("builtin:crossroads"), traffic=(20, 8, 4))
-BARELY_HEEDED = pytest.mark.xfail(reason="a known failure of the bundled policy: see docs/policy.md")
 
 
 def played(kind, rollouts, **values):
@@ -39,7 +38,6 @@ def test_agents_cruise_at_their_speed_limit(kind, low, high):
         assert np.nanpercentile(speeds(kind, speed_limit_mps=limit), 85) == pytest.approx(limit, rel=0.2)
 
 
-@BARELY_HEEDED
 def test_a_higher_comfort_weight_drives_more_smoothly():
     brisk, gentle = (
         np.nanmean((np.diff(speeds(AgentType.VEHICLE, comfort_weight=weight)) / DT_S) ** 2) for weight in (0.002, 0.02)
@@ -63,7 +61,7 @@ def tailgating(r):
 
 @pytest.mark.parametrize(
     ("weight", "low", "high"),
-    [("collision_weight", 4, 10), pytest.param("headway_weight", 0.2, 0.8, marks=BARELY_HEEDED)],
+    [("collision_weight", 4, 10), ("headway_weight", 0.2, 0.8)],
 )
 def test_a_higher_collision_or_headway_weight_keeps_more_distance(weight, low, high):
     bold, wary = (tailgating(played(AgentType.VEHICLE, 48, **{weight: value})) for value in (low, high))

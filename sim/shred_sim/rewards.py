@@ -286,6 +286,19 @@ def give_way(agent: Any, step: Any, weight: Number) -> Number:
     return -step.penalty_scale * weight * DT_S * maximum(agent.junction.intrusion, agent.lanes.cut_in)
 
 
+def _urgency(agent: Any, step: Any) -> Number:
+    """Among others at a junction, hurrying a driver only makes it scrape them. But one who stands with nothing to wait
+    for holds everybody up, which is the worse the longer it lasts.
+    """
+    junction, stalled_s = agent.junction, agent.conduct.stalled_s
+    unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
+    has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
+    could_go = (_allowed_speed(agent, step) > MANOEUVRING_MPS) & (junction.clear_m > CREEPING_ROOM_M)
+    frozen = could_go & (stalled_s > FROZEN_S) & (flag(step.joining) == 0.0)
+    urgency = where(frozen, minimum(stalled_s / FROZEN_S, MOST_URGENCY), flag(has_room))
+    return urgency * flag(agent.standoff.left_s == 0.0)
+
+
 @term(weight("dawdling_weight", "/s", (0.15, 0, 0), "Cost of not speeding up when it may go faster.", VEHICLES))
 def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     """Pay for progress alone hardly tells 90% of the allowed speed from 100%, or one time gap from another."""
@@ -297,16 +310,7 @@ def dawdling(agent: Any, step: Any, weight: Number) -> Number:
     stuck = (agent.lanes.leader_inert != 0) & (step.leader_gap_m < minimum(step.halt_gap_m, agent.junction.wait_gap))
     gain_mps = where(step.joining, agent.navigation.gain_mps, maximum(own.speed, 0.0))
     shortfall = where(step.joining | stuck, clamp(1.0 - gain_mps / CREEPING_MPS, 0.0, 2.0), shortfall)
-    junction = agent.junction  # among others at a junction, hurrying it only makes it scrape them
-    unhindered = (junction.spare_s > AMPLE_SPARE_S) | (junction.conflict_gap > CLOSE_QUARTERS_M)
-    # But whoever stands with nothing to wait for holds everybody up, and that costs the more the longer it lasts.
-    frozen = (agent.conduct.stalled_s > FROZEN_S) & (_allowed_speed(agent, step) > MANOEUVRING_MPS)
-    frozen = frozen & (agent.junction.clear_m > CREEPING_ROOM_M) & (flag(step.joining) == 0.0)
-    has_room = unhindered & (junction.clear_m > CLOSE_QUARTERS_M)
-    urgency = where(frozen, minimum(agent.conduct.stalled_s / FROZEN_S, MOST_URGENCY), flag(has_room))
-    return (
-        -weight * DT_S * shortfall * urgency * flag(step.traffic_sense & step.routed & (agent.standoff.left_s == 0.0))
-    )
+    return -weight * DT_S * shortfall * _urgency(agent, step) * flag(step.traffic_sense & step.routed)
 
 
 @term(weight("making_room_weight", "/s", (0.4, 0, 0), "Cost of not backing up for one whom it has boxed in.", VEHICLES))

@@ -77,12 +77,9 @@ def _note(agent: Static, entry: Static, other: Static, centres: Static, place: v
     # Of one who crosses with no route to tell where to, it is taken that they will go on.
     unannounced = other.body.driver != Driver.POLICY or other.route.hidden or other.navigation.node < 0
     crosses = unannounced and not entry.meets and ahead and ti.abs(turn.x) < _WITH_COS
+    until = ti.select(crosses, crossed, place.y)
     for c in ti.static(range(CORRIDORS)):
-        aside = ti.abs(
-            ti.select(crosses, clamp(centres[c], ti.min(place.y, crossed), ti.max(place.y, crossed)), place.y)
-            - centres[c]
-        )
-        if aside < reach:
+        if ti.abs(clamp(centres[c], ti.min(place.y, until), ti.max(place.y, until)) - centres[c]) < reach:
             stays = turn.x > _WITH_COS or ti.abs(crossed - centres[c]) < size.y + _LANE_M
             if not ahead and gap < lanes.gap_behind[c]:
                 lanes.gap_behind[c], lanes.speed_behind[c] = gap, velocity.x
