@@ -62,9 +62,9 @@ def test_following_closely_costs_more_the_more_a_collision_would():
     assert (bold, wary) == pytest.approx([-((1 - 8 / 11) ** 2) * weight / 7.5 for weight in (5, 10)], abs=1e-3)
 
 
-@pytest.mark.parametrize(("speed", "jerk", "shortfall"), [(10, 0, 0), (9, 0, 0.5), (4, 0, 1), (4, 4, 0)])
+@pytest.mark.parametrize(("speed", "jerk", "shortfall"), [(10, 0, 0), (9, 0, 0.5), (4, 0, 1.4), (4, 4, 0.2)])
 def test_dawdling_is_not_speeding_up_towards_the_allowed_speed(speed, jerk, shortfall):
-    bench = Bench(ROAD, car(-100, OUTER, speed))
+    bench = Bench(ROAD, car(-100, OUTER, speed, comfort_weight=0.004))
     bench.step((jerk, 0), times=3)
     before = bench.per_weight("dawdling")
     bench.step(times=10)

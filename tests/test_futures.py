@@ -194,16 +194,26 @@ def test_a_cyclist_who_crosses_the_road_turns_into_a_lane_before_the_kerb():
     assert not (r.events & Event.OFF_ROAD).any() and (np.abs(r.position[:, 0, -1, 0] + 100) > 12).all()
 
 
-@pytest.mark.parametrize(("to", "chance", "turns"), [((-2, -60), 1, True), ((-2, -60), 0, False), ((60, -2), 1, False)])
-def test_a_turn_on_red_is_to_the_kerb_side_after_a_stop_and_breaks_no_rule(to, chance, turns):
+def red_from_the_west():
     road = crossroads()
     line_lane = next(k for k, lane in enumerate(road.lanes) if lane.id == "w line")
     red = Signal(line_lane, road.lanes[line_lane].points[0], ((Light.RED, 60.0),))
+    return Scene("red", replace(road, signals=(red,), driving_side=1))
+
+
+@pytest.mark.parametrize(("to", "chance", "turns"), [((-2, -60), 1, True), ((-2, -60), 0, False), ((60, -2), 1, False)])
+def test_a_turn_on_red_is_to_the_kerb_side_after_a_stop_and_breaks_no_rule(to, chance, turns):
     car = agent(-45, -2, 0, 7, goal=Goal.at(*to), ranges={"turn_on_red_chance": chance})
-    scene = Scene("red", replace(road, signals=(red,), driving_side=1))
-    r = fan_out(Scenario(map=NOWHERE, agents=(car,)), rollouts=4, seconds=18, scene=scene)
+    r = fan_out(Scenario(map=NOWHERE, agents=(car,)), rollouts=4, seconds=18, scene=red_from_the_west())
     assert ((r.position[:, 0, -1, 0] > -10) == turns).all() and (r.speed[:, 0].min(axis=1) < 0.3).all()
     assert not (r.events & (Event.RED_LIGHT | Event.STOP_LINE)).any()
+
+
+def test_a_turn_on_red_without_a_stop_runs_the_red():
+    car = agent(-25, -2, 0, 5, goal=Goal.at(-2, -60), ranges={"turn_on_red_chance": 1})
+    bench = Bench(red_from_the_west(), car)
+    bench.step(times=60)
+    assert (bench.rollouts.events & Event.RED_LIGHT).any()
 
 
 @pytest.mark.parametrize("allowed", [False, True])

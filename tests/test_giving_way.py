@@ -242,6 +242,12 @@ def test_the_shorter_of_two_who_box_each_other_in_is_to_back_up_until_the_other_
     assert who_waits(bench) == [True, False]
 
 
+def test_of_two_who_are_equally_long_only_one_is_to_back_up():
+    bench = Bench(PRIORITY, minor(-3.05), major(-3.05))
+    bench.step(times=35)
+    assert sorted(backs_up(bench)) == [False, True]
+
+
 def test_nobody_is_to_back_into_one_who_stands_close_behind():
     bench = standoff(minor(-7.8))
     bench.step(times=40)

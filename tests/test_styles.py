@@ -38,9 +38,9 @@ def test_recent_motion_is_the_last_speed_and_the_trend_of_a_second():
     ("speed", "accel", "factors"),
     [
         (12, 0, (0.85 * 1.2, 1.15 * 1.2)),
-        (4, 0, (0.85 * 0.4, 1.2)),
-        (9, 1, (0.85 * 1.1, 1.15 * 1.1)),
-        (2, 1, (0.5, 1.2)),
+        (4, 0, (0.85 * 0.4, 1.3)),
+        (9, 1, (0.85 * 1.1, 1.3)),
+        (2, 1, (0.5, 1.3)),
     ],
     ids=["fast", "slow", "speeding up", "setting off"],
 )

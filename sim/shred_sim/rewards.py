@@ -30,7 +30,6 @@ FROZEN_S, MOST_URGENCY, CREEPING_ROOM_M = 4.0, 3.0, 2.5
 CREEP_FACTOR = 10.0  # on speed where none is allowed, so that a queue stands still
 USUAL_COLLISION_WEIGHT, NO_ROOM_COST = 7.5, 0.5
 BRISK_COMFORT_WEIGHT, GENTLENESS = 0.004, (0.6, 1.1)
-MOST_USUAL_HEADWAY_WEIGHT, MOST_WARINESS = 0.4, 2.0
 FULL_GAIN_MPS = 2.0  # getting nearer to the lane that it is joining at this rate pays as much as the wanted speed
 GAP_PULL_M, GAP_PULL_PER_M, GAP_PULL_PER_S = 10.0, 0.015, 0.25  # without it, a wrong gap barely counts at speed
 FULL_WORTH_SHARE = 0.4  # of the wanted speed, gained by changing lane
@@ -105,17 +104,11 @@ def _gentleness(agent: Any, step: Any) -> Number:
     return where(_drives_with_sense(agent, step), clamp(factor, *GENTLENESS), 1.0)
 
 
-def _time_gap_s(agent: Any) -> Number:
-    """Its own, and longer where closing up costs more than it does by default."""
-    wariness = clamp(agent.parameters.headway_weight / MOST_USUAL_HEADWAY_WEIGHT, 1.0, MOST_WARINESS)
-    return agent.parameters.time_gap_s * wariness
-
-
 def _following_speed(agent: Any, step: Any) -> Number:
     """The speed from which it can match its leader's braking after its own time gap (Krauss's form). Behind a leader
     at a steady speed, this is that speed just where the gap is the wanted one.
     """
-    time_gap_s, leader = _time_gap_s(agent), maximum(step.leader_speed_mps, 0.0)
+    time_gap_s, leader = agent.parameters.time_gap_s, maximum(step.leader_speed_mps, 0.0)
     lag, gap_m = HALT_BRAKING_MPS2 * time_gap_s, step.leader_gap_m - step.standstill_gap_m
     room, excess_m = 2 * HALT_BRAKING_MPS2 * gap_m, gap_m - time_gap_s * leader
     pull = clamp(excess_m, -GAP_PULL_M, GAP_PULL_M) * minimum(GAP_PULL_PER_M * leader, GAP_PULL_PER_S)
@@ -160,7 +153,8 @@ def offroad(agent: Any, step: Any, weight: Number) -> Number:
         "comfort_weight",
         "",
         ((0.002, 0.009), (0.0005, 0.002), (0.001, 0.003)),
-        "Cost per step of hard acceleration, braking, cornering and jerk.",
+        "Cost per step of hard acceleration, braking, cornering and jerk. A higher one also lowers the braking and "
+        "speeding up that a vehicle is paid for.",
     )
 )
 def comfort(agent: Any, step: Any, weight: Number) -> Number:

@@ -143,7 +143,7 @@ class Navigation(Record):
     has_stopped = whole()  # at that line
     disregards = whole()
     turns_on_red = whole()
-    on_red_until_s = real()  # up to here, a red light is a stop sign to it
+    on_red_until_s = real()  # up to here, passing a red light after a stop is no fault
     halts = whole()  # is to stop there
     light = whole()
     at_line_tick = whole()  # when it was last at a line
@@ -201,6 +201,7 @@ class Standoff(Record):
 
     left_s = real()  # 0 if it does not
     other = whole()  # row of the agent table; -1 when it only practises, in training
+    its_key = whole()  # since a flow may give that row to another
     backs_up = whole()  # is to do so now
 
 

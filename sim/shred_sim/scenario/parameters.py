@@ -58,7 +58,8 @@ PARAMETERS = {p.name: p for p in (
     Parameter("width_m", "size", "m", (0.1, 10), (1.8, 2.2), (0.6, 1.0), (0.6, 0.9), "Box width.",
               trained=_trained((1.2, 2.4), (0.3, 1.2))),
     Parameter("truck_share", "size", "", (0, 1), 0.1, 0, 0,
-              "Chance of taking the truck size. Setting a length or width makes it 0 unless it is set too.",
+              "Chance of taking the truck size. Setting a length or width makes it 0 unless it is set too. "
+              "Training widens it agent by agent, so has no worlds of trucks alone.",
               trained=_trained((0, 1))),
     Parameter("truck_length_m", "size", "m", (0.1, 30), (6.0, 9.0), 6, 6, "Box length of a truck."),
     Parameter("truck_width_m", "size", "m", (0.1, 10), (2.2, 2.6), 2.2, 2.2, "Box width of a truck."),

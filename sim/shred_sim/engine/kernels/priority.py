@@ -124,7 +124,8 @@ def _sets_off_before(agent: Static, other: Static) -> Flag:
     """Of two who have stalled, and so would not wait for each other, the one who was first free to go."""
     own, its = agent.conduct, other.conduct
     earlier = own.released_s > its.released_s or (own.released_s == its.released_s and own.stalled_s > its.stalled_s)
-    return ti.min(own.stalled_s, its.stalled_s) >= STALLED_S and 0.0 < own.released_s < _SETTING_OFF_S and earlier
+    sets_off = ti.min(own.stalled_s, its.stalled_s) >= STALLED_S and 0.0 < own.released_s < _SETTING_OFF_S
+    return sets_off and earlier and not (intrudes(agent) and agent.body.type == VEHICLE)
 
 
 @ti.func
@@ -195,6 +196,7 @@ def _lets_in(agent: Static, other: Static, enter_gap: float, its_enter_gap: floa
     waited_s = other.conduct.stalled_s - _LET_IN_AFTER_S
     is_due = waited_s > 0.0 and waited_s % (_LET_IN_FOR_S + _LAPSE_S) < _LET_IN_FOR_S
     is_ready = other.navigation.last_wait_gap < AT_ITS_LINE_M and its_enter_gap < _NEXT_TO_GO_M
+    is_ready = is_ready and not intrudes(other)
     can_stop = ti.max(agent.kinematics.speed, 0.0) ** 2 < 2 * _LETTING_IN_MPS2 * enter_gap
     return is_due and is_ready and can_stop and agent.body.type == VEHICLE and other.body.type != PEDESTRIAN
 

@@ -21,7 +21,7 @@ _SAME_WAY_COS = 0.9
 _ABREAST_M = 1.05  # a little over half the nodes' spacing, so that every lane beside a line has a node this near
 _SAME_PLACE_M = 0.9  # lanes this near each other at a line are movements from one lane
 _NEARER_M = 0.5  # by which another lane must be nearer than the line's own to be taken for the agent's
-_SHOWN_M, _SHOWN_NODES = 12.0, 10  # past the line, where the movement is told; and how far its lane is followed
+SHOWN_M, _SHOWN_NODES = 12.0, 10  # past the line, where the movement is told; and how far its lane is followed
 
 
 @ti.func
@@ -50,7 +50,7 @@ def _verdict(s: Static, world: Static, agent: Static, node: Static, tick: int, s
     event = 0
     if node.control >= 0:
         light = light_at(s, world, node.control, tick)
-        if light == Light.RED and agent.navigation.at_s < agent.navigation.on_red_until_s:
+        if light == Light.RED and stopped and agent.navigation.at_s < agent.navigation.on_red_until_s:
             light = Light.FLASHING_RED
         if light == Light.RED:
             event = Event.RED_LIGHT
@@ -135,7 +135,7 @@ def judge_rules(s: Static, world: Static, agent: Static, tile: int) -> int:
         if ti.abs(agent.kinematics.speed) < STOPPED_MPS:
             conduct.rolled_m = 0.0
         if conduct.open_line >= 0:
-            if (p - s.nodes[conduct.open_line].xy).norm() > _SHOWN_M:
+            if (p - s.nodes[conduct.open_line].xy).norm() > SHOWN_M:
                 made = s.nodes[_movement_made(s, world, agent, conduct.open_line)]
                 events |= _verdict(s, world, agent, made, conduct.open_tick, conduct.open_stopped != 0)
                 conduct.open_line = -1

@@ -21,7 +21,7 @@ from shred_sim.engine.state import FAR, MOST_NEIGHBOURS, Manoeuvre
 from shred_sim.scene.model import DT_S
 
 _STALLED_S, _NEAR_M = 3.0, 4.0  # both have stood so long, and would touch the other within so far
-_LONGEST_S, _TURN_S = 12.0, 25.0  # the shorter one tries first; after the second time, they take turns at it
+_LONGEST_S, _TURN_S = 12.0, 25.0  # the shorter one tries first; after the second of these times, they take turns
 _ROOM_M, _ROOM_BEHIND_M = 0.4, 0.8
 _PRACTICE_PER_S, _PRACTICE_S, _PRACTICE_BACKING_S = 0.04, 5.0, 3.0  # standoffs are too rare to be learned from
 
@@ -37,7 +37,7 @@ def _has_room_behind(s: Static, agent: Static) -> Flag:
                 0.5 * other.body.size, to_frame(other.kinematics.forward, own.forward)
             )
             if -size.x - _ROOM_BEHIND_M < place.x < -0.5 * agent.body.size.x and ti.abs(place.y) < size.y:
-                has_room = False
+                has_room = has_room and other.life.grid_place < 0
     return has_room
 
 
@@ -48,7 +48,9 @@ def _is_to_make_room(s: Static, world: Static, agent: Static, other: Static, blo
     faces_it = (other.kinematics.xy - agent.kinematics.xy).dot(agent.kinematics.forward) > 0.0
     if stalled_s > _STALLED_S and faces_it and other.body.type == VEHICLE and other.goal.mode != GoalMode.NONE:
         swapped = stalled_s > _TURN_S and int(world.tick * DT_S / _TURN_S) % 2 == 1
-        if blocker.body.type == PEDESTRIAN or (agent.body.size.x <= other.body.size.x) != swapped:
+        longer_by_m = other.body.size.x - agent.body.size.x
+        is_shorter = longer_by_m > 0.0 or (longer_by_m == 0.0 and agent.life.key < other.life.key)
+        if blocker.body.type == PEDESTRIAN or is_shorter != swapped:
             is_to = clear_of_m(s, other, agent, 0.0) < _NEAR_M + agent.body.size.x
     return is_to
 
@@ -59,9 +61,9 @@ def _begin(s: Static, world: Static, agent: Static) -> None:
     if junction.clear_m < _NEAR_M and agent.conduct.stalled_s > _STALLED_S:
         for n in range(MOST_NEIGHBOURS):
             row = agent.perception.neighbours[n]
-            if row >= 0 and standoff.left_s == 0.0:
+            if row >= 0 and standoff.left_s == 0.0 and s.agents[ti.max(row, 0)].life.grid_place >= 0:
                 if _is_to_make_room(s, world, agent, s.agents[row], s.agents[junction.in_the_way]):
-                    standoff.other, standoff.left_s = row, _LONGEST_S
+                    standoff.other, standoff.its_key, standoff.left_s = row, s.agents[row].life.key, _LONGEST_S
     elif s.config.training and agent.kinematics.standing_s > 1.0:
         if this_steps_uniform(agent, Stream.STANDOFF) < _PRACTICE_PER_S * DT_S:
             standoff.other, standoff.left_s = -1, _PRACTICE_S
@@ -77,7 +79,8 @@ def make_room(s: Static, world: Static, agent: Static) -> None:
         in_its_way = standoff.left_s > _PRACTICE_S - _PRACTICE_BACKING_S
         if standoff.other >= 0:
             other = s.agents[standoff.other]
-            is_ahead = other.life.grid_place >= 0 and (other.kinematics.xy - own.xy).dot(own.forward) > 0.0
+            is_there = other.life.grid_place >= 0 and other.life.key == standoff.its_key
+            is_ahead = is_there and (other.kinematics.xy - own.xy).dot(own.forward) > 0.0
             in_its_way = is_ahead and other.conduct.stalled_s > 0.0 and clear_of_m(s, other, agent, _ROOM_M) < FAR
             standoff.left_s = ti.select(is_ahead, standoff.left_s, 0.0)
         standoff.backs_up = in_its_way and _has_room_behind(s, agent)

@@ -2,7 +2,7 @@
 
 from shred_sim.engine.kernels.common import Flag, Static, Stream, has_traffic_sense, mix, to_frame, uniform
 from shred_sim.engine.kernels.routes import route_point
-from shred_sim.engine.kernels.rules import STOP_ZONE_M, STOPPED_MPS
+from shred_sim.engine.kernels.rules import SHOWN_M, STOP_ZONE_M, STOPPED_MPS
 from shred_sim.engine.kernels.terrain import light_at
 from shred_sim.engine.map_tables import NODE_SPACING_M
 from shred_sim.engine.runtime import ti
@@ -56,11 +56,12 @@ def see_light(s: Static, world: Static, agent: Static, tick: int) -> None:
     if navigation.control >= 0:
         light, gap, sense = light_at(s, world, navigation.control, tick), line_gap(agent), has_traffic_sense(s, agent)
         slow_mps = ti.select(sense, ti.max(agent.parameters.rolling_stop_mps, _FULL_STOP_MPS), STOPPED_MPS)
+        on_red = light == Light.RED and navigation.turns_on_red
+        slow_mps = ti.select(on_red, ti.min(slow_mps, STOPPED_MPS), slow_mps)
         if gap < STOP_ZONE_M and (speed < slow_mps or agent.baseline.has_stood):
             navigation.has_stopped = 1
-        on_red = light == Light.RED and navigation.turns_on_red
         if on_red:
-            light, navigation.on_red_until_s = Light.FLASHING_RED, navigation.control_s + _TURN_POINTS * NODE_SPACING_M
+            light, navigation.on_red_until_s = Light.FLASHING_RED, navigation.control_s + SHOWN_M + NODE_SPACING_M
         if light == Light.FLASHING_RED and navigation.has_stopped:
             light = Light.UNKNOWN
         halts = light == Light.RED or light == Light.FLASHING_RED

@@ -153,3 +153,5 @@ def read_traffic(s: Static, world: Static, agent: Static) -> None:
     heed_bodies(s, agent)
     if routed and agent.body.type == VEHICLE and s.config.manoeuvres and agent.life.age > 0:
         make_room(s, world, agent)
+    else:
+        agent.standoff.left_s, agent.standoff.backs_up = 0.0, 0
