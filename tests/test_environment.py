@@ -25,6 +25,7 @@ from shred_sim.engine.agent_types import ActionGrid
 from shred_sim.engine.observations.laptop import EGO
 from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
+from shred_sim.scenario import parameters
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.model import AgentType
@@ -85,6 +86,7 @@ def test_a_policy_file_names_its_features_actions_and_every_range(tmp_path):
 
 
 def test_a_released_policy_keeps_its_ranges_when_a_default_changes(monkeypatch):
+    monkeypatch.setattr(parameters, "_declared", parameters._declared.__wrapped__)  # without its cache
     monkeypatch.setitem(PARAMETERS, "throttle", replace(PARAMETERS["throttle"], vehicle=2.5))
     assert SimSettings().resolved(AgentType.VEHICLE)["throttle"].low == 2.5
     released = read_card(ROOT / "tests/released/v1/run-laptop/policy.safetensors").sim

@@ -53,6 +53,7 @@ OCCASIONS = {
     "rolling_stop_mps": {"stop_signs": (StopSign(np.array([-132, -7, 0.0]), (2,)),)},
     "turn_on_red_chance": {
         "lanes": (Lane("up to it", LaneKind.STREET, line((-200, -5.25), (-130, -5.25)), 10.0, (1,)), RIGHT_TURN),
+        "driving_side": 1,
         "signals": (Signal(1, np.array([-130, -5.25, 0]), RED),),
     },
     "driveway_chance": {"grounds": (Ground(GroundKind.DRIVEWAY, box(-118, -17, -113, -7)),)},
