@@ -7,6 +7,7 @@ import numpy as np
 
 _FAILURES = {
     "lane_change": "found no lane on that side",
+    "goal": "found no route to its goal",
     "meet": "missed its meeting: the point is off its way or the other's, or it could not get there in time",
 }
 

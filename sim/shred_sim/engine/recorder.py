@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from shred_sim.engine.action_results import action_reports
+from shred_sim.engine.action_results import action_reports, script_remarks
 from shred_sim.engine.compile.compiled_scenario import AgentSpec, CompiledScenario
 from shred_sim.engine.device_tables import as_records
 from shred_sim.engine.environment import Environment
@@ -16,7 +16,7 @@ from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.starts import bad_starts, placements
 from shred_sim.engine.state import ROUTE_POINTS, Outcome
 from shred_sim.events import EVENTS_DTYPE, Event
-from shred_sim.rollouts import Rollouts
+from shred_sim.rollouts import Remark, Rollouts
 from shred_sim.scenario.model import Controller, GoalKind
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import Scene
@@ -86,9 +86,10 @@ class Recorder:
         unreachable = [
             spec.group for k, spec in enumerate(entrants) if _ever(arrays, k - len(entrants), Event.UNREACHABLE)
         ]
+        of_actions, of_scripts = self._of_actions(number, arrays["valid"], arrays["events"])
         return Rollouts(
             **arrays,
-            **self._of_actions(number, arrays["valid"]),
+            **of_actions,
             object_id=_object_ids(specs),
             source_id=tuple(spec.source_id for spec in specs),
             group=tuple(spec.group for spec in specs),
@@ -110,14 +111,14 @@ class Recorder:
             scenario_yaml=scenario_yaml,
             placements=placements(scenario, first[0]),
             flows=flows,
-            remarks=(*start_remarks, *scenario.remarks, *flow_remarks(scenario, flows, set(unreachable))),
+            remarks=(*start_remarks, *scenario.remarks, *of_scripts, *flow_remarks(scenario, flows, set(unreachable))),
             routes=self._routes[number],
         )
 
-    def _of_actions(self, number: int, valid: np.ndarray) -> dict[str, Any]:
+    def _of_actions(self, number: int, valid: np.ndarray, events: np.ndarray) -> tuple[dict[str, Any], list[Remark]]:
         scenario, scripted = self._env.scenarios[number], np.zeros(valid.shape, bool)
         if not self._env.has_actions:
-            return {"scripted": scripted}
+            return {"scripted": scripted}, []
         fired, drove = (
             np.concatenate([stretch.of_start[name] for stretch in self._stretches[number]]).transpose(1, 2, 0)
             for name in _OF_ACTIONS
@@ -126,7 +127,8 @@ class Recorder:
         scripted[:, :count] = drove
         scripted[:, :count, 0] = scenario.slots["driver"][:count] == Driver.SCRIPT
         failed = self._env.agents.read(self._worlds[number])["script"]["failed"]
-        return {"scripted": scripted & valid, "actions": action_reports(scenario, fired, failed, valid[:, :, 0])}
+        reports = action_reports(scenario, fired, events, failed, valid[:, :, 0])
+        return {"scripted": scripted & valid, "actions": reports}, script_remarks(scenario, fired, events)
 
     def _store(self) -> None:
         if not self._frames:
