@@ -16,6 +16,7 @@ from shred_sim.engine.compile.members import idle_whatever_the_map
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError, ScenarioWarning
 from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.actions.references import check_names
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import RANGES, TYPES
 from shred_sim.scenario.model import Agent, Flow, Region, Scenario
@@ -23,7 +24,7 @@ from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.scene_keys import with_scene_keys
 from shred_sim.scenario.sources import as_scenario, is_yaml, open_scenario, scenarios_in
-from shred_sim.scenario.variation import middles, read_parameters, with_parameters
+from shred_sim.scenario.variation import middles, read_parameters, with_parameters, with_ranges
 from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
@@ -59,7 +60,9 @@ def save(scenario: Scenario, path: str | Path) -> None:
     """As YAML. Saving over a scenario keeps its comments."""
     if not is_yaml(_path(path)) and _path(path).is_file() and not _holds_scenario(_path(path)):
         raise InputError(f"{path}: is another kind of file, which saving would replace; end the name with .yaml")
-    save_scenario(as_scenario(scenario), _path(path))
+    scenario = as_scenario(scenario)
+    check_names(scenario)  # only now, since an action may name one who is added later
+    save_scenario(scenario, _path(path))
 
 
 def add_agent(scenario: Scenario, **keys: Any) -> Scenario:
@@ -97,10 +100,7 @@ def set_range(scenario: Scenario, owner: str, name: str, low: float | str, high:
 
 def set_parameter(scenario: Scenario, name: str, low: float, high: float | None = None) -> Scenario:
     """Add or change a named parameter. `"$name"` can then stand for any number; one value fixes it."""
-    scenario = as_scenario(scenario)
-    return replace(
-        scenario, parameters={**scenario.parameters, **read_parameters({name: low if high is None else (low, high)})}
-    )
+    return with_ranges(as_scenario(scenario), read_parameters({name: low if high is None else (low, high)}))
 
 
 def fan_out(

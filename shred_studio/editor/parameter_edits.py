@@ -1,23 +1,22 @@
 """Edits of a scenario's named parameters, and what is typed where a number stands."""
 
-import re
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from shred_sim.errors import InputError
 from shred_sim.scenario.document import Value
-from shred_sim.scenario.expressions import Expression, Values, evaluate
+from shred_sim.scenario.expressions import ARITHMETIC, Expression, Values, evaluate
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.ranges import Range
-from shred_sim.scenario.variation import changed_fields, middles, read_parameters
+from shred_sim.scenario.variation import changed_fields, middles, read_parameters, with_ranges
 
 _FIRST_RANGE = Range(10, 20)
 
 
 def typed_number(text: str, parameters: Values | None) -> float:
     """A number, an expression, or a plain sum such as `40 / 3.6`, which is worked out."""
-    is_sum = "$" not in text and re.search(r"[\d)]\s*[-+*/]", text)
+    is_sum = "$" not in text and ARITHMETIC.search(text)
     return round(evaluate(text, {}), 4) if is_sum else Value(text, line=0, parameters=parameters).number()
 
 
@@ -32,7 +31,7 @@ def add_parameter(scenario: Scenario) -> Scenario:
 
 
 def set_parameter(scenario: Scenario, name: str, values: Range) -> Scenario:
-    return replace(scenario, parameters={**scenario.parameters, name: values})
+    return with_ranges(scenario, {name: values})
 
 
 def rename_parameter(scenario: Scenario, old: str, new: str) -> Scenario:

@@ -14,12 +14,21 @@ import yaml
 from ruamel.yaml import YAML, YAMLError
 
 from shred_sim.errors import InputError, unknown
-from shred_sim.scenario.expressions import MAX_NUMBER, Expression, RealExpression, Values, WholeExpression
+from shred_sim.scenario.expressions import (
+    ARITHMETIC,
+    MAX_NUMBER,
+    Expression,
+    RealExpression,
+    Values,
+    WholeExpression,
+    evaluate,
+)
 
 MAX_FILE_MB = 2
 MAX_DEPTH = 12
 MAX_VALUES = 60_000
 FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DASHED_RANGE = re.compile(r"[\d.]+-[\d.]+")
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Expression)
@@ -176,6 +185,9 @@ class Value:
     def number(self) -> float:
         if self._is_expression:
             return self._expression(RealExpression)
+        if self._is_arithmetic:
+            with self.blamed():
+                return evaluate(self._formula(), {})
         spelled = "?" if self.is_list or isinstance(self.raw, Mapping) else str(self.raw).strip().replace("−", "-")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", spelled):
             raise self.error(f"'{spelled}' could have a decimal comma or a thousands separator; write it with a point")
@@ -196,16 +208,30 @@ class Value:
 
     @property
     def _is_expression(self) -> bool:
-        return isinstance(self.raw, Expression) or (isinstance(self.raw, str) and "$" in self.raw)
+        """Where no parameter may stand, arithmetic gives a plain number."""
+        has_name = isinstance(self.raw, str) and "$" in self.raw
+        return isinstance(self.raw, Expression) or has_name or (self._is_arithmetic and self.parameters is not None)
+
+    @property
+    def _is_arithmetic(self) -> bool:
+        return isinstance(self.raw, str) and bool(ARITHMETIC.search(self.raw.replace("−", "-")))
+
+    def _formula(self) -> str:
+        text = " ".join(self.raw.replace("−", "-").split())
+        if _DASHED_RANGE.fullmatch(text):
+            low, high = text[:40].partition("-")[::2]
+            raise self.error(
+                f"'{low}-{high}' could be a range or a difference; write [{low}, {high}] or {low} - {high}"
+            )
+        return text
 
     def _expression(self, kind: type[E]) -> E:
         if isinstance(self.raw, Expression):
             return self.raw if isinstance(self.raw, kind) else kind.spelled(self.raw.text, self.raw, self.raw.line)
         if self.parameters is None:
             raise self.error("a parameter cannot stand here; write a number")
-        text = " ".join(self.raw.replace("−", "-").split())
         with self.blamed():
-            return kind.of(text, self.parameters, self.line)
+            return kind.of(self._formula(), self.parameters, self.line)
 
     def pair(self, read: Callable[["Value"], T], form: str, single: bool = False) -> tuple[T, T]:
         """Two numbers; with `single`, one number stands for both."""

@@ -1,4 +1,4 @@
-"""Numbers that follow from named parameters, such as `$gap` or `5 * $speed / 3.6 + 4`."""
+"""Numbers that are worked out, such as `50 / 3.6`, `$gap` or `5 * $speed / 3.6 + 4`."""
 
 import ast
 import math
@@ -11,6 +11,7 @@ from typing import Any, Self
 from shred_sim.errors import InputError, unknown
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+ARITHMETIC = re.compile(r"[\d).]\s*[-+*/]|\(")  # is found in no plain number
 MAX_CHARACTERS = 200
 MAX_NUMBER = 10**15  # whole numbers up to this are exact as floats
 _USE = re.compile(rf"\$({NAME.pattern})")

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from shred_sim.scenario.document import Value
-from shred_sim.scenario.expressions import Expression
+from shred_sim.scenario.expressions import ARITHMETIC, Expression
 from shred_sim.scenario.keys import Form, Schema, about, list_schema, mapping_schema
 from shred_sim.scenario.parameters import PARAMETERS, Range, Ranges
 from shred_sim.scene.model import ROAD_USERS, AgentType
@@ -16,7 +16,22 @@ Point = tuple[float, float]
 MAX_AGENTS = 4096
 TYPES = {kind.label: kind for kind in AgentType} | {"obstacle": AgentType.OTHER}
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_HEADCOUNT = {"type": ["integer", "string"], "pattern": r"\$", "minimum": 0, "maximum": MAX_AGENTS}
+_EXPRESSION_PATTERN = rf"\$|{ARITHMETIC.pattern}"
+_HEADCOUNT = {"type": ["integer", "string"], "pattern": _EXPRESSION_PATTERN, "minimum": 0, "maximum": MAX_AGENTS}
+
+
+class LocatedNumber(float):
+    """Keeps its line, for a check that has to wait until the scene is read."""
+
+    line = 0
+
+
+def _read_located(value: Value) -> float:
+    number = value.raw if isinstance(value.raw, LocatedNumber) else value.number()
+    if value.line and not isinstance(number, Expression):
+        number = LocatedNumber(number)
+        number.line = value.line
+    return number
 
 
 def _shortest(number: float) -> float | str:
@@ -89,7 +104,8 @@ def _write_track(track: str) -> int | str:
 
 
 TEXT = Form(Value.text, str, {"type": "string"})
-NUMBER = Form(Value.number, _shortest, {"type": ["number", "string"], "pattern": r"\$"})
+NUMBER = Form(Value.number, _shortest, {"type": ["number", "string"], "pattern": _EXPRESSION_PATTERN})
+LOCATED_NUMBER = replace(NUMBER, read=_read_located)
 CONSTANT_NUMBER = constant(replace(NUMBER, schema={"type": "number"}))
 WHOLE_NUMBER = constant(Form(Value.integer, int, {"type": "integer", "minimum": 0}))
 SWITCH = Form(lambda value: value.choice(_SWITCH_WORDS, "value"), bool, {"type": "boolean"})

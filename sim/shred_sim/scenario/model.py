@@ -185,7 +185,7 @@ class Scenario:
     rollouts: int | None = key(forms.WHOLE_NUMBER, None, "How often it is played, unless an option says otherwise.")
     parameters: Ranges = key(variation.PARAMETER_RANGES, {}, "Drawn for each rollout. $name stands for a number.")
     signal_time_s: float | None = key(forms.NUMBER, None, "Where in their cycle the signals start; else it is drawn.")
-    log_time_s: float | None = key(forms.NUMBER, None, "Start this long after the log's first step.")
+    log_time_s: float | None = key(forms.LOCATED_NUMBER, None, "Start this long after the log's first step.")
     traffic: tuple[int, int, int] | None = key(forms.TRAFFIC, None, "Agents spawned over the whole map.")
     keep_populated: bool = key(forms.SWITCH, False, "Vehicles and cyclists enter at the map's entries as others leave.")
     occlusion: bool = key(forms.SWITCH, False, "The policy and planners see only those in their line of sight.")
@@ -210,13 +210,13 @@ class Scenario:
             if member.goal.kind == GoalKind.REGION and member.goal.region not in areas:
                 raise InputError(f"goal of '{member.name}': {unknown('region', member.goal.region, areas)}")
         if min(self.traffic or (0,)) < 0:
-            raise InputError("traffic counts cannot be negative")
+            raise KeyedError("traffic", "counts cannot be negative")
         if self.most_agents > MAX_AGENTS:
             raise InputError(f"more than the limit of {MAX_AGENTS} agents")
         if self.seed < 0:
-            raise InputError("the seed cannot be negative")
+            raise KeyedError("seed", "the seed cannot be negative")
         if self.signal_time_s is not None and not 0 <= self.signal_time_s <= 3600:
-            raise InputError("signal_time_s must lie between 0 and 3600")
+            raise KeyedError("signal_time_s", "must lie between 0 and 3600")
         if self.log_time_s is not None and self.log_time_s < 0:
             raise KeyedError("log_time_s", "it counts from the log's first step, and cannot be negative")
         variation.check_extremes(self)

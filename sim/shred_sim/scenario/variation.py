@@ -79,15 +79,19 @@ def drawn(scenario: "Scenario", seed: int) -> "Scenario":
 
 def resolved(scenario: "Scenario", values: Values) -> "Scenario":
     """With plain numbers for its expressions, and every parameter fixed at its value."""
-    if not scenario.parameters:
+    if not scenario.parameters and next(expressions_in(scenario), None) is None:
         return scenario
     try:
         return _resolved(scenario, values, lambda expression: expression.at(values))
     except InputError as error:
         culprit = _culprit(scenario, values, str(error))
         place = f"line {culprit.line}: " * bool(culprit.line)
-        given = " and ".join(f"{name} = {values[name]:g}" for name in culprit.names)
-        raise InputError(f"{place}{culprit.text} with {given}: {error}") from None
+        raise InputError(f"{place}{drawn_as(culprit, values)}: {error}") from None
+
+
+def drawn_as(expression: Expression, values: Values) -> str:
+    """For a message: "$gap + 2 with gap = 8"."""
+    return f"{expression.text} with " + " and ".join(f"{name} = {values[name]:g}" for name in expression.names)
 
 
 def with_parameters(scenario: "Scenario", given: object) -> "Scenario":
@@ -95,8 +99,11 @@ def with_parameters(scenario: "Scenario", given: object) -> "Scenario":
     changed = read_parameters(given)
     for name in (name for name in changed if name not in scenario.parameters):
         raise InputError(unknown("parameter", name, scenario.parameters))
-    if not changed:
-        return scenario
+    return with_ranges(scenario, changed) if changed else scenario
+
+
+def with_ranges(scenario: "Scenario", changed: Ranges) -> "Scenario":
+    """With those parameters added or changed."""
     parameters = {**scenario.parameters, **changed}
     resolved(scenario, middles(parameters))  # so that a value out of bounds is named with its line
     return replace(scenario, parameters=parameters)
@@ -122,7 +129,7 @@ def follow_parameters(scenario: "Scenario") -> None:
     middle = middles(scenario.parameters)
 
     def updated(expression: Expression) -> Expression:
-        fresh = expression.of(expression.text, middle)
+        fresh = expression.of(expression.text, middle, expression.line)
         return expression if fresh == expression else fresh
 
     for name, value in changed_fields(scenario, updated).items():

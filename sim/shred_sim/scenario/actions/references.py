@@ -27,10 +27,13 @@ class OwnedAction:
         return f"action {self.number}" + line_note(self.scenario, self.action.line)
 
     def error(self, cause: str) -> InputError:
-        place = [self.scenario.file, f"line {self.action.line}"] if self.action.line else []
-        return InputError(
-            ": ".join(map(str, filter(None, [*place, f"action {self.number} of '{self.owner.name}'", cause])))
-        )
+        return error_at(self.scenario, self.action.line, f"action {self.number} of '{self.owner.name}'", cause)
+
+
+def error_at(scenario: Scenario, line: int, what: str, cause: str) -> InputError:
+    """For a mistake that shows after reading. What was not read from a file has line 0, and no place."""
+    place = [scenario.file, f"line {line}"] if line else []
+    return InputError(": ".join(map(str, filter(None, [*place, what, cause]))))
 
 
 def line_note(scenario: Scenario, line: int) -> str:

@@ -49,7 +49,7 @@ def as_played(scenario: Scenario, rollouts: Rollouts, rollout: int) -> Scenario:
 def before_signals(scene: Scene, scenario: Scenario) -> Scene:
     scene = scene.unedited or scene
     if scenario.log_time_s is not None:
-        scene = _at_step(scene, step_of(scene, scenario.log_time_s))
+        scene = _at_step(scene, step_of(scene, scenario))
     return _with_map_edits(scene, scenario.map_edits) if scenario.map_edits else scene
 
 

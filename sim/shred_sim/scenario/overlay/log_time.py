@@ -6,19 +6,37 @@ from typing import TypeVar
 import numpy as np
 
 from shred_sim.errors import InputError
+from shred_sim.scenario.actions.references import error_at
+from shred_sim.scenario.expressions import Expression
+from shred_sim.scenario.forms import LocatedNumber
+from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.variation import drawn_as, extremes, middles
 from shred_sim.scene.lights import cycle_of, programme_of
 from shred_sim.scene.model import DT_S, Log, PedestrianSignal, RoadMap, Scene, Signal
 
 AnySignal = TypeVar("AnySignal", Signal, PedestrianSignal)
 
 
-def step_of(scene: Scene, log_time_s: float) -> int:
+def step_of(scene: Scene, scenario: Scenario) -> int:
+    """Of its `log_time_s`. Where parameters stand there, the ends of their ranges must lie within the log too."""
+    time_s = scenario.log_time_s
+    assert time_s is not None
     if scene.log is None:
-        raise InputError(f"log_time_s: scene {scene.id} has no log")
-    step = round(log_time_s / DT_S)
-    if step >= scene.log.steps:
-        raise InputError(f"log_time_s: {log_time_s:g} s is after the log's end, at {(scene.log.steps - 1) * DT_S:g} s")
-    return step
+        raise _error(scenario, f"scene {scene.id} has no log")
+    times_s = {"": time_s}
+    if isinstance(time_s, Expression) and time_s.names:
+        tried = (*extremes(scenario), middles(scenario.parameters))
+        times_s = {f"{drawn_as(time_s, values)}: ": time_s.at(values) for values in tried}
+    for drawn, tried_s in times_s.items():
+        if round(tried_s / DT_S) >= scene.log.steps:
+            end_s = (scene.log.steps - 1) * DT_S
+            raise _error(scenario, f"{drawn}{tried_s:g} s is after the log's end, at {end_s:g} s")
+    return round(time_s / DT_S)
+
+
+def _error(scenario: Scenario, cause: str) -> InputError:
+    time_s = scenario.log_time_s
+    return error_at(scenario, time_s.line if isinstance(time_s, Expression | LocatedNumber) else 0, "log_time_s", cause)
 
 
 def at_step(scene: Scene, step: int) -> Scene:
