@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 import xmlschema
 
 import shred_studio as shred
@@ -15,7 +16,9 @@ from shred_learn.rollout.fanout import fan_out
 from shred_sim.errors import ScenarioWarning
 from shred_sim.files import asset
 from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.overlay import scene_of
 from shred_sim.scene.formats import read_scene
+from shred_sim.scene.lane_index import lane_index
 from shred_sim.scene.lights import signal_schedules
 from shred_sim.scene.model import Light
 from shred_studio.export.openscenario import save_openscenario
@@ -106,8 +109,40 @@ def test_a_preset_gives_the_category_and_the_height(export, tmp_path):
     assert [float(box.get("height")) for box in root.iter("Dimensions")] == [2.5, 3.1, 1.15]
 
 
-def test_it_is_said_that_the_roads_lack_the_map_edits(tmp_path):
-    scenario = Scenario(map=write(tmp_path, road()), agents=[car(20, -1.75)], map_edits=[{"stop_sign": (60, -2)}])
-    r = fan_out(scenario, rollouts=1, seconds=0.2)
-    with pytest.warns(ScenarioWarning, match=r"out\.xodr .* without the map edits: 1 stop sign$"):
-        shred.draw(scenario, r, tmp_path / "out.xosc", size=(64, 64))
+def exported_roads(tmp_path, source, edits, position):
+    scenario = Scenario(map=source, agents=[car(*position)], map_edits=edits)
+    shred.draw(scenario, fan_out(scenario, rollouts=1, seconds=0.2), tmp_path / "out.xosc", size=(64, 64))
+    return scene_of(shred.load(tmp_path / "out.xodr")).map
+
+
+def lane_at(roads, x, y):
+    return int(lane_index(roads.lanes).tree.nearest(shapely.Point(x, y)))
+
+
+def test_the_roads_have_the_map_edits(tmp_path):
+    edits = [
+        {"speed_limit_mps": 5, "polygon": [(20, -4), (40, -4), (40, 0), (20, 0)]},
+        {"stop_sign": (60, 2)},
+        {"crosswalk": [(80, -4), (80, 4)]},
+    ]
+    source = write(tmp_path, road())
+    roads, usual = exported_roads(tmp_path, source, edits, (10, -1.75)), read_scene(source).map.lanes[0]
+    limits = [roads.lanes[lane_at(roads, *xy)].speed_limit_mps for xy in ((22, -2), (38, -2), (42, -2))]
+    assert limits == pytest.approx([5, 5, usual.speed_limit_mps], abs=1e-3)
+    assert 5 not in [roads.lanes[lane_at(roads, *xy)].speed_limit_mps for xy in ((18, -2), (30, 2))]
+    ((sign,), (ring,)) = roads.stop_signs, roads.crosswalks
+    assert [roads.lanes[lane].points[0, :2].round(2).tolist() for lane in sign.lanes] == [[60, 1.75]]
+    assert shapely.Polygon(ring).bounds == pytest.approx((78.25, -4, 81.75, 4), abs=1e-3)
+
+
+def test_converted_roads_have_a_stop_sign_at_its_junction_and_a_closure_as_an_obstacle(tmp_path):
+    edits = [{"stop_sign": (-12, -1.65)}, {"close": [(40, -3.3), (60, -3.3), (60, 0), (40, 0)]}]
+    with pytest.warns(ScenarioWarning, match=r"out\.xodr has each closure as an obstacle"):
+        roads = exported_roads(tmp_path, "builtin:t-junction", edits, (-40, -1.65))
+    played = scene_of(Scenario(map="builtin:t-junction", map_edits=edits)).map
+    line = played.stop_signs[-1].position
+    starts = [roads.lanes[lane].points[0] for sign in roads.stop_signs for lane in sign.lanes]
+    assert min(np.linalg.norm(start - line) for start in starts) < 1
+    (closure,) = ET.parse(tmp_path / "out.xodr").iterfind("road/objects/object[@name='closure']")
+    outline = shapely.Polygon([(float(c.get("u")), float(c.get("v"))) for c in closure.iter("cornerLocal")])
+    assert closure.get("type") == "obstacle" and outline.area == pytest.approx(played.closures[0].area.area, abs=0.01)

@@ -19,6 +19,7 @@ from shred_sim.scene.formats.parsing import parse_xml
 from shred_sim.scene.formats.tracks import USUAL_SIZE_M
 from shred_sim.scene.geometry import direction
 from shred_sim.scene.model import DT_S, AgentType, Scene
+from shred_studio.export.road_edits import with_edits
 from shred_studio.export.signal_states import signal_states
 from shred_studio.render.canvas import xml_text
 
@@ -44,7 +45,8 @@ def _add(parent: ET.Element, path: str, **attributes: object) -> ET.Element:
 
 def save_openscenario(r: Rollouts, k: int, scenario: Scenario, scene: Scene, path: Path) -> list[Path]:
     """Writes the roads beside it, as OpenDRIVE, where the map came from SUMO, OpenStreetMap or OpenDRIVE."""
-    roads = to_opendrive(scenario.map)
+    unedited = to_opendrive(scenario.map)
+    roads = None if unedited is None else with_edits(unedited, scene)
     roads_path = None if roads is None else side_file(path.with_suffix(".xodr"), roads)
     agents = np.flatnonzero(r.appears[k]).tolist()
     if not agents:

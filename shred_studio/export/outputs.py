@@ -1,6 +1,5 @@
 """Writes a fan-out in the format that a path's ending names."""
 
-from collections import Counter
 from pathlib import Path
 
 from shred_sim.errors import InputError
@@ -51,7 +50,6 @@ def write(
 
 def left_out(picture: Picture, written: list[Path]) -> list[str]:
     """Warnings of what the files that `write` gave do not hold."""
-    edits = Counter(str(edit.kind) for edit in picture.scenario.map_edits) if picture.scenario else Counter()
-    listed = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in edits.items())
-    roads = (path for path in written if path.suffix == ".xodr" and edits)
-    return [f"{path.name} has the roads as their file does, without the map edits: {listed}" for path in roads]
+    closes = picture.scenario and any(edit.close for edit in picture.scenario.map_edits)
+    roads = (path for path in written if path.suffix == ".xodr" and closes)
+    return [f"{path.name} has each closure as an obstacle, on lanes that are still open" for path in roads]

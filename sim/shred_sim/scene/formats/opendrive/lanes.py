@@ -146,6 +146,14 @@ def _courses(strip: Strip, way: int) -> list[Course]:
     return courses[::way]
 
 
+def stated_limit_mps(strip: Strip, s: float) -> float:
+    """By the lane's records or else its road's; 0 where they give no number."""
+    speed = stretches(strip.element.iterfind("speed"), "sOffset", s, s, strip.origin)[0][2]
+    road_type = stretches(strip.road.element.iterfind("type"), "s", s, s)[0][2]
+    limit_mps = _limit_mps(speed) or _limit_mps(None if road_type is None else road_type.find("speed"))
+    return limit_mps if math.isfinite(limit_mps) else 0.0
+
+
 def _limit_mps(speed: Element | None) -> float:
     if speed is None or word(speed, "max") in ("undefined", ""):
         return 0.0
