@@ -1,5 +1,6 @@
-# Nothing but counts: every agent is drawn from the whole map.
+# Nothing but counts: every agent is drawn from the whole map, and more come in by each arm as others leave.
 version: 2
 name: Roundabout rush hour
 map: builtin:roundabout
-traffic: {vehicle: 26, pedestrian: 12, cyclist: 6}
+traffic: {vehicle: 20, pedestrian: 12, cyclist: 6}
+keep_populated: true

@@ -13,6 +13,7 @@ import xmlschema
 
 import shred_studio as shred
 from builders import NOWHERE, TRACKS, agent, straight_road
+from conftest import ROOT
 from shred_learn.evaluation.outcomes import count_outcomes, summarise
 from shred_learn.rollout.fanout import episode, fan_out
 from shred_learn.rollout.policy_handle import open_policy
@@ -23,6 +24,7 @@ from shred_sim.engine.inspection import what_it_observes
 from shred_sim.events import Event
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats import read_scene
+from shred_sim.scene.model import AgentType
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.view import View
 
@@ -183,3 +185,9 @@ def test_a_flow_cannot_take_the_name_of_an_entry():
     flow = {"name": "vehicles from entry 1", "from": (-100, -1.65), "per_hour": 100}
     with pytest.raises(shred.InputError, match="'vehicles from entry 1' is taken"):
         fan_out(Scenario(map=NOWHERE, flows=[flow], keep_populated=True), seconds=0)
+
+
+def test_the_rush_hour_example_does_not_drain():
+    r = fan_out(shred.load(ROOT / "scenarios/roundabout-rush.yaml"), rollouts=2, seconds=60)
+    vehicles = r.valid[:, r.type == AgentType.VEHICLE].sum(axis=1).mean(axis=0)
+    assert vehicles.min() > 0.6 * vehicles[0]
