@@ -40,7 +40,6 @@ def cut_in(tmp_path):
     return tmp_path / "cut-in.yaml"
 
 
-@pytest.mark.xfail(reason="one rollout's firing is a step off the expected time, for a cause that is not yet known")
 def test_the_command_reports_each_rollouts_firing(cli, cut_in, tmp_path):
     status, out, errors = cli("rollout", cut_in, "-o", tmp_path / "out.npz")
     assert status == 0 and "1 scripted" in out and "hand over to the policy · fired at 6.0 s" in " ".join(out.split())
@@ -50,7 +49,7 @@ def test_the_command_reports_each_rollouts_firing(cli, cut_in, tmp_path):
         assert file["scripted"][:, 1, :61].all() and not file["scripted"][:, 1, 61:].any()
         assert np.isnan(file["action_fired_s"][:, 2]).all() and file["action_agent"].tolist() == [1] * 3
         gaps = file["x"][:, 0] - file["x"][:, 1] - file["length"].sum(axis=1)[:, None] / 2
-        reached = (gaps <= file["parameter_gap"][:, None]).argmax(axis=1)
+        reached = (gaps <= file["parameter_gap"][:, None] + 0.002).argmax(axis=1)  # triggers allow 2 mm of rounding
         assert file["action_fired_s"][:, 0] == approx((reached + 1) / 10)
         assert file["y"][:, 1, 59] == approx(11.55, abs=0.02) and (file["speed"][:, 1, -1] > 17).all()
 

@@ -9,8 +9,9 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import shred_studio as shred
-from builders import NOWHERE, agent, mirrored, straight_road, waymo_record
+from builders import NOWHERE, agent, line, mirrored, straight_road, waymo_record
 from conftest import ROOT
+from shred_sim.scene.model import Lane, LaneKind, RoadMap, Scene
 
 SCHOOL = ROOT / "scenarios/school-crossing.yaml"
 
@@ -61,16 +62,14 @@ def test_positive_steering_turns_left_on_either_driving_side(scene):
     assert r.heading[0, 0, -1] == pytest.approx(5 * np.tan(0.1) / 2.4, abs=1e-4) and r.position[0, 0, -1, 1] > 0.5
 
 
+@pytest.mark.filterwarnings("ignore::shred_studio.ScenarioWarning")
 def test_learned_traffic_reacts_to_the_planner():
-    cars = agent(-100, -1.75, 0, 9), agent(-125, -1.75, 0, 9)
-    ends = [
-        shred.fan_out(
-            shred.Scenario(map=NOWHERE, agents=cars), lambda _, a=a: (a, 0), rollouts=8, scene=straight_road()
-        )
-        for a in (0, -5)
-    ]
-    apart_m = np.linalg.norm(ends[1].position[:, 1, -1] - ends[0].position[:, 1, -1], axis=1)
-    assert not (ends[1].events & 1).any() and np.median(apart_m) > 3  # it has slowed, or gone round
+    one_lane = Lane("only", LaneKind.STREET, line((-200, 0), (200, 0)), 10.0)
+    road = Scene("one lane", RoadMap((one_lane,), (line((-200, -2), (200, -2)), line((200, 2), (-200, 2)))))
+    scenario = shred.Scenario(map=NOWHERE, agents=(agent(-100, 0, 0, 9), agent(-125, 0, 0, 9)))
+    free, held_up = (shred.fan_out(scenario, lambda _, a=a: (a, 0), rollouts=8, scene=road) for a in (0, -5))
+    assert not (held_up.events & 1).any()
+    assert held_up.speed[:, 1, -1].max() < 1 and free.speed[:, 1, -1].min() > 6
 
 
 def test_the_stress_example_saves_a_crash_that_the_command_line_replays(cli, tmp_path, monkeypatch, capsys):

@@ -53,6 +53,7 @@ OCCASIONS = {
     "rolling_stop_mps": {"stop_signs": (StopSign(np.array([-132, -7, 0.0]), (2,)),)},
     "turn_on_red_chance": {
         "lanes": (Lane("up to it", LaneKind.STREET, line((-200, -5.25), (-130, -5.25)), 10.0, (1,)), RIGHT_TURN),
+        "road_edges": (),  # the turn would end at the kerb
         "driving_side": 1,
         "signals": (Signal(1, np.array([-130, -5.25, 0]), RED),),
     },
@@ -114,8 +115,6 @@ def test_every_range_acts_or_is_named_and_none_that_acts_is_named(road, scenes, 
         acts = first.shape != second.shape or not np.array_equal(first, second)
         if acts == (name in named | named_too):
             wrong.append(f"{name} {'acts but is named' if acts else 'is silently inert'}")
-    if wrong == ["turn_on_red_chance is silently inert"]:
-        pytest.xfail("turn_on_red_chance shows no effect in this probe, for a cause that is not yet known")
     assert wrong == []
 
 
