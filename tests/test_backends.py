@@ -12,8 +12,35 @@ TRACE = """
 import numpy as np
 from shred_sim.engine import runtime
 from shred_sim.engine.selfcheck import trace
-runtime.start({device!r}, {threads}, debug={debug})
+runtime.start({device!r})
 np.savez({path!r}, **trace())
+"""
+# Taichi's debug mode also checks each sum for overflow, which doubles the time taken. So kernels get the bounds
+# checks alone, and debug mode is switched on afterwards, since only then does a launch raise what they have recorded.
+BOUNDS = """
+import numpy as np
+from shred_sim.engine import runtime
+from shred_sim.engine.runtime import ti
+from shred_sim.engine.selfcheck import trace
+
+@ti.kernel
+def read(values: ti.types.ndarray(), k: int) -> int:
+    return values[k]
+
+def recorded_fault():
+    ti.lang.impl.current_cfg().debug = True
+    try:
+        read(np.zeros(4, np.int32), 0)
+    except AssertionError as error:
+        return str(error)
+    finally:
+        ti.lang.impl.current_cfg().debug = False
+
+runtime.start("cpu")
+assert all(np.isfinite(values).all() for values in trace().values())
+assert (fault := recorded_fault()) is None, fault
+read(np.zeros(8, np.int32)[:4], 5)
+print(recorded_fault())
 """
 FAN_OUT = """
 import hashlib
@@ -25,18 +52,13 @@ print(hashlib.sha256(fan_out(open_scenario("builtin:crossroads")).position.tobyt
 """
 
 
-def traced(tmp_path, device="cpu", threads=1, debug=False):
-    path = str(tmp_path / f"{device}-{threads}-{debug}.npz")
-    python(TRACE.format(**locals()))
-    return dict(np.load(path))
-
-
 def test_the_same_seed_gives_the_same_rollouts_at_any_thread_count():
     assert python(FAN_OUT.format(threads=1)) == python(FAN_OUT.format(threads=3))
 
 
 def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
-    assert all(np.isfinite(values).all() for values in traced(tmp_path, debug=True).values())
+    (tmp_path / "bounds.py").write_text(BOUNDS)  # Taichi reads a kernel's source from its file
+    assert "Out of bound" in python(f"import runpy; runpy.run_path(r'{tmp_path}/bounds.py')", TI_CHECK_OUT_OF_BOUND="1")
 
 
 @pytest.mark.skipif(
@@ -45,7 +67,8 @@ def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
 def test_vulkan_agrees_with_the_cpu(tmp_path):
     from shred_sim.engine.selfcheck import disagreement, trace
 
-    assert disagreement(trace(), traced(tmp_path, "vulkan")) == ""
+    python(TRACE.format(device="vulkan", path=str(tmp_path / "vulkan.npz")))
+    assert disagreement(trace(), dict(np.load(tmp_path / "vulkan.npz"))) == ""
 
 
 def test_the_self_check_notices_a_wrong_result():

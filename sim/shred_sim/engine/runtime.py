@@ -44,22 +44,22 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start(device: str | None = None, threads: int | None = None, debug: bool = False) -> Backend:
+def start(device: str | None = None, threads: int | None = None) -> Backend:
     """Start Taichi, or return the running back end if it suits. All state is in tensors, so a restart loses nothing."""
     global _running
-    if _running and device in (None, "auto", _running.name) and threads in (None, _running.threads) and not debug:
+    if _running and device in (None, "auto", _running.name) and threads in (None, _running.threads):
         return _running
     threads = threads or 1  # more only pay for thousands of agents, and each count compiles the kernels anew
     torch.set_num_threads(threads)
     _keep_freed_memory()
     name, note = device or "auto", ""
     if name in ("auto", "cuda"):
-        note = _try_cuda(debug)
+        note = _try_cuda()
         if note and name == "cuda":
             raise InputError(f"cannot use CUDA: {note}")
         name = "cpu" if note else "cuda"
     if name != "cuda":
-        _init(ti.vulkan if name == "vulkan" else ti.cpu, debug, cpu_max_num_threads=threads)
+        _init(ti.vulkan if name == "vulkan" else ti.cpu, cpu_max_num_threads=threads)
     _running = Backend(name, threads, note, bool(note) and torch.cuda.is_available())
     return _running
 
@@ -72,7 +72,7 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
 
 
-def _try_cuda(debug: bool) -> str:
+def _try_cuda() -> str:
     """Start on CUDA, or say why not."""
     if not torch.backends.cuda.is_built():
         return "this build of PyTorch has no CUDA support"
@@ -80,7 +80,7 @@ def _try_cuda(debug: bool) -> str:
         return "PyTorch finds no CUDA device"
     try:
         torch.cuda.init()
-        _init(ti.cuda, debug)
+        _init(ti.cuda)
     except RuntimeError as error:
         return _missing_driver_link() or f"Taichi cannot start on it, perhaps for an old driver ({_gist(error)})"
     return ""
@@ -108,13 +108,12 @@ def _loads(library: str) -> bool:
     return True
 
 
-def _init(arch: object, debug: bool, **options: int) -> None:
+def _init(arch: object, **options: int) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         ti.init(
             arch,
             enable_fallback=False,
             log_level="error",
-            debug=debug,
             make_cpu_multithreading_loop=False,  # with it, a loop over 512 worlds or fewer runs on one thread
             cfg_optimization=False,  # these two take nine tenths of the time to compile, and LLVM does their work
             advanced_optimization=False,
