@@ -8,13 +8,9 @@ import numpy as np
 from shred_sim.files import replacing
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S, AgentType
+from shred_sim.table import as_text_cell
 
 HEADER = "rollout object_id source_id group type time_s x y z heading speed length width policy seed goals"
-
-
-def _text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in "\t\r" else cell
 
 
 def save_csv(r: Rollouts, path: Path) -> None:
@@ -22,8 +18,14 @@ def save_csv(r: Rollouts, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow([*HEADER.split(), *(f"parameter_{name}" for name in r.parameters)])
         for k, a in np.argwhere(r.appears).tolist():
-            who = [k, r.object_id[a], _text(r.source_id[a]), _text(r.group[a]), AgentType(r.type[a]).label]
-            rest = [round(r.length[k, a], 3), round(r.width[k, a], 3), _text(r.policy), r.seed, r.goals]
+            who = [
+                k,
+                r.object_id[a],
+                as_text_cell(r.source_id[a]),
+                as_text_cell(r.group[a]),
+                AgentType(r.type[a]).label,
+            ]
+            rest = [round(r.length[k, a], 3), round(r.width[k, a], 3), as_text_cell(r.policy), r.seed, r.goals]
             rest += [values[k] for values in r.parameters.values()]
             there = np.flatnonzero(r.valid[k, a])
             series = np.column_stack(
