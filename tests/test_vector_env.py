@@ -43,6 +43,28 @@ def test_it_equals_gymnasiums_own_vector_of_single_environments(observation):
     assert endings.min() > 0
 
 
+@pytest.mark.parametrize("observation", ["named", "policy"])
+def test_same_step_autoreset_equals_gymnasiums_own(observation):
+    options, mode = {"seconds": 2, "observation": observation}, gymnasium.vector.AutoresetMode.SAME_STEP
+    ours = shred.DrivingVectorEnv(with_car(), num_envs=2, autoreset_mode=mode, **options)
+    theirs = gymnasium.vector.SyncVectorEnv([lambda: shred.DrivingEnv(with_car(), **options)] * 2, autoreset_mode=mode)
+    ours.reset(seed=7), theirs.reset(seed=7)
+    actions, crashes, time_limits = np.array([[0, 0], [4, -0.5]]), 0, 0
+    for _ in range(45):
+        (*results, infos), (*expected, their_infos) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(results, expected)
+        assert ("final_obs" in infos) == ("final_obs" in their_infos)
+        for k in np.flatnonzero(results[2] | results[3]):
+            np.testing.assert_equal(infos["final_obs"][k], their_infos["final_obs"][k])
+            assert infos["final_info"]["off_road"][k] == their_infos["final_info"]["off_road"][k]
+            assert infos["final_info"]["seed"][k] != infos["seed"][k] == their_infos["seed"][k]
+            assert np.array_equal(infos["_final_obs"], their_infos["_final_obs"]) and not infos["off_road"][k]
+        crashes, time_limits = crashes + results[2].sum(), time_limits + results[3].sum()
+    assert crashes and time_limits and ours.metadata["autoreset_mode"] == mode
+    with pytest.raises(shred.InputError, match="autoreset_mode 'Disabled'"):
+        shred.DrivingVectorEnv(with_car(), autoreset_mode=gymnasium.vector.AutoresetMode.DISABLED)
+
+
 def test_the_policys_observation_is_the_one_that_the_policy_would_get():
     env = shred.DrivingVectorEnv(with_car(), num_envs=1, observation="policy")
     seen = env.reset(seed=3)[0]

@@ -15,7 +15,7 @@ from shred_learn.rollout.fanout import steps_in
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.preparing import scenes_of, with_external
 from shred_sim.engine.starts import start_remarks
-from shred_sim.errors import InputError
+from shred_sim.errors import InputError, unknown
 from shred_sim.events import Event
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Scenario
@@ -32,7 +32,8 @@ _EVENT_FLAGS = np.array(list(Event))[:, None]
 
 
 class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
-    """Each environment plays as a `DrivingEnv` does. After its episode has ended, its next step resets it.
+    """Each environment plays as a `DrivingEnv` does. After its episode has ended, its next step resets it, or with
+    `autoreset_mode="SameStep"` the step that ends it.
 
     Environment k plays scenario k, counting round the list. If there are more scenarios than environments, each
     episode moves it on by `num_envs`.
@@ -49,7 +50,9 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         *,
         policy: str | Path | None = None,
         observation: ObservationKind = "named",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
+        self.metadata = {"autoreset_mode": _autoreset_mode(autoreset_mode)}
         given = _listed(scenarios)
         self.num_envs = len(given) if num_envs is None else Value(num_envs, "num_envs", line=0).integer()
         if not 1 <= self.num_envs <= MAX_ENVS:
@@ -83,10 +86,22 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
             raise InputError("call reset before the first step")
         ended = ~self._worlds.running
         done = self._worlds.step(self._commands(actions, ended))
+        events, final = dict(zip(_EVENT_NAMES, (done.events & _EVENT_FLAGS) > 0, strict=True)), {}
+        if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
+            ended = done.terminated | done.truncated
+            final = self._final_infos(events, ended) if ended.any() else {}
+            events = {name: happened & ~ended for name, happened in events.items()}
         self._start(dict.fromkeys(np.flatnonzero(ended).tolist()))
-        events = dict(zip(_EVENT_NAMES, (done.events & _EVENT_FLAGS) > 0, strict=True))
-        infos = self._infos(events, np.ones(self.num_envs, bool))
+        infos = self._infos(events, np.ones(self.num_envs, bool)) | final
         return self._observer.of_all(), done.reward, done.terminated, done.truncated, infos
+
+    def _final_infos(self, events: dict[str, np.ndarray], ended: np.ndarray) -> dict[str, Any]:
+        """The last observation and info of each episode that has ended. Call before the next ones start."""
+        seen, last_seen = self._observer.by_row(), np.full(self.num_envs, None, object)
+        for k in np.flatnonzero(ended):
+            last_seen[k] = seen[k]
+        final = {"final_obs": last_seen, "final_info": self._infos(events, ended)}
+        return final | {f"_{name}": ended for name in final}
 
     def _start(self, seeds: Mapping[int, int | None]) -> None:
         count, worlds = len(self.scenarios), list(seeds)
@@ -154,6 +169,14 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
             remarks = start_remarks(compiled, env.agents.read(number)) if number < self.num_envs else []
             lines += [f"{scenario.describe()}: {remark}" for remark in (*remarks, *compiled.remarks)]
         return list(dict.fromkeys(lines))
+
+
+def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
+    modes = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
+    name = given.value if isinstance(given, AutoresetMode) else str(given)
+    if name not in modes:
+        raise InputError(unknown("autoreset_mode", name, modes))
+    return modes[name]
 
 
 def _listed(scenarios: Iterable[Source] | Source) -> list[Scenario]:
