@@ -3,7 +3,28 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
+
+
+class _ProcessWithoutMain(SpawnProcess):
+    def start(self) -> None:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = main
+
+
+class _ContextWithoutMain(SpawnContext):
+    Process = _ProcessWithoutMain
+
+
+# Python's own `spawn` runs the user's script again in every child. This one does not, so a script needs no `__main__`
+# guard. What the script or a notebook defines has to be sent by value, with cloudpickle.
+SPAWN = _ContextWithoutMain()
 
 
 def end_with_parent() -> None:

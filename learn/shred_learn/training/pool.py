@@ -1,6 +1,5 @@
 """The scenes that a rank trains on. Only one pool of them is in memory; the next is prepared in another process."""
 
-import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from shred_sim.engine.compile.training_population import compile_for_training
 from shred_sim.engine.environment import Environment, Episode
 from shred_sim.engine.starts import start_remarks
 from shred_sim.errors import InputError, describe
-from shred_sim.processes import end_with_parent
+from shred_sim.processes import SPAWN, end_with_parent
 from shred_sim.rollouts import Remark
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import edited_scene
@@ -39,7 +38,7 @@ def prepare(scenarios: dict[int, Scenario], config: TrainConfig, cores: int = 1)
     if cores < _LEAST_CORES_TO_SHARE or len(scenarios) < _LEAST_SCENES_TO_SHARE:
         results = list(map(work, scenarios.values()))
     else:
-        with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), end_with_parent) as workers:
+        with ProcessPoolExecutor(cores, SPAWN, end_with_parent) as workers:
             results = list(workers.map(work, scenarios.values()))
     for (number, scenario), result in zip(scenarios.items(), results, strict=True):
         if isinstance(result, str):
@@ -116,7 +115,7 @@ class ScenePool:
             self._loader.shutdown(cancel_futures=True)
 
     def _order_next(self) -> None:
-        self._loader = self._loader or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), end_with_parent)
+        self._loader = self._loader or ProcessPoolExecutor(1, SPAWN, end_with_parent)
         self._coming = self._loader.submit(prepare, self._draw(), self._config)
 
     def _take(self, prepared: Prepared) -> list[CompiledScenario]:

@@ -1,7 +1,7 @@
 """The ranks of a run. They share gradients and statistics; alone, every call here does nothing."""
 
-import multiprocessing
 import os
+import pickle
 import socket
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +11,14 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TypeVar
 
+import cloudpickle
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
 from shred_sim.engine import runtime
 from shred_sim.errors import InputError, describe
-from shred_sim.processes import end_with_parent
+from shred_sim.processes import SPAWN, end_with_parent
 
 MOST_LOCAL_RANKS = 4  # unless --threads asks for more; each needs about 0.7 GB
 
@@ -92,14 +93,25 @@ def assemble(device: str, threads: int | None, helper: Callable[[ProcessGroup], 
                 yield ProcessGroup()
                 return
             meeting = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ranks").as_uri()
+            packed = _packed(helper)
             for rank in range(1, size):
-                process = multiprocessing.get_context("spawn").Process(target=_help, args=(meeting, size, rank, helper))
+                process = SPAWN.Process(target=_help, args=(meeting, size, rank, packed))
                 process.start()
                 stack.push(partial(_dismiss, process))
             _join(meeting, size, 0)
         stack.callback(dist.destroy_process_group)
         yield ProcessGroup(dist.get_world_size(), dist.get_rank())
         _part()
+
+
+def _packed(helper: Callable[[ProcessGroup], object]) -> bytes:
+    """With whatever the user's script or notebook defines for it."""
+    try:
+        return bytes(cloudpickle.dumps(helper))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"your code cannot be sent to the other processes ({error}); move it to a module, or use one thread"
+        ) from None
 
 
 def _part() -> None:
@@ -121,12 +133,12 @@ def _join(meeting: str, size: int, rank: int) -> None:
     dist.init_process_group("gloo", meeting, world_size=size, rank=rank)
 
 
-def _help(meeting: str, size: int, rank: int, helper: Callable[[ProcessGroup], object]) -> None:
+def _help(meeting: str, size: int, rank: int, packed_helper: bytes) -> None:
     end_with_parent()
     runtime.start("cpu", 1)
     _join(meeting, size, rank)
     with suppress(InputError):  # the leader reports it
-        helper(ProcessGroup(size, rank))
+        pickle.loads(packed_helper)(ProcessGroup(size, rank))
         _part()
     dist.destroy_process_group()
     os._exit(0)
