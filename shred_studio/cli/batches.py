@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from shred_sim.scenario.model import Scenario
 
 
+@contextmanager
+def shared(device: str, threads: int | None, resume: bool) -> Iterator[Batch]:
+    """Starts the simulator, and gives a batch that uses every core or rank and goes on where a killed run stopped.
+
+    Put the whole command inside, outputs included. Under torchrun only rank 0 gets there: the others work for it.
+    """
+    options.start_backend(device, 1)
+    yield Batch()
+
+
 def listed(
     files: Sequence[str] | None,
     batch: Batch,

@@ -91,6 +91,9 @@ Agents = Annotated[
 ]
 DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where simulation and learning run.")]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="CPU cores to use.")]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Go on from a killed run even with your own code, which must be unchanged.")
+]
 
 # Users' text is never markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=None if sys.stdout.isatty() else 160)

@@ -134,7 +134,7 @@ def rollout(
         flows = [f"{flow.name}: {flow}" for flow in result.flows if flow.name in authored]
         return "\n  ".join([summary, *flows, *report_lines(result.actions)])
 
-    for line in batch.each(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
+    for line in batch.each_here(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
         options.out.print(line)
     batches.finish(batch.skipped)
 
@@ -212,7 +212,7 @@ def figure(
         painter, picture, _ = _played(scenario, handle, (width, height), True, rollouts=rollouts, seconds=seconds)
         return painter, replace(picture, theme=theme, overlays=overlays_of(show))
 
-    panels = list(batch.each(scenarios, panel, lambda scenario: scenario.describe()))
+    panels = list(batch.each_here(scenarios, panel, lambda scenario: scenario.describe()))
     save_panels(panels, min(columns, len(panels)), output)
     options.out.print(f"Wrote {output}")
     batches.finish(batch.skipped)

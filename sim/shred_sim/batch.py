@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from shred_sim.errors import InputError, describe
 
@@ -31,27 +31,76 @@ class Skipped:
         return f"{self.source}: {self.cause}"
 
 
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of an item whose work raised an error."""
+
+    error: Exception
+
+
+class Lasting:
+    """A large part of some work, such as a policy, that is pickled once however many calls use it."""
+
+
+Outcomes = Callable[[Iterable[Any], Callable[[Any], Any]], Iterator[tuple[Any, Any]]]
+
+
+def attempt(work: Callable[[Item], Result], item: Item) -> Result | Failure:
+    try:
+        return work(item)
+    except Exception as error:  # whatever a file provokes, foreseen or not
+        return Failure(error)
+
+
+def in_turn(items: Iterable[Item], work: Callable[[Item], Result]) -> Iterator[tuple[Item, Result | Failure]]:
+    return ((item, attempt(work, item)) for item in items)
+
+
 class Batch:
-    def __init__(self, advance: Callable[[], None] = lambda: None) -> None:
-        self.skipped: list[Skipped] = []
-        self.advance = advance  # called after each item
+    """By itself it works in this process. One from `shred_learn.sharing` also uses others, and resumes.
+
+    So `work` has no effect but its result, and reads no files but the scenes that its arguments name.
+    """
+
+    def __init__(self, advance: Callable[[], None] = lambda: None, outcomes: Outcomes = in_turn) -> None:
+        self.advance, self._outcomes = advance, outcomes  # `advance` is called after each item
+        self._skipped: dict[Skipped, None] = {}
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return list(self._skipped)
+
+    def map(self, items: Iterable[Item], work: Callable[[Item], Result]) -> Iterator[Result]:
+        """Every item's result, in order. The first error ends it."""
+        for _, outcome in self._outcomes(items, work):
+            if isinstance(outcome, Failure):
+                raise outcome.error
+            yield outcome
+            self.advance()
 
     def each(
         self, items: Iterable[Item], work: Callable[[Item], Result], name: Callable[[Item], str] = str
     ) -> Iterator[Result]:
-        """The results of the items that work. If none does, the first one's error is raised."""
+        """The results of the items that work, in order. If none does, the first one's error is raised."""
+        return self._sparing(self._outcomes(items, work), name)
+
+    def each_here(
+        self, items: Iterable[Item], work: Callable[[Item], Result], name: Callable[[Item], str] = str
+    ) -> Iterator[Result]:
+        """The same in this process and never from an earlier run, so that `work` may read and write what it likes."""
+        return self._sparing(in_turn(items, work), name)
+
+    def _sparing(self, outcomes: Iterator[tuple[Item, Any]], name: Callable[[Item], str]) -> Iterator[Any]:
         first_error, worked = None, False
-        for item in items:
-            try:
-                result = work(item)
-            except Exception as error:  # whatever a file provokes, foreseen or not
-                if getattr(error, _ENDS_BATCH, False):
-                    raise
-                first_error = first_error or error
-                self.skip(name(item), describe(error))
-            else:
+        for item, outcome in outcomes:
+            if not isinstance(outcome, Failure):
                 worked = True
-                yield result
+                yield outcome
+            elif getattr(outcome.error, _ENDS_BATCH, False):
+                raise outcome.error
+            else:
+                first_error = first_error or outcome.error
+                self.skip(name(item), describe(outcome.error))
             self.advance()
         if first_error and not worked:
             unforeseen = not isinstance(first_error, InputError)  # which needs its traceback
@@ -60,9 +109,7 @@ class Batch:
     def skip(self, source: str, cause: str) -> None:
         """A cause that starts with the file's name loses that part."""
         named, _, rest = cause.partition(": ")
-        entry = Skipped(source, rest if rest and source.startswith(named) else cause)
-        if entry not in self.skipped:
-            self.skipped.append(entry)
+        self._skipped[Skipped(source, rest if rest and source.startswith(named) else cause)] = None
 
     def total_failure(self) -> InputError:
         listed = "; ".join(map(str, self.skipped[:3])) + "; …" * (len(self.skipped) > 3)

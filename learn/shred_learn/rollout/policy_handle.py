@@ -14,6 +14,7 @@ from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.policy.card import policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
+from shred_sim.batch import Lasting
 from shred_sim.engine import runtime
 from shred_sim.engine.observations.layout import pinned
 from shred_sim.engine.observations.planner import Planner
@@ -30,7 +31,7 @@ _START_RANGES = (
 
 
 @dataclass(frozen=True, eq=False)
-class PolicyHandle:
+class PolicyHandle(Lasting):
     label: str
     settings: SimSettings
     controller: Controller = Controller.POLICY

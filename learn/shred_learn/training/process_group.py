@@ -84,7 +84,7 @@ def assemble(device: str, threads: int | None, helper: Callable[[ProcessGroup], 
     """
     with ExitStack() as stack:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-            _claim_local_gpu()
+            claim_local_gpu()
             backend = runtime.start(device, threads or 1)
             dist.init_process_group("nccl" if backend.name == "cuda" else "gloo")
         else:
@@ -126,10 +126,15 @@ def _dismiss(process: BaseProcess, failure: object, *_: object) -> None:
     process.join()
 
 
-def _join(meeting: str, size: int, rank: int) -> None:
+def keep_to_this_machine() -> None:
+    """Nothing outside this machine has any business with ranks that are all on it."""
     loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
-    if loopback:  # nothing outside this machine has any business with these ranks
+    if loopback:
         os.environ["GLOO_SOCKET_IFNAME"] = loopback[0]
+
+
+def _join(meeting: str, size: int, rank: int) -> None:
+    keep_to_this_machine()
     dist.init_process_group("gloo", meeting, world_size=size, rank=rank)
 
 
@@ -144,7 +149,7 @@ def _help(meeting: str, size: int, rank: int, packed_helper: bytes) -> None:
     os._exit(0)
 
 
-def _claim_local_gpu() -> None:
+def claim_local_gpu() -> None:
     """Taichi always uses the first visible GPU, so each rank must see its own alone, before CUDA starts."""
     if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
         rank, visible = int(os.environ["LOCAL_RANK"]), os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -55,7 +55,7 @@ def scenarios_in(sources: Sequence[str | Path], batch: Batch | None = None) -> l
     for source in sources:
         check_exists(source)
     files = {os.path.realpath(file): file for source in sources for file in files_in(source)}.values()
-    listed = batch.each(files, _scenarios_of) if batch else map(_scenarios_of, files)
+    listed = batch.each_here(files, _scenarios_of) if batch else map(_scenarios_of, files)
     return [scenario for of_file in listed for scenario in of_file]
 
 
