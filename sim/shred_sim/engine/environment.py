@@ -79,14 +79,16 @@ class Environment:
         self.agents, self.finished = Table(Agent, *slots, by_column=agents_by_column()), Table(FinishedEpisode, *slots)
         self.routes = Table(RoutePoint, *slots, ROUTE_POINTS)
         self._output, self._actions = Table(StepOutput, rows), words(self.policy_rows)
-        self._commands = Table(Command, rows - self.policy_rows)
-        self._views = Table(PlannerView, rows - self.policy_rows)
+        externals = rows - self.policy_rows
+        self.commands = Table(Command, externals + batch.has_model * slots[0] * slots[1])
+        self._views = Table(PlannerView, externals)
         self._observations = torch.zeros(max(rows, 1), self.layout.width, device=self.device)
         self.output = self._output.columns
         inputs = action_inputs(settings)
         sizes = {"slots_per_world": batch.slots_per_world, "entries_per_world": batch.entries_per_world}
         sizes |= {"actions_per_type": inputs.shape[1], "first_external_row": self.policy_rows}
         sizes |= {"world_count": len(episodes), "agent_count": len(episodes) * batch.slots_per_world}
+        sizes |= {"first_model_command": externals}
         self._config = Table.of(KernelConfig, kernel_config(settings, training, **sizes))
         tables: dict[str, Table[Any]] = {
             "config": self._config,
@@ -98,7 +100,7 @@ class Environment:
             "grid": Table(GridEntry, *slots),
             "queues": self.queues,
             "finished": self.finished,
-            "commands": self._commands,
+            "commands": self.commands,
             "output": self._output,
             "planner_views": self._views,
         }
@@ -153,8 +155,8 @@ class Environment:
             self._actions[: self.policy_rows].copy_(actions.view(self.policy_rows))
         if commands is not None:
             given = torch.as_tensor(commands, dtype=torch.float32)
-            self._commands.columns.accel.copy_(given[:, 0])
-            self._commands.columns.steering.copy_(given[:, 1])
+            self.commands.columns.accel[: len(given)].copy_(given[:, 0])
+            self.commands.columns.steering[: len(given)].copy_(given[:, 1])
         if self.has_actions:
             self._launch(firing.fire)
         if self._batch.has_scripted:

@@ -9,6 +9,7 @@ import torch
 
 from shred_sim.engine.action_results import action_reports, script_remarks
 from shred_sim.engine.compile.compiled_scenario import AgentSpec, CompiledScenario
+from shred_sim.engine.compile.effects import FOLLOW_ROUTES
 from shred_sim.engine.device_tables import as_records
 from shred_sim.engine.environment import Environment
 from shred_sim.engine.flow_reports import flow_remarks, flow_reports
@@ -17,7 +18,7 @@ from shred_sim.engine.starts import bad_starts, placements
 from shred_sim.engine.state import ROUTE_POINTS, Outcome
 from shred_sim.events import EVENTS_DTYPE, Event
 from shred_sim.rollouts import Remark, Rollouts
-from shred_sim.scenario.model import Controller, GoalKind
+from shred_sim.scenario.model import GoalKind
 from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import Scene
 
@@ -81,7 +82,7 @@ class Recorder:
         bad_start, start_remarks = bad_starts(scenario, first)
         to_stay = np.array([spec.member.goal.kind == GoalKind.NONE for spec in scenario.specs], bool)
         has_goal = (first["life"]["present"] > 0) & (first["goal"]["mode"] != GoalMode.NONE) & ~to_stay
-        routed = np.array([spec.controller in (Controller.POLICY, Controller.IDM) for spec in entrants], bool)
+        routed = np.array([spec.controller in FOLLOW_ROUTES for spec in entrants], bool)
         stands = (scenario.slots["obstacle"] > 0) & (scenario.slots["action_count"] == 0)
         unreachable = [
             spec.group for k, spec in enumerate(entrants) if _ever(arrays, k - len(entrants), Event.UNREACHABLE)

@@ -36,6 +36,7 @@ class ScenarioBatch:
         self.entries_per_world = max(len(scenario.entries) for scenario in scenarios)
         self.blank_worlds = World.zeros(len(scenarios))  # with what follows from the scenario filled in
         self.has_scripted, self.has_actions, self._maps = False, False, maps
+        self.has_model = any(_has_model(scenario) for scenario in scenarios)
         self._strides = np.max([_with_rows(scenario.slots).sum(axis=1) for scenario in scenarios], axis=0)
         ends = (world_count * np.cumsum(self._strides)).tolist()
         self._spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
@@ -55,7 +56,8 @@ class ScenarioBatch:
         """Whether it can take another's place."""
         has_room = len(scenario.slots) <= self.slots_per_world and len(scenario.entries) <= self.entries_per_world
         has_rows = (_with_rows(scenario.slots).sum(axis=1) <= self._strides).all()
-        return bool(has_room and has_rows and scenario.map in self._maps.maps)
+        has_commands = self.has_model or not _has_model(scenario)
+        return bool(has_room and has_rows and has_commands and scenario.map in self._maps.maps)
 
     def put(self, number: int, scenario: CompiledScenario) -> None:
         """The others' rows stay where they are, but `tensors` may be new ones."""
@@ -91,6 +93,10 @@ class ScenarioBatch:
         slots["row"] = -1
         for chosen, span, stride in zip(_with_rows(slots), self._spans, self._strides, strict=True):
             slots["row"][chosen], slots["row_stride"][chosen] = span.start + np.arange(chosen.sum()), stride
+
+
+def _has_model(scenario: CompiledScenario) -> bool:
+    return bool((scenario.slots["drivers"] & (1 << Driver.MODEL)).any())
 
 
 def _with_rows(slots: np.ndarray) -> np.ndarray:

@@ -31,11 +31,12 @@ class Driver(IntEnum):
     CONSTANT_VELOCITY = 4
     EXTERNAL = 5
     SCRIPT = 6
+    MODEL = 7
 
 
 DRIVERS = {controller: Driver[controller.name] for controller in Controller}
 # A bit for each of those whom `kernels.scripted` moves.
-RULED = sum(1 << driver for driver in (Driver.LOG, Driver.IDM, Driver.CONSTANT_VELOCITY, Driver.EXTERNAL))
+RULED = sum(1 << driver for driver in (Driver.LOG, Driver.IDM, Driver.CONSTANT_VELOCITY, Driver.EXTERNAL, Driver.MODEL))
 
 
 class GoalMode(IntEnum):

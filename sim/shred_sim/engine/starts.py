@@ -18,7 +18,8 @@ from shred_sim.scene.geometry import Box, box_gaps
 from shred_sim.scene.model import AgentType
 
 _PAST_THE_END_M = 2.0  # beyond the map's bounds, where road edges no longer say what is road
-_KEEP_STILL = (Controller.POLICY, Controller.IDM, Controller.STILL, Controller.CONSTANT_VELOCITY)  # if they start so
+# Those that start at rest and with no goal are parked.
+_KEEP_STILL = (Controller.POLICY, Controller.IDM, Controller.STILL, Controller.CONSTANT_VELOCITY, Controller.MODEL)
 _CAUSES = {
     Outcome.NO_PLACE: "there is no lane, footway or area to start from",
     Outcome.OVERLAP: "no room between the others",

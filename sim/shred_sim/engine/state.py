@@ -366,10 +366,15 @@ class StepOutput(Record):
 
 
 class Command(Record):
-    """What drives an external agent."""
+    """What drives an external agent, or one of a traffic model."""
 
     accel = real()
     steering = real()  # in the source's frame, left positive; for a pedestrian, a turn rate in rad/s
+    has_pose = whole()  # a traffic model gives its next pose instead, in the compiled map's frame,
+    xy = point()
+    heading = real()
+    has_height = whole()  # and perhaps the ground's height there
+    z = real()
 
 
 class ActionInput(Record):
@@ -403,6 +408,7 @@ class KernelConfig(Record):
     braking_cap_mps2 = real()
     actions_per_type = whole()  # in the table of action inputs
     first_external_row = whole()
+    first_model_command = whole()  # after those of the external agents, there is one for each row of the agent table
     entries_per_world = whole()
     slots_per_world = whole()
     world_count = whole()

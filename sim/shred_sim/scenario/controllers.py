@@ -11,3 +11,7 @@ class Controller(StrEnum):
     EXTERNAL = "external"
     CONSTANT_VELOCITY = "constant-velocity"
     SCRIPT = "script"
+    MODEL = "model"  # a user's traffic model, in the policy's place
+
+
+AUTHORED_CONTROLLERS = {controller.value: controller for controller in Controller if controller != Controller.MODEL}

@@ -18,7 +18,7 @@ from shred_sim.errors import InputError, unknown
 from shred_sim.scenario import forms, variation
 from shred_sim.scenario.actions.model import ACTIONS, Action
 from shred_sim.scenario.areas import AREA, CORNERS, Corners
-from shred_sim.scenario.controllers import Controller
+from shred_sim.scenario.controllers import AUTHORED_CONTROLLERS, Controller
 from shred_sim.scenario.document import KeyedError, Value
 from shred_sim.scenario.expressions import Expression
 from shred_sim.scenario.forms import MAX_AGENTS, Point
@@ -64,7 +64,7 @@ class Member:
     elevation_m: float | None = key(
         forms.NUMBER, None, "Where roads lie above one another, the height of the one meant.", late=True
     )
-    controller: Controller = key(forms.choice(Controller, "controller"), Controller.POLICY, late=True)
+    controller: Controller = key(forms.choice(AUTHORED_CONTROLLERS, "controller"), Controller.POLICY, late=True)
     goal: Goal = key(GOAL, Goal(), late=True)
     style: Style = key(forms.choice(Style, "style"), Style.NORMAL, "Ranges that go together.", late=True)
     ranges: Ranges = key(forms.RANGES, {}, late=True)

@@ -19,7 +19,7 @@ from shred_sim.scenario.ranges import WHEELED
 from shred_sim.scenario.styles import Style, style_ranges
 from shred_sim.scene.model import AgentType
 
-FOLLOW_ROUTES = (Controller.POLICY, Controller.IDM, Controller.EXTERNAL)
+FOLLOW_ROUTES = (Controller.POLICY, Controller.IDM, Controller.EXTERNAL, Controller.MODEL)
 _DRIVEN_BY = {
     Controller.POLICY: "the policy",
     Controller.IDM: "idm",

@@ -114,6 +114,8 @@ def _add_track(builder: ScenarioBuilder, history: History, track: int, agent: Ag
     if unmoved and builder.settings.manoeuvres and speed >= 0:
         _take_up(pose, compiled_map, history, track, agent)
         pose["pause_chance"] *= not _is_ruled_out("pause_chance", builder.scenario, agent)
+    if agent.type == AgentType.OTHER and builder.drivers.traffic == Controller.MODEL:
+        agent = replace(agent, goal=Goal(GoalKind.NONE))  # it has no lanes to find a route on
     if agent.goal.kind == GoalKind.MAP:
         if builder.scenario.goals == Goals.LOG:
             agent = replace(agent, goal=logged_goal(log, track))

@@ -47,6 +47,8 @@ def _controller(member: Member, asked: Controller, settings: SimSettings, stand_
         return Controller.STILL
     if member.type == AgentType.OTHER and chosen in (Controller.POLICY, Controller.IDM):
         return Controller.STILL
+    if member.type == AgentType.OTHER and chosen == Controller.MODEL and not logged:
+        return Controller.STILL
     if chosen == Controller.POLICY and settings.scripted_pedestrians and member.type != AgentType.VEHICLE:
         return Controller.IDM
     return chosen

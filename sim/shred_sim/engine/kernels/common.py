@@ -139,5 +139,10 @@ def agent_range(s: Any, world: Any) -> tuple[Any, Any]:
 
 
 @while_compiling
+def model_command(s: Any, agent: Any) -> Any:
+    return s.commands[s.config.first_model_command + index_of(agent)]
+
+
+@while_compiling
 def world_of(s: Any, i: Any) -> Any:
     return s.worlds[i // s.config.slots_per_world]

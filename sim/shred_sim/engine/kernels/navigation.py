@@ -9,6 +9,7 @@ from shred_sim.engine.kernels.common import (
     has,
     has_traffic_sense,
     manoeuvres,
+    model_command,
     to_frame,
     vec2,
 )
@@ -25,7 +26,7 @@ from shred_sim.engine.kernels.swing import follow_swing
 from shred_sim.engine.kernels.way_in import arc_miss_m
 from shred_sim.engine.map_tables import NODE_SPACING_M, NodeFlag
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import GoalMode
+from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.state import FAR, Growth, Manoeuvre, Replan
 from shred_sim.events import Event
 from shred_sim.scene.model import DT_S, Light
@@ -70,6 +71,8 @@ def _follow(s: Static, agent: Static) -> None:
     navigation.alignment = to_frame(kinematics.forward, forward)
     z = passed.z + fraction * (route_point(s, agent, cursor + 1).z - passed.z)
     climb = _STEEPEST_GRADE * ti.abs(kinematics.speed) * DT_S
+    if agent.body.driver == Driver.MODEL:
+        climb = ti.select(model_command(s, agent).has_height, 0.0, climb)
     kinematics.z += clamp(z - kinematics.z, -climb, climb)
     lost_m = ti.select(agent.route.manoeuvre == Manoeuvre.NONE, LOST_M, _LOST_IN_MANOEUVRE_M)
     if agent.conduct.stalled_s > _STRANDED_S and agent.body.type == VEHICLE and manoeuvres(s, agent):

@@ -7,7 +7,7 @@ from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.stop_lines import line_gap
-from shred_sim.engine.observations.planner import NO_LINE_M, OTHERS, ROUTE_POINTS_AHEAD, ROUTE_SPACING_M
+from shred_sim.engine.observations.planner import FIRST_FLOW_ID, NO_LINE_M, OTHERS, ROUTE_POINTS_AHEAD, ROUTE_SPACING_M
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.scene.model import Light
@@ -24,6 +24,13 @@ def _source_heading(s: Static, world: Static, agent: Static) -> float:
 
 
 @ti.func
+def _id_of(world: Static, agent: Static) -> int:
+    life = agent.life
+    of_flow = FIRST_FLOW_ID + (life.number - 1) * world.entry_count + life.entry
+    return ti.select(life.number > 0, of_flow, life.slot - world.first_slot)
+
+
+@ti.func
 def _see_others(s: Static, world: Static, agent: Static, view: Static) -> None:
     nearest = empty_ranking(OTHERS)
     first, end = agent_range(s, world)
@@ -31,14 +38,15 @@ def _see_others(s: Static, world: Static, agent: Static, view: Static) -> None:
         if s.agents[j].life.present and j != index_of(agent) and sees(s, world, agent, s.agents[j]):
             rank(nearest, ranking_of((s.agents[j].kinematics.xy - agent.kinematics.xy).norm_sqr(), j))
     for n in range(OTHERS):
-        p, size, heading, speed, kind = vec2(0.0, 0.0), vec2(0.0, 0.0), 0.0, 0.0, 0
+        p, size, heading, speed, kind, its_id = vec2(0.0, 0.0), vec2(0.0, 0.0), 0.0, 0.0, 0, -1
         if ranked_agent(nearest[n]) >= 0:
             other = s.agents[ranked_agent(nearest[n])]
             p, size, kind = _unmirrored(world, other.kinematics.xy), other.body.size, other.body.type
-            heading, speed = _source_heading(s, world, other), other.kinematics.speed
+            heading, speed, its_id = _source_heading(s, world, other), other.kinematics.speed, _id_of(world, other)
         view.others_position[2 * n], view.others_position[2 * n + 1] = p
         view.others_length[n], view.others_width[n] = size
         view.others_heading[n], view.others_speed[n], view.others_type[n] = heading, speed, kind
+        view.others_id[n] = its_id
 
 
 @ti.func
@@ -69,6 +77,7 @@ def observe(s: Static, _: int):
             world, slot = world_of(s, i), s.slots[agent.life.slot]
             view = s.planner_views[slot.row + index_of(world) * slot.row_stride - s.config.first_external_row]
             view.present, view.events, view.tick = agent.life.present, agent.life.events, world.tick
+            view.id, view.clock, view.z = _id_of(world, agent), world.clock, agent.kinematics.z
             view.position, view.heading = _unmirrored(world, agent.kinematics.xy), _source_heading(s, world, agent)
             view.speed, view.speed_limit = agent.kinematics.speed, agent.navigation.desired_speed
             view.length, view.breadth = agent.body.size

@@ -1,7 +1,18 @@
 """Agents that the policy does not drive. Each is a labelled baseline or an author's choice, never a stand-in."""
 
 from shred_sim.engine.kernels.access import parallel
-from shred_sim.engine.kernels.common import VEHICLE, Static, first_agent, has, set_motion, vec2, world_of
+from shred_sim.engine.kernels.common import (
+    PEDESTRIAN,
+    VEHICLE,
+    Static,
+    direction,
+    first_agent,
+    has,
+    model_command,
+    set_motion,
+    vec2,
+    world_of,
+)
 from shred_sim.engine.kernels.dynamics import move_by_command
 from shred_sim.engine.kernels.idm import decide, next_pose
 from shred_sim.engine.kernels.launch import kernel
@@ -33,10 +44,25 @@ def _await_vehicle(s: Static, world: Static, agent: Static) -> None:
 
 
 @ti.func
+def _move_by_model(world: Static, agent: Static, command: Static) -> None:
+    """A pose's speed is that of the step to it, and negative for a vehicle or cyclist that has gone backwards."""
+    if command.has_pose:
+        step = command.xy - agent.kinematics.xy
+        backs = step.dot(direction(command.heading)) < 0.0 and agent.body.type != PEDESTRIAN
+        _jump(agent, command.xy, command.heading, ti.select(backs, -1.0, 1.0) * step.norm() / DT_S)
+        if command.has_height:
+            agent.kinematics.z = command.z
+    else:
+        move_by_command(world, agent, command)
+
+
+@ti.func
 def _move(s: Static, world: Static, agent: Static) -> None:
     driver, own = agent.body.driver, agent.kinematics
     if driver == Driver.EXTERNAL:
         move_by_command(world, agent, s.commands[agent.life.row - s.config.first_external_row])
+    elif driver == Driver.MODEL:
+        _move_by_model(world, agent, model_command(s, agent))
     else:
         speed = ti.select(agent.baseline.triggered, agent.baseline.start_speed, 0.0)
         p, heading = own.xy + DT_S * speed * own.forward, own.heading

@@ -13,6 +13,8 @@ Planner = Callable[[Observation], Sequence[float] | np.ndarray]
 OTHERS = 32
 ROUTE_POINTS_AHEAD, ROUTE_SPACING_M = 25, 2.0
 NO_LINE_M = 1000.0
+# An agent's id is its slot. Flows reuse theirs, so their agents count on from here, by their number and then entry.
+FIRST_FLOW_ID = 1_000_000
 
 
 class PlannerView(Record):
@@ -21,7 +23,10 @@ class PlannerView(Record):
     present = whole()
     events = whole()
     tick = whole()
+    clock = whole()
+    id = whole()
     position = point()
+    z = real()
     heading = real()
     speed = real()
     length = real()
@@ -37,6 +42,7 @@ class PlannerView(Record):
     others_length = real(OTHERS)
     others_width = real(OTHERS)
     others_type = real(OTHERS)
+    others_id = whole(OTHERS)
 
 
 _NUMBERS = ("heading", "speed", "length", "speed_limit", "light", "stop_line_distance")

@@ -126,7 +126,7 @@ def change_goal(agent: Static, action: Static) -> None:
     agent.script.keeps_goal, agent.goal.target, agent.goal.rests = 0, -1, 0
     if action.goal_mode != GoalMode.NONE:
         keep_goal(agent, action.first_target, action.target_count)
-    if driver == Driver.POLICY or driver == Driver.IDM or driver == Driver.EXTERNAL:
+    if driver == Driver.POLICY or driver == Driver.IDM or driver == Driver.EXTERNAL or driver == Driver.MODEL:
         _resume_goal(agent)
 
 
