@@ -18,6 +18,7 @@ from shred_sim.errors import InputError, unknown
 from shred_sim.scenario import forms, variation
 from shred_sim.scenario.actions.model import ACTIONS, Action
 from shred_sim.scenario.areas import AREA, CORNERS, Corners
+from shred_sim.scenario.checks import CHECKS, Checks
 from shred_sim.scenario.controllers import AUTHORED_CONTROLLERS, Controller
 from shred_sim.scenario.document import KeyedError, Value
 from shred_sim.scenario.expressions import Expression
@@ -195,6 +196,7 @@ class Scenario:
     agents: tuple[Agent, ...] = key(_list_of(Agent), ())
     flows: tuple[Flow, ...] = key(_list_of(Flow), ())
     ranges: Mapping[AgentType, Ranges] = key(forms.RANGES_BY_TYPE, {})
+    checks: Checks = key(CHECKS, Checks(), "What must hold for the ego in every rollout.")
     file: Path | None = field(default=None, compare=False)  # the YAML that it was read from
 
     def __post_init__(self) -> None:

@@ -21,7 +21,7 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.reader import VERSION, as_written, parse_scenario
 from shred_sim.scene.formats import files_of
 
-_ONE_LINE = ("goal", "traffic", "parameters", "actions", "map_edits", "signals")  # of a list: each entry
+_ONE_LINE = ("goal", "traffic", "parameters", "actions", "map_edits", "signals", "checks")  # of a list: each entry
 _MOST_ON_A_LINE = 16  # numbers
 
 
