@@ -12,6 +12,7 @@ from shred_sim.scene.edges import LEVEL_M
 from shred_sim.scene.geometry import box_gaps, direction
 
 NEAR_MISS_M, NEAR_MISS_MPS = 0.5, 2.0  # boxes this close, at this relative speed or more
+SAME_LEVEL_M = LEVEL_M + 1.0  # between the centres of boxes, whose heights differ
 KINDS = ("collision", "off-road", "red light", "near miss")
 
 
@@ -23,14 +24,14 @@ class Incident(Record):
     agents: tuple[int, ...]
 
 
-def began(r: Rollouts, event: Event) -> np.ndarray:
-    """(R, A, T): steps at which an event sets in.
+def began(r: Rollouts, event: Event, whose: tuple[np.ndarray, ...] = ()) -> np.ndarray:
+    """(R, A, T): steps at which an event sets in; or (N, T), for `whose` rollouts and agents.
 
     An overlap or off-road place that a log's start already had is not new. A bad start counts in the first step.
     """
-    flags = (r.events & event) > 0
-    begun = flags[:, :, 1:] & ~flags[:, :, :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[:, :, 1:]
-    begun[:, :, :1] |= (r.bad_start[..., None] & event) > 0
+    flags = (r.events[whose] & event) > 0
+    begun = flags[..., 1:] & ~flags[..., :-1] if event in (Event.COLLISION, Event.OFF_ROAD) else flags[..., 1:]
+    begun[..., :1] |= (r.bad_start[whose][..., None] & event) > 0
     return np.asarray(begun)
 
 
@@ -58,7 +59,7 @@ def _gaps(
         (r.position[rollout, k, step, :2], r.heading[rollout, k, step], r.length[rollout, k], r.width[rollout, k])
         for k in (a, b)
     ]
-    level = np.abs(r.position[rollout, a, step, 2] - r.position[rollout, b, step, 2]) < LEVEL_M + 1.0
+    level = np.abs(r.position[rollout, a, step, 2] - r.position[rollout, b, step, 2]) < SAME_LEVEL_M
     return np.where(level, box_gaps(*boxes), np.inf)
 
 

@@ -1,5 +1,6 @@
 """Slots for the tracks of a log. Only logged goals and the log controller read past the current step."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -43,12 +44,12 @@ def logged_agents(scenario: Scenario, log: Log) -> dict[int, Agent]:
     return {track: agent for track, agent in agents.items() if not agent.removed}
 
 
-def logged_ego(compiled_map: CompiledMap, log: Log, agents: dict[int, Agent]) -> str | None:
+def logged_ego(log: Log, agents: dict[int, Agent], parked: Callable[[int], bool]) -> str | None:
     """The name of the recording vehicle, or else of the first that is not parked, among those left to the policy."""
     free = [track for track, agent in agents.items() if agent.controller == Controller.POLICY]
     if log.ego in free:
         return agents[log.ego].name
-    cars = (track for track in free if log.type[track] == AgentType.VEHICLE and not is_parked(compiled_map, log, track))
+    cars = (track for track in free if log.type[track] == AgentType.VEHICLE and not parked(track))
     return next((agents[track].name for track in cars), None)
 
 

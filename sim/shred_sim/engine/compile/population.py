@@ -1,7 +1,7 @@
 """Who takes part: compiles a scenario for a rollout."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import shapely
@@ -10,7 +10,7 @@ from shred_sim.engine.compile import spawn_poses
 from shred_sim.engine.compile.compiled_map import CompiledMap
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario, Drivers, ScenarioBuilder
 from shred_sim.engine.compile.flows import add_flows, add_inflow
-from shred_sim.engine.compile.logged import add_tracks, logged_agents, logged_ego, moving_counts
+from shred_sim.engine.compile.logged import add_tracks, is_parked, logged_agents, logged_ego, moving_counts
 from shred_sim.engine.compile.members import NO_TRUCKS
 from shred_sim.engine.compile.placing import placed_pose
 from shred_sim.engine.scenario_tables import Placing
@@ -52,12 +52,14 @@ def compile_scenario(
         raise InputError("logged goals and the log baseline need a scene with a log, and start 'log'")
     log = scene.log if from_log else None
     tracks = logged_agents(scenario, log) if log else {}
-    alone = from_log or (_spawns_anyone(scenario) and not scenario.keep_populated)
-    traffic = scenario.traffic or (NO_TRAFFIC if alone else DEFAULT_TRAFFIC)
+    traffic = _traffic(scenario, from_log)
     if not any(member.controller == Controller.EXTERNAL for member in scenario.members):
         builder.ego_name = scenario.ego
         if builder.drivers.ego and not scenario.ego:
-            builder.ego_name = _ego_name(scenario, logged_ego(compiled_map, log, tracks) if log else None, traffic)
+            of_the_log = logged_ego(log, tracks, partial(is_parked, compiled_map, log)) if log else None
+            builder.ego_name = default_ego(scenario, of_the_log, from_log)
+            if builder.ego_name is None:
+                raise InputError("the scenario has no vehicle for the planner to drive; place one")
     if log:
         add_tracks(builder, log, tracks)
     else:
@@ -80,11 +82,16 @@ def _spawns_anyone(scenario: Scenario) -> bool:
     return bool(_placed_agents(scenario) or scenario.flows) or any(region.count[1] for region in scenario.regions)
 
 
+def _traffic(scenario: Scenario, from_log: bool) -> tuple[int, int, int]:
+    alone = from_log or (_spawns_anyone(scenario) and not scenario.keep_populated)
+    return scenario.traffic or (NO_TRAFFIC if alone else DEFAULT_TRAFFIC)
+
+
 def _traffic_name(kind: AgentType) -> str:
     return f"{kind.label}s on the map"
 
 
-def _ego_name(scenario: Scenario, of_the_log: str | None, traffic: tuple[int, int, int]) -> str:
+def default_ego(scenario: Scenario, of_the_log: str | None, from_log: bool) -> str | None:
     """Of those left to the policy: the first placed road user, else the log's ego, else the first vehicle spawned."""
     placed = [a for a in _placed_agents(scenario) if a.controller == Controller.POLICY and a.type in ROAD_USERS]
     regions = [
@@ -94,10 +101,7 @@ def _ego_name(scenario: Scenario, of_the_log: str | None, traffic: tuple[int, in
         if region.count[0] > 0 and region.goal.kind != GoalKind.NONE
     ]
     options = [*(agent.name for agent in placed), of_the_log, *(region.name for region in regions)]
-    name = next(filter(None, options), _traffic_name(AgentType.VEHICLE) if traffic[0] else None)
-    if name is None:
-        raise InputError("the scenario has no vehicle for the planner to drive; place one")
-    return name
+    return next(filter(None, options), _traffic_name(AgentType.VEHICLE) if _traffic(scenario, from_log)[0] else None)
 
 
 def remark_on_edits(builder: ScenarioBuilder, why: str) -> None:
