@@ -18,7 +18,7 @@ from shred_sim.scenario.variation import varies
 from shred_sim.scene.model import DT_S, Scene
 
 _AGENT_STEPS_AT_ONCE = 4_000_000  # about 0.5 GB
-_DRAWS_AT_ONCE = 256  # of parameters; each has tables of its own
+DRAWS_AT_ONCE = 256  # of parameters; each has tables of its own
 _SLOT_AS_STEPS = 80  # an agent's slot takes as much memory as recording it for so long
 _TYPICAL_STAY_S = 30.0  # of traffic on a map
 
@@ -49,6 +49,16 @@ def play(
     return RolloutRunner([scenario], handle, episodes, steps, [scene] if scene else None).run(before_step)[0]
 
 
+def rollouts_at_once(scenario: Scenario, steps: int) -> int:
+    """As many as fit in a modest memory."""
+    scene = scene_of(scenario)
+    arrivals = sum(flow.per_hour for flow in scenario.flows) / 3600 * steps * DT_S
+    at_start = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
+    agents = max(1, at_start * (1 + scenario.keep_populated * steps * DT_S / _TYPICAL_STAY_S) + arrivals)
+    at_once = max(1, int(_AGENT_STEPS_AT_ONCE / (agents * max(steps, _SLOT_AS_STEPS))))
+    return min(at_once, DRAWS_AT_ONCE) if varies(scenario) else at_once
+
+
 def play_seeds(
     scenario: Scenario,
     handle: PolicyHandle,
@@ -58,12 +68,7 @@ def play_seeds(
     before_step: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Sequence[int], Rollouts]]:
     """The first rollout of each seed, which a scenario saved with that seed plays again; as many at a time as fit."""
-    scene = scene_of(scenario)
-    arrivals = sum(flow.per_hour for flow in scenario.flows) / 3600 * steps * DT_S
-    at_start = scenario.most_agents + (len(scene.log.present) if scene.log else 0)
-    agents = max(1, at_start * (1 + scenario.keep_populated * steps * DT_S / _TYPICAL_STAY_S) + arrivals)
-    at_once = max(1, min(int(_AGENT_STEPS_AT_ONCE / (agents * max(steps, _SLOT_AS_STEPS))), most_at_once or len(seeds)))
-    at_once = min(at_once, _DRAWS_AT_ONCE) if varies(scenario) else at_once
+    scene, at_once = scene_of(scenario), min(rollouts_at_once(scenario, steps), most_at_once or len(seeds))
     for first in range(0, len(seeds), at_once):
         some = seeds[first : first + at_once]
         yield some, play(scenario, handle, [episode(seed) for seed in some], steps, scene, before_step)

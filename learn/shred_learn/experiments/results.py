@@ -1,0 +1,110 @@
+"""What sweeps and searches give. Needs neither torch nor Taichi."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shred_learn.experiments.check import margins
+from shred_learn.experiments.failures import Failure, distinct_failures
+from shred_learn.experiments.grids import Grid
+from shred_learn.experiments.search_space import Space
+from shred_sim.scenario.checks import Checks
+from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.ranges import Range
+from shred_sim.table import Table
+
+
+def checks_of(scenario: Scenario) -> Checks:
+    """What a rollout fails by: the scenario's checks, or for want of any a collision."""
+    return scenario.checks or Checks(collisions=0)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """That rollout of that scenario's fan-out."""
+
+    scenario: Scenario
+    rollout: int = 0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The table runs through the grid with the last parameter fastest, and has `rollouts` rows for each point."""
+
+    scenario: Scenario  # with the seconds and rollouts that were played
+    grid: Grid
+    policy: str
+    table: Table
+    warnings: Sequence[str] = ()
+
+    @cached_property
+    def points(self) -> list[dict[str, float]]:
+        return [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
+
+    @property
+    def rollouts(self) -> int:
+        """At each point."""
+        return self.scenario.rollouts_or_default
+
+    @property
+    def total(self) -> int:
+        return len(self.points) * self.rollouts
+
+    def trial(self, row: int) -> Trial:
+        point, rollout = divmod(row, self.rollouts)
+        return Trial(at_point(self.scenario, self.points[point]), rollout)
+
+    def by_point(self, figure: str) -> np.ndarray:
+        """With an axis for each parameter and one for the rollouts. NaN where none has been played yet."""
+        values = np.full(self.total, np.nan)
+        values[: self.table.row_count] = self.table.get(figure, ())
+        return values.reshape(*map(len, self.grid.values()), self.rollouts)
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {self.scenario.title} over {', '.join(self.grid)}: {self.table.row_count} rollouts>"
+
+
+def at_point(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
+    return replace(scenario, parameters={**scenario.parameters, **{k: Range(v, v) for k, v in values.items()}})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Search:
+    """The table has the rollouts in the order in which they were played."""
+
+    space: Space
+    budget: int
+    policy: str
+    table: Table
+    points: np.ndarray  # by row, in the space
+    warnings: Sequence[str] = ()
+
+    @property
+    def scenario(self) -> Scenario:
+        """With the checks and seconds that were used."""
+        return self.space.scenario
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """The distinct ones, the worst first."""
+        if not self.table.row_count:
+            return []
+        shares = self.points[:, : len(self.space.parameters)]
+        return distinct_failures(self.table, margins(self.scenario.checks, self.table), shares)
+
+    @property
+    def first_failure(self) -> int | None:
+        """How many rollouts had been played when one had failed, with all of its generation."""
+        generations = self.table["generation"][self.table["failed"]] if self.table.row_count else ()
+        return int((self.table["generation"] <= generations[0]).sum()) if len(generations) else None
+
+    def trial(self, row: int) -> Trial:
+        """Its scenario has one rollout, which is that row's."""
+        return Trial(self.space.scenario_at(self.points[row], int(self.table["seed"][row])))
+
+    def __repr__(self) -> str:
+        found = f"{len(self.failures)} distinct failures in {self.table.row_count} rollouts"
+        return f"<Search of {self.scenario.title}: {found}>"

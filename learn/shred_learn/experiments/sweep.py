@@ -1,0 +1,64 @@
+"""Plays a scenario's fan-out at every point of a grid over its parameters."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from shred_learn.experiments.grids import read_grid
+from shred_learn.experiments.results import Sweep, at_point
+from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions
+from shred_learn.rollout.fanout import DRAWS_AT_ONCE, rollouts_at_once, steps_in
+from shred_learn.rollout.policy_handle import PolicyHandle
+from shred_sim.batch import Batch
+from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.variation import with_parameters
+from shred_sim.table import Table
+
+_MOST_AT_ONCE = 1024  # rollouts; more are no quicker, and would leave other cores idle
+
+
+def planned(scenario: Scenario, handle: PolicyHandle, grid: Mapping[str, object]) -> Sweep:
+    """With no rows yet. A value that the scenario cannot take is refused here."""
+    values = read_grid(scenario, grid, scenario.rollouts_or_default)
+    with_parameters(scenario, {name: (each[0], each[-1]) for name, each in values.items()})
+    return Sweep(scenario, values, handle.label, Table())
+
+
+def pieces_of(plan: Sweep) -> list[range]:
+    """The rows that are played as one batch."""
+    steps = steps_in(plan.scenario.seconds_or_default)
+    fitting = min(rollouts_at_once(plan.trial(row).scenario, steps) for row in (0, plan.total - 1))
+    size = min(fitting, _MOST_AT_ONCE, DRAWS_AT_ONCE * plan.rollouts)
+    return [range(first, min(first + size, plan.total)) for first in range(0, plan.total, size)]
+
+
+def sweep(
+    scenario: Scenario,
+    handle: PolicyHandle,
+    grid: Mapping[str, object],
+    batch: Batch | None = None,
+    before_step: BeforeStep = carry_on,
+    report: Callable[[Sweep], None] = lambda so_far: None,
+) -> Sweep:
+    """Rollout k has the same draws at every point, so that points differ by the parameters alone."""
+    found = plan = planned(scenario, handle, grid)
+    report(found)
+    for table, warnings in (batch or Batch()).map(pieces_of(plan), partial(_played, plan, handle, before_step)):
+        table = Table.stacked([found.table, table]) if found.table else table
+        found = replace(found, table=table, warnings=[*dict.fromkeys([*found.warnings, *warnings])])
+        report(found)
+    return found
+
+
+def _played(plan: Sweep, handle: PolicyHandle, before_step: BeforeStep, rows: range) -> tuple[Table, list[str]]:
+    versions = []
+    for point, of_point in groupby(rows, lambda row: row // plan.rollouts):
+        numbers = [row % plan.rollouts for row in of_point]
+        versions.append((at_point(plan.scenario, plan.points[point]), range(numbers[0], numbers[-1] + 1)))
+    rollouts = play_versions(plan.scenario, versions, handle, before_step)
+    table = measured(rollouts, plan.scenario)
+    table |= {"seed": np.full(len(rows), plan.scenario.seed), "rollout": np.array(rows) % plan.rollouts}
+    return table, rollouts.caveats
