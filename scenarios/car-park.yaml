@@ -16,3 +16,5 @@ agents:
     position: [-9.3, -25]
     speed_mps: 3
     goal: {waypoints: [[-9.3, 25], [10, 43.4], [60, 43.4]]}
+# Of the leaving car.
+checks: {at_fault_collisions: 0, offroad: false, min_progress_m: 10}

@@ -20,3 +20,5 @@ regions:
 agents:
   - {name: van, type: vehicle, controller: still, position: [6, -2.2], heading_deg: 0, ranges: {length_m: 6, width_m: 2.2}}
   - {name: car, type: vehicle, position: [-28, -1.45], heading_deg: 0, speed_mps: 6, goal: {point: [36, -1.45]}}
+# Of the car.
+checks: {collisions: 0, min_gap_m: 0.3, offroad: false, min_progress_m: 10}

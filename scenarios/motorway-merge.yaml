@@ -20,3 +20,5 @@ agents:
     position: [-140, -5.55]
     speed_mps: 20
     ranges: {length_m: 9, width_m: 2.5, speed_limit_mps: 22, top_speed: 1.2, caution: 0, lane_changes: 0}
+# Of a car in the through traffic.
+checks: {at_fault_collisions: 0, offroad: false, min_progress_m: 100}

@@ -32,3 +32,5 @@ agents:
     ranges: {length_m: 1.89, width_m: 0.5}
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: 90% of what the cyclist covers.
+checks: {collisions: 0, min_gap_m: 0.5, offroad: false, min_progress_m: 45}

@@ -44,3 +44,5 @@ agents:
   - {name: parked 2, type: vehicle, position: [-8.18, -2.765], controller: still, ranges: {length_m: 4.02, width_m: 1.71}}
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: past the meeting point at 10 km/h.
+checks: {collisions: 0, min_gap_m: 0.5, offroad: false, min_progress_m: 20}

@@ -42,3 +42,5 @@ agents:
           steady_m: 3 + 1.82 * ($impact_percent - 50) / 100
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: through the turn at 10 km/h.
+checks: {collisions: 0, min_gap_m: 0.5, offroad: false, min_progress_m: 30}

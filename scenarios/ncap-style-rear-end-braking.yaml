@@ -34,3 +34,5 @@ agents:
       - {when: {time_s: 1}, speed: {to_mps: 0, rate_mps2: $braking_mps2}}
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: to within 7 m of where the target can stop first.
+checks: {collisions: 0, min_ttc_s: 1.0, offroad: false, min_progress_m: 35}

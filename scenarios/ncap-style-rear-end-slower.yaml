@@ -32,3 +32,5 @@ agents:
     ranges: {length_m: 4.02, width_m: 1.71}
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: 90% of what the target covers.
+checks: {collisions: 0, min_ttc_s: 1.0, offroad: false, min_progress_m: 85}

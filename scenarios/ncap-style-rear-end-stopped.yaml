@@ -31,3 +31,5 @@ agents:
     ranges: {length_m: 4.02, width_m: 1.71}
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: to within 6 m of the target at 10 km/h.
+checks: {collisions: 0, min_ttc_s: 1.0, offroad: false, min_progress_m: 8}

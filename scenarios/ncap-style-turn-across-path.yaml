@@ -40,3 +40,5 @@ agents:
           steady_m: 4 * $target_kph / 3.6
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: across the oncoming lane at 10 km/h.
+checks: {collisions: 0, min_pet_s: 1.0, offroad: false, min_progress_m: 25}

@@ -37,3 +37,5 @@ agents:
           rate_mps2: max(abs($accel_mps2), 0.01)
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: 90% of what the slowest cutter covers.
+checks: {at_fault_collisions: 0, offroad: false, min_progress_m: 40}

@@ -41,3 +41,5 @@ agents:
     controller: script
 ranges:
   vehicle: {speed_limit_mps: $ego_kph / 3.6}
+# Progress: to within 8 m of the nearest stopped car.
+checks: {collisions: 0, min_ttc_s: 1.0, offroad: false, min_progress_m: 30}

@@ -43,3 +43,5 @@ agents:
   - {name: turning car, type: vehicle, position: [-24, -1.65], heading_deg: 0, speed_mps: 5, goal: {point: [-1.65, -35]}}
 ranges:
   vehicle: {speed_limit_mps: 8.3}  # 30 km/h near the school
+# Of the turning car.
+checks: {at_fault_collisions: 0, offroad: false, red_lights: 0, min_progress_m: 8}
