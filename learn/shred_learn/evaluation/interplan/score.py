@@ -6,11 +6,11 @@ import numpy as np
 from scipy.signal import savgol_filter
 
 from shred_learn.evaluation.interplan.cases import OBSTACLE_FAMILIES, Case
+from shred_learn.evaluation.safety.fault import BEHIND_DEG, STOPPED_MPS, drove_into
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.geometry import box_corners, box_gaps, cross, direction, dot, wrap
 from shred_sim.scene.model import DT_S, AgentType
 
-STOPPED_MPS = 0.05
 LANE_WIDTH_M = 3.5  # where a corridor has no second lane to measure it by
 
 
@@ -101,9 +101,8 @@ def _collision(drive: Drive, in_one_lane: np.ndarray) -> float:
     blamed = []
     for other in np.flatnonzero(touching.any(axis=1)):
         t = touching[other].argmax()
-        if abs(drive.speed[0, t]) >= STOPPED_MPS and (
-            abs(drive.speed[1 + other, t]) < STOPPED_MPS
-            or (bearing[other, t] <= 150 and (at_front[other, t] or not in_one_lane[t]))
+        if drove_into(
+            drive.speed[0, t], drive.speed[1 + other, t], bearing[other, t], at_front[other, t], ~in_one_lane[t]
         ):
             blamed.append(drive.type[1 + other])
     return 0.0 if any(kind != AgentType.OTHER for kind in blamed) else max(0.0, 1.0 - 0.5 * len(blamed))
@@ -112,7 +111,7 @@ def _collision(drive: Drive, in_one_lane: np.ndarray) -> float:
 def _time_to_collision(drive: Drive, in_one_lane: np.ndarray) -> float:
     bearing = _bearing_deg(drive)
     crossing = np.abs(np.sin(drive.heading[1:] - drive.heading[0])) > 0.5
-    counts = (bearing < 30) | ((bearing <= 150) & (crossing | ~in_one_lane))
+    counts = (bearing < 30) | ((bearing <= BEHIND_DEG) & (crossing | ~in_one_lane))
     counts &= (np.abs(drive.speed[0]) >= STOPPED_MPS) & ~np.logical_or.accumulate(_touching(drive), axis=1)
     return float(not any((_touching(drive, ahead_s) & counts).any() for ahead_s in np.arange(0.1, 0.95, 0.1)))
 
