@@ -25,12 +25,36 @@ if TYPE_CHECKING:
         set_range,
     )
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
+    from shred_studio.safety_api import check, compare, safety
     from shred_studio.world_api import branch, edit_map, set_signal
 
 __all__ = [
-    "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
-    "add_agent", "add_flow", "add_region", "branch", "check_map", "draw", "edit_map", "fan_out", "load", "save",
-    "score", "score_traffic", "set_parameter", "set_range", "set_signal",
+    "DrivingEnv",
+    "DrivingVectorEnv",
+    "Goal",
+    "InputError",
+    "Rollouts",
+    "Scenario",
+    "ScenarioWarning",
+    "TrafficEnv",
+    "add_agent",
+    "add_flow",
+    "add_region",
+    "branch",
+    "check",
+    "check_map",
+    "compare",
+    "draw",
+    "edit_map",
+    "fan_out",
+    "load",
+    "safety",
+    "save",
+    "score",
+    "score_traffic",
+    "set_parameter",
+    "set_range",
+    "set_signal",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -42,6 +66,7 @@ _HOMES = {
     "DrivingVectorEnv": "shred_studio.environments",
     "TrafficEnv": "shred_studio.environments",
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
+    **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
 }
 
 

@@ -58,11 +58,11 @@ def load(
 
 def save(scenario: Scenario, path: str | Path) -> None:
     """As YAML. Saving over a scenario keeps its comments."""
-    if not is_yaml(_path(path)) and _path(path).is_file() and not _holds_scenario(_path(path)):
+    if not is_yaml(given_path(path)) and given_path(path).is_file() and not _holds_scenario(given_path(path)):
         raise InputError(f"{path}: is another kind of file, which saving would replace; end the name with .yaml")
     scenario = as_scenario(scenario)
     check_names(scenario)  # only now, since an action may name one who is added later
-    save_scenario(scenario, _path(path))
+    save_scenario(scenario, given_path(path))
 
 
 def add_agent(scenario: Scenario, **keys: Any) -> Scenario:
@@ -150,7 +150,7 @@ def draw(
     painter, rollouts = Painter(scene), None if rollouts is None else played_on(rollouts, scene)
     picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme, overlays=overlays)
     if path is not None:
-        warn_of(left_out(picture, write(painter, picture, _path(path))), stacklevel=3)
+        warn_of(left_out(picture, write(painter, picture, given_path(path))), stacklevel=3)
     return painter.image(picture)
 
 
@@ -160,17 +160,22 @@ def check_map(scenario: Scenario | str | Path) -> list[Finding]:
 
 
 def score(scenario: Scenario, rollouts: Rollouts, edition: int = 2024) -> dict[str, Any]:
-    """The driving test's figures by type, the incidents, and after a log start the comparison with the log."""
+    """The driving test's figures by type, the incidents, the ego's safety, and after a log start its realism."""
     from shred_learn.evaluation.incidents import find_incidents
     from shred_learn.evaluation.outcomes import count_outcomes, summarise
     from shred_learn.evaluation.realism import logged_poses, score_scene, why_incomparable
+    from shred_learn.evaluation.safety import safety_table
+    from shred_learn.evaluation.safety.summary import has_ego, summarise_safety
     from shred_learn.evaluation.wosac.editions import EDITIONS
 
     edition = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
-    scene = scene_of(as_scenario(scenario))
+    scenario = as_scenario(scenario)
+    scene = scene_of(scenario)
     rollouts = played_on(rollouts, scene)
     figures: dict[str, Any] = dict(summarise(count_outcomes(rollouts, scene.map)))
     figures |= {"incidents": find_incidents(rollouts), "warnings": rollouts.warnings}
+    if has_ego(rollouts, scenario):
+        figures["safety"] = summarise_safety(safety_table(rollouts, scenario))
     log = scene.log
     has_future = log and log.steps > log.current_step + 1 and len(log.present) and rollouts.steps
     if has_future and not why_incomparable(scene, rollouts):
@@ -193,7 +198,7 @@ def score_traffic(
 
     batch, logged = Batch(), []
     for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
-        logged += [given] if isinstance(given, Scenario) else scenarios_in([str(_path(given))], batch)
+        logged += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
     names = chosen_setups(map(str, only if isinstance(only, list | tuple) else [only]), bool(logged))
     stage = Stage(open_policy(policy), Value(seed, "seed", line=0).integer())
     report = traffic_test(stage, names, logged, batch)
@@ -225,7 +230,7 @@ def _holds_scenario(path: Path) -> bool:
     return True
 
 
-def _path(given: object) -> Path:
+def given_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike) or "\0" in str(given):
         raise InputError(f"expected a path, got {given!r:.60}")
     return Path(given).expanduser()

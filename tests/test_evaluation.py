@@ -119,7 +119,8 @@ def test_every_evaluation_takes_every_baseline(cli, policy, tmp_path):
 def test_compare_pairs_identical_starts(cli):
     arguments = ["--on", "builtin:t-junction", "--starts", 4, "--seconds", 5, "--json"]
     first, same, still = json.loads(cli("eval", "compare", "idm", "idm", "stationary", *arguments)[1])["policies"]
-    assert {(d["value"], d["low"], d["high"]) for d in same["differences"].values() if d} == {(0, 0, 0)}
+    assert {d["value"] for d in same["differences"].values() if d} == {0}
+    assert same["differences"]["all collision"]["high"] == pytest.approx(1.96**2 / (4 * 32 + 1.96**2))
     speed = "vehicle mean_speed_mps"
     assert (
         still["differences"][speed]["value"] == pytest.approx(-first["figures"][speed]["value"])

@@ -11,7 +11,7 @@ import typer
 
 from shred_sim import progress
 from shred_sim.errors import InputError, describe
-from shred_studio.cli import evaluate, info, machine, rollout, scenes, train
+from shred_studio.cli import check, evaluate, info, machine, rollout, scenes, train
 
 app = typer.Typer(
     help="Author traffic scenarios and watch learned road users play them out. `shred-studio [FILE]` opens the window.",
@@ -24,6 +24,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "info": info.info,
     "rollout": rollout.rollout,
     "figure": rollout.figure,
+    "check": check.check,
     "train": train.train,
     "convert": scenes.convert,
     "sample": scenes.sample,

@@ -9,7 +9,7 @@ import typer
 
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError
-from shred_studio.cli import batches, interplan, options, wosac
+from shred_studio.cli import batches, interplan, options, safety, wosac
 from shred_studio.cli.tables import cell, show, show_replays
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ class Test(StrEnum):
 
 _NOT_FOR = {
     Test.DRIVE: ("count", "edition", "export", "overwrite"),
-    Test.INTERPLAN: ("starts", "seconds", "edition", "start", "agents", "tracks", "window", "driving_side"),
-    Test.WOSAC: ("starts", "seconds", "count", "start", "export", "overwrite"),
+    Test.INTERPLAN: ("starts", "seconds", "edition", "start", "agents", "agent", "tracks", "window", "driving_side"),
+    Test.WOSAC: ("starts", "seconds", "count", "start", "agent", "export", "overwrite"),
 }
 
 
@@ -48,6 +48,7 @@ def compare(
     seed: options.Seed = None,
     start: options.StartOption = None,
     agents: options.Agents = None,
+    agent: safety.AgentName = None,
     tracks: options.Tracks = None,
     window: options.Window = None,
     crop: options.Crop = None,
@@ -78,7 +79,7 @@ def compare(
         if test == Test.DRIVE:
             handles, measure = (
                 paired.on_equal_terms(handles),
-                partial(paired.driving_samples, starts=starts, seconds=seconds),
+                partial(paired.driving_samples, starts=starts, seconds=seconds, agent=agent),
             )
         with batches.progress(batch, "Scenes", len(scenarios)):
             by_scene = list(
@@ -92,7 +93,7 @@ def compare(
         report = {"test": test, "policies": [first, *others], "warnings": list(dict.fromkeys(warnings))}
         options.print_json(report | {"skipped": batch.skipped})
     for other in () if as_json else others:
-        _show(test, first, other)
+        _show(test, first, other, agent)
     batches.finish(batch.skipped)
 
 
@@ -106,12 +107,16 @@ def _replay(test: Test, policies: list[str], seconds: float, export: Path | None
     return replay_command(unit, seconds, policies[number], rollouts=rollouts, options=starts)
 
 
-def _show(test: Test, first: "Contender", other: "Contender") -> None:
+def _show(test: Test, first: "Contender", other: "Contender", agent: str | None) -> None:
     rows = [
         (name, cell(first.figures[name], ".3f"), cell(other.figures[name], ".3f"), cell(difference, "+.3f"))
         for name, difference in other.differences.items()
         if difference
     ]
     show(f"{test}: {other.policy} against {first.policy}", ["", first.policy, other.policy, "paired difference"], rows)
+    if first.safety and other.safety:
+        safety.show_differences(
+            agent, [(first.policy, first.safety), (other.policy, other.safety)], other.safety_differences
+        )
     show("Where it falls furthest behind", [""], ([unit] for unit in other.worst))
     show_replays(other.replays)

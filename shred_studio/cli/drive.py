@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from shred_sim.batch import Batch
-from shred_studio.cli import batches, options
+from shred_studio.cli import batches, options, safety
 from shred_studio.cli.tables import cell, show, show_replays
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ def drive(
     start: options.StartOption = None,
     goals: options.GoalsOption = None,
     agents: options.Agents = None,
+    agent: safety.AgentName = None,
+    table: safety.TablePath = None,
     tracks: options.Tracks = None,
     window: options.Window = None,
     crop: options.Crop = None,
@@ -39,19 +41,27 @@ def drive(
     batch = Batch()
     listed = batches.listed(files, batch, tracks, window, crop, driving_side)
     scenarios = [options.adjusted(scenario, seed, start, goals, agents) for scenario in listed]
+    if table:
+        safety.check_table_path(table, batches.inputs_of(scenarios, batch, policy))
     options.start_backend(device, threads)
     with batches.progress(batch, "Scenes", len(scenarios)):
         replay = partial(replay_command, policy=policy)
-        report = drive_test(scenarios, open_policy(policy), starts, seconds, batch, replay)
+        report = drive_test(
+            scenarios, open_policy(policy), starts, seconds, batch, replay, agent or ("ego" if table else None)
+        )
     batches.warn(report.warnings)
     if as_json:
-        options.print_json(vars(report) | {"skipped": batch.skipped})
+        options.print_json(
+            {name: value for name, value in vars(report).items() if name != "table"} | {"skipped": batch.skipped}
+        )
     else:
-        _show(report)
+        _show(report, agent)
+    if table:
+        report.table.save_csv(table)
     batches.finish(batch.skipped)
 
 
-def _show(report: "DriveReport") -> None:
+def _show(report: "DriveReport", agent: str | None) -> None:
     options.out.print(
         f"Driving test: {report.policy}, {len(report.scenes)} scenes × {report.starts} starts × {report.seconds:g} s; "
         f"placed {report.placed} of {report.requested}" + "; some lights are guesses" * report.lights_guessed
@@ -63,6 +73,8 @@ def _show(report: "DriveReport") -> None:
         _show_figures(
             f"Everyone{', the ego included' * has_ego}: {kind}", {g: figures[g] for g in figures if g not in apart}
         )
+    if report.safety:
+        safety.show_summary(agent, report.safety)
     worst = report.worst[:_MOST_SHOWN]
     show(
         "The ego's worst starts" if has_ego else "Worst starts",

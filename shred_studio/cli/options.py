@@ -79,6 +79,7 @@ Parameters = Annotated[
         "--parameter", "-p", metavar="NAME=VALUE", help="Fix a parameter, or give it LOW:HIGH. Can be repeated."
     ),
 ]
+VaryStart = Annotated[bool, typer.Option("--vary-start", help="Draw the start anew for each rollout too.")]
 Starts = Annotated[int, typer.Option("--starts", "--rollouts", min=1, max=10_000, help="Different starts on each map.")]
 StartOption = Annotated[
     StartChoice | None, typer.Option(case_sensitive=False, help="Start from the log's current step, or spawn.")

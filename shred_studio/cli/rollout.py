@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shred_sim.action_reports import report_lines
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError, unknown
-from shred_studio.cli import batches, options
+from shred_studio.cli import batches, options, rollout_report, safety
 from shred_studio.cli.options import notes
 
 if TYPE_CHECKING:
@@ -54,14 +53,14 @@ def parse_size(size: str) -> tuple[int, int]:
 def rollout(
     file: options.File,
     outputs: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Option(
             "-o",
             "--output",
             help="A .npz, .csv, .png, .svg, .mp4, .gif or .xosc. Can be repeated. "
             "With {name} in it, every scene of a folder or shard gets one.",
         ),
-    ],
+    ] = None,
     policy: options.PolicyName = None,
     rollouts: options.FanRollouts = None,
     seconds: options.FanSeconds = None,
@@ -70,7 +69,7 @@ def rollout(
     start: options.StartOption = None,
     goals: options.GoalsOption = None,
     agents: options.Agents = None,
-    vary_start: Annotated[bool, typer.Option("--vary-start", help="Draw the start anew for each rollout too.")] = False,
+    vary_start: options.VaryStart = False,
     traffic_only: Annotated[
         bool, typer.Option("--traffic-only", help="Leave out the scenario's regions, agents and flows.")
     ] = False,
@@ -86,18 +85,24 @@ def rollout(
         int | None, typer.Option(min=0, help="Show this rollout alone, from 0. An .xosc holds it, or else the first.")
     ] = None,
     follow: Annotated[str | None, typer.Option(help="Keep this track id, named agent or 'ego' at the centre.")] = None,
+    agent: safety.AgentName = None,
+    table: safety.TablePath = None,
     size: Size = "1280x960",
     theme: ThemeOption = ThemeChoice.DARK,
     show: Show = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Play a scenario's futures and write them as arrays, pictures or videos."""
+    """Play a scenario's futures, write them as arrays, pictures or videos, and give the ego's safety figures."""
     from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.sources import open_scenario, scenarios_in
     from shred_studio.export.outputs import check_output, left_out, write
 
     width, height = parse_size(size)
+    outputs = outputs or []
+    if not (outputs or table or as_json):
+        raise typer.BadParameter("give -o and a file to write, or else --table or --json")
     batch, in_bulk = Batch(), scene is None and all("{name}" in str(path) for path in outputs)
     listed = scenarios_in([file], batch) if in_bulk else [open_scenario(file, scene)]
     if traffic_only:
@@ -115,10 +120,11 @@ def rollout(
     inputs = batches.inputs_of(scenarios, batch, policy, starts_like)
     for path in chain(*paths):
         check_output(path, inputs)
+    safety.check_table_path(table, inputs, chain(*paths))
     options.start_backend(device, threads)
     handle = open_policy(policy).starting_like(open_policy(starts_like)) if starts_like else open_policy(policy)
 
-    def play(k: int) -> str:
+    def play(k: int) -> rollout_report.Told:
         how = {"rollouts": rollouts, "seconds": seconds, "vary_start": vary_start}
         painter, picture, result = _played(scenarios[k], handle, (width, height), len(scenarios) > 1, **how)
         view, followed = picture.view, _find_agent(result, follow)
@@ -129,13 +135,10 @@ def rollout(
         written = [file for path in paths[k] for file in write(painter, picture, path)]
         for line in left_out(picture, written):
             notes.print(line)
-        summary = f"{result.caption} · {_placed(result)} · wrote {', '.join(map(str, written))}"
-        authored = {flow.name for flow in scenarios[k].flows}
-        flows = [f"{flow.name}: {flow}" for flow in result.flows if flow.name in authored]
-        return "\n  ".join([summary, *flows, *report_lines(result.actions)])
+        return rollout_report.told(scenarios[k], result, written, agent or ("ego" if table else None))
 
-    for line in batch.each_here(range(len(scenarios)), play, lambda k: scenarios[k].describe()):
-        options.out.print(line)
+    played = batch.each_here(range(len(scenarios)), play, lambda k: scenarios[k].describe())
+    rollout_report.report(played, table, as_json, batch)
     batches.finish(batch.skipped)
 
 
@@ -163,12 +166,6 @@ def _played(
     for line in result.warnings:
         notes.print(f"{scenario.describe()}: {line}" if one_of_many else line)
     return Painter(scene), Picture(action_view(scene, result, *size), scenario, result), result
-
-
-def _placed(r: "Rollouts") -> str:
-    placed, requested = sum(p.placed for p in r.placements), sum(p.requested for p in r.placements)
-    badly = int((r.bad_start[0] > 0).sum())
-    return f"placed {placed} of {requested} agents" + f", {badly} of them overlapping or off the road" * bool(badly)
 
 
 def _find_agent(rollouts: "Rollouts", name: str | None) -> int | None:

@@ -8,13 +8,15 @@ import numpy as np
 from shred_learn.evaluation.drive import drive
 from shred_learn.evaluation.interplan.cases import FAMILIES, Case
 from shred_learn.evaluation.intervals import Estimate, paired_difference, ratio
-from shred_learn.evaluation.outcomes import Counts, joined
+from shred_learn.evaluation.outcomes import NOT_SHARES, Counts, joined
 from shred_learn.evaluation.planning import planning_test
 from shred_learn.evaluation.realism import played_trial
+from shred_learn.evaluation.safety.summary import SafetySummary, pooled, safety_differences, summarise_safety
 from shred_learn.evaluation.wosac.score import score_scene
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.engine import runtime
 from shred_sim.scenario.model import Scenario
+from shred_sim.table import Table
 
 _MOST_LISTED = 5
 
@@ -28,6 +30,7 @@ class Samples:
     loss: np.ndarray  # by unit; higher is worse
     makeshift: bool = False  # left out if there are others: a scene that does not allow the realism metric
     warnings: Sequence[str] = ()
+    safety: Table | None = None  # by unit, where an agent is singled out
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Contender:
     differences: dict[str, Estimate | None]  # this policy less the first
     worst: list[str]  # the units in which it falls furthest behind the first
     replays: list[str]  # the command that shows each
+    safety: SafetySummary | None
+    safety_differences: dict[str, Estimate | None]
 
 
 def compare(
@@ -53,10 +58,15 @@ def compare(
         contenders.append(
             Contender(
                 handle.label,
-                {_label(key): ratio(*pair) for key, pair in own.figures.items()},
-                {_label(key): paired_difference(first.figures[key], own.figures[key]) for key in shared},
+                {_label(key): ratio(*pair, _is_share(key)) for key, pair in own.figures.items()},
+                {
+                    _label(key): paired_difference(first.figures[key], own.figures[key], _is_share(key))
+                    for key in shared
+                },
                 [f"{unit.title if unit.agents else unit.describe()}, seed {unit.seed}" for unit in worst],
                 [replay(number, unit) for unit in worst],
+                summarise_safety(own.safety) if own.safety else None,
+                safety_differences(first.safety, own.safety) if shared and first.safety and own.safety else {},
             )
         )
     return contenders
@@ -66,9 +76,15 @@ def _label(key: tuple[str, str]) -> str:
     return " ".join(key).strip()
 
 
+def _is_share(key: tuple[str, str]) -> bool:
+    """Of the agents of some group."""
+    return bool(key[0]) and key[1] not in NOT_SHARES
+
+
 def _pooled(parts: Sequence[Samples]) -> Samples:
     units = [unit for part in parts for unit in part.units]
-    return Samples(units, joined([part.figures for part in parts]), np.concatenate([part.loss for part in parts]))
+    figures, loss = joined([part.figures for part in parts]), np.concatenate([part.loss for part in parts])
+    return Samples(units, figures, loss, safety=pooled([("", part.safety) for part in parts if part.safety]))
 
 
 def on_equal_terms(handles: Sequence[PolicyHandle]) -> list[PolicyHandle]:
@@ -78,11 +94,14 @@ def on_equal_terms(handles: Sequence[PolicyHandle]) -> list[PolicyHandle]:
     return [handle.starting_like(handles[0]) for handle in marked]
 
 
-def driving_samples(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float) -> Samples:
-    driven = drive(scenario, handle, starts, seconds)
+def driving_samples(
+    scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float, agent: str | None = None
+) -> Samples:
+    driven = drive(scenario, handle, starts, seconds, agent)
     units = [replace(driven.scenario, seed=seed) for seed in driven.seeds]
     warnings = [f"{scenario.describe()}: {line}" for line in driven.caveats]
-    return Samples(units, driven.counts, driven.faults(("collision", "offroad")).sum(axis=1), warnings=warnings)
+    loss = driven.faults(("collision", "offroad")).sum(axis=1)
+    return Samples(units, driven.counts, loss, warnings=warnings, safety=driven.safety)
 
 
 def planning_samples(cases: Sequence[Case], handle: PolicyHandle, advance: Callable[[], None]) -> Samples:

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shred_learn.evaluation.outcomes import Counts, Figures, count_outcomes, joined, summarise
+from shred_learn.evaluation.safety.summary import SafetySummary, has_ego, pooled, safety_rows, summarise_safety
 from shred_learn.rollout.fanout import play_seeds, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
 from shred_sim.scenario.document import MAX_NUMBER
 from shred_sim.scenario.model import Goals, Scenario, Start
 from shred_sim.scenario.overlay import scene_of
+from shred_sim.table import Table
 
 SEEDS_PER_TEST = 10_000
 _MOST_LISTED = 10
@@ -46,6 +48,7 @@ class Driven:
     goals: str
     lights_guessed: bool
     caveats: list[str]
+    safety: Table | None  # by start, where an agent is singled out
 
     def faults(self, names: Sequence[str] = _FAULTS) -> np.ndarray:
         """(starts, faults): of the ego, or without one of everybody."""
@@ -69,6 +72,8 @@ class DriveReport:
     scenes: dict[str, Figures]
     worst: list[Case]
     warnings: list[str]
+    safety: SafetySummary | None  # over the scenes in which an agent is singled out
+    table: Table  # its figures in each of their starts
 
 
 def start_seeds(scenario: Scenario, count: int) -> list[int]:
@@ -76,7 +81,7 @@ def start_seeds(scenario: Scenario, count: int) -> list[int]:
     return [scenario.seed, *((scenario.seed * SEEDS_PER_TEST + k) % MAX_NUMBER for k in range(1, count))]
 
 
-def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float) -> Driven:
+def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float, agent: str | None = None) -> Driven:
     """Each start is the first rollout of its seed. A scene with no scenario is spawned, unless it is told otherwise."""
     if scenario.file is None and not (
         scenario.start or scenario.members or scenario.keep_populated or scenario.goals == Goals.LOG
@@ -84,7 +89,10 @@ def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float)
         scenario = replace(scenario, start=Start.SPAWN)
     seeds, road = start_seeds(scenario, starts), scene_of(scenario).map
     counts, placed, requested, warnings = [], [], 0, dict[str, None]()
-    for _, r in play_seeds(scenario, handle, seeds, steps_in(seconds)):
+    safety = []
+    for some, r in play_seeds(scenario, handle, seeds, steps_in(seconds)):
+        if agent is not None or has_ego(r, scenario):
+            safety.append(safety_rows(r, scenario, agent, seed=np.array(some)))
         counts.append(count_outcomes(r, road))
         placed.append(r.valid[:, :, 0].sum(axis=1))
         requested += int(r.requested.sum())
@@ -99,17 +107,27 @@ def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float)
         r.goals,
         r.lights_guessed,
         [*warnings],
+        Table.stacked(safety) if safety else None,
     )
 
 
 def drive_test(
-    scenarios: Sequence[Scenario], handle: PolicyHandle, starts: int, seconds: float, batch: Batch, replay: Replay
+    scenarios: Sequence[Scenario],
+    handle: PolicyHandle,
+    starts: int,
+    seconds: float,
+    batch: Batch,
+    replay: Replay,
+    agent: str | None = None,
 ) -> DriveReport:
-    driven = list(batch.each(scenarios, lambda scenario: drive(scenario, handle, starts, seconds), Scenario.describe))
+    driven = list(
+        batch.each(scenarios, lambda scenario: drive(scenario, handle, starts, seconds, agent), Scenario.describe)
+    )
     kinds: dict[str, list[Counts]] = {}
     for each in driven:
         kinds.setdefault(f"{each.start} start, {each.goals} goals", []).append(each.counts)
     names, placed = _distinct([each.scenario.describe() for each in driven]), np.concatenate([d.placed for d in driven])
+    table = pooled([(name, each.safety) for name, each in zip(names, driven, strict=True) if each.safety])
     return DriveReport(
         policy=handle.label,
         start=_common([each.start for each in driven]),
@@ -125,6 +143,8 @@ def drive_test(
         scenes={name: summarise(each.counts) for name, each in zip(names, driven, strict=True)},
         worst=_worst(driven, names, seconds, replay),
         warnings=[f"{name}: {line}" for name, each in zip(names, driven, strict=True) for line in each.caveats],
+        safety=summarise_safety(table) if table else None,
+        table=table,
     )
 
 

@@ -18,7 +18,7 @@ CROSSWALK_NEAR_M, CROSSING_M = 25.0, 4.0
 _STALL_EVERY = 5  # steps between looks
 _QUEUE_M, _QUEUE_ASIDE_M, _QUEUE_LINKS = 18.0, 2.5, 12
 _PEDESTRIAN_M, _PEDESTRIAN_ASIDE_M = 15.0, 8.0
-_NOT_SHARES = ("mean_speed_mps", "roadway_time")
+NOT_SHARES = ("mean_speed_mps", "roadway_time")
 _EVENTS = {
     "collision": Event.COLLISION,
     "offroad": Event.OFF_ROAD,
@@ -44,7 +44,7 @@ def joined(counts: Sequence[Counts]) -> Counts:
 def summarise(counts: Counts) -> Figures:
     figures: Figures = {}
     for (group, name), (top, bottom) in counts.items():
-        figures.setdefault(group, {})[name] = ratio(top, bottom, share=name not in _NOT_SHARES)
+        figures.setdefault(group, {})[name] = ratio(top, bottom, share=name not in NOT_SHARES)
     return figures
 
 

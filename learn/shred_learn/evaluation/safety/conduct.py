@@ -48,7 +48,7 @@ def conduct(r: Rollouts, scenario: Scenario, subjects: Subjects, hit_s: np.ndarr
         max_jerk_mps3=jerk.max(axis=1, initial=0),
         progress_m=(moved_m * stepped * credited).sum(axis=1),
         goal=(((events[:, 1:] & arrival) > 0) & (credited == 1)).any(axis=1),
-        offroad=began(r, Event.OFF_ROAD, own).any(axis=1),
+        offroad=np.asarray(began(r, Event.OFF_ROAD, own).any(axis=1)),
         red_lights=_times(ran_red_light(events)),
         stop_signs=_times(ran_stop_sign(events, r.light[own])),
         max_speeding_mps=_speeding_by_map(r, scenario, subjects),
