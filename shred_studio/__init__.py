@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shred_learn.rollout.marks import batched, traffic_model
+    from shred_learn.rollout.traffic_state import TrafficState
     from shred_sim.errors import InputError, ScenarioWarning
     from shred_sim.rollouts import Rollouts
     from shred_sim.scenario.model import Goal, Scenario
@@ -26,35 +28,15 @@ if TYPE_CHECKING:
     )
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
     from shred_studio.safety_api import check, compare, safety
+    from shred_studio.stored import load_rollouts, save_rollouts
     from shred_studio.world_api import branch, edit_map, set_signal
+    from shred_studio.wosac_api import score_wosac
 
 __all__ = [
-    "DrivingEnv",
-    "DrivingVectorEnv",
-    "Goal",
-    "InputError",
-    "Rollouts",
-    "Scenario",
-    "ScenarioWarning",
-    "TrafficEnv",
-    "add_agent",
-    "add_flow",
-    "add_region",
-    "branch",
-    "check",
-    "check_map",
-    "compare",
-    "draw",
-    "edit_map",
-    "fan_out",
-    "load",
-    "safety",
-    "save",
-    "score",
-    "score_traffic",
-    "set_parameter",
-    "set_range",
-    "set_signal",
+    "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
+    "TrafficState", "add_agent", "add_flow", "add_region", "batched", "branch", "check", "check_map", "compare", "draw",
+    "edit_map", "fan_out", "load", "load_rollouts", "safety", "save", "save_rollouts", "score", "score_traffic",
+    "score_wosac", "set_parameter", "set_range", "set_signal", "traffic_model",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -67,7 +49,15 @@ _HOMES = {
     "TrafficEnv": "shred_studio.environments",
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
     **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
+    **dict.fromkeys(("batched", "traffic_model"), "shred_learn.rollout.marks"),
+    **dict.fromkeys(("load_rollouts", "save_rollouts"), "shred_studio.stored"),
+    "TrafficState": "shred_learn.rollout.traffic_state",
+    "score_wosac": "shred_studio.wosac_api",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
 
 
 def __getattr__(name: str) -> Any:

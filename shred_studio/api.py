@@ -3,10 +3,10 @@
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL import Image
 
@@ -15,6 +15,7 @@ from shred_sim.checks import Finding
 from shred_sim.engine.compile.members import idle_whatever_the_map
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError, ScenarioWarning
+from shred_sim.rollout_files import on_scene
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.actions.references import check_names
 from shred_sim.scenario.document import Value
@@ -33,9 +34,6 @@ from shred_studio.export.outputs import check_size, left_out, write
 from shred_studio.render.overlays import OVERLAYS, Overlays
 from shred_studio.render.picture import Painter, Picture, action_view
 from shred_studio.render.theme import THEMES
-
-if TYPE_CHECKING:
-    from shred_sim.engine.observations.planner import Planner
 
 
 def load(
@@ -105,7 +103,7 @@ def set_parameter(scenario: Scenario, name: str, low: float, high: float | None 
 
 def fan_out(
     scenario: Scenario | str | Path,
-    policy: "str | Path | Planner | None" = None,
+    policy: str | Path | Callable[..., Any] | None = None,
     rollouts: int | None = None,
     seconds: float | None = None,
     vary_start: bool = False,
@@ -236,9 +234,11 @@ def given_path(given: object) -> Path:
     return Path(given).expanduser()
 
 
-def played_on(given: object, scene: Scene) -> Rollouts:
+def as_rollouts(given: object) -> Rollouts:
     if not isinstance(given, Rollouts):
-        raise InputError(f"expected the rollouts that fan_out returns, got {given!r:.60}")
-    if given.scene_id != scene.id:
-        raise InputError(f"the rollouts were played on scene '{given.scene_id}', but the scenario's is '{scene.id}'")
+        raise InputError(f"expected the rollouts that fan_out or load_rollouts returns, got {given!r:.60}")
     return given
+
+
+def played_on(given: object, scene: Scene) -> Rollouts:
+    return on_scene(as_rollouts(given), scene)

@@ -19,7 +19,7 @@ from shred_learn.rollout.fanout import episode
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.runner import RolloutRunner
 from shred_learn.training.run_folder import RunFolder
-from shred_sim.rollouts import read_poses
+from shred_sim.rollout_files import read_poses
 from shred_sim.scenario.model import Controller, Goal, GoalKind
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.formats import read_scene

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from builders import straight_road, waymo_record
-from shred_learn.evaluation.realism import stored_trials
 from shred_learn.evaluation.wosac import motion, submission
 from shred_learn.evaluation.wosac.roads import EdgeDistance
 from shred_learn.evaluation.wosac.score import features, score_scene
+from shred_learn.evaluation.wosac.stored import pairs_of
 from shred_sim.batch import Batch
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import read_scene
@@ -23,7 +23,7 @@ SETS += [("637f20cafde22ff8", "noisy_cv_c"), ("637f20cafde22ff8", "test_submissi
 
 def golden_trial(shared, scene_id, name):
     scenario = open_scenario(shared(f"data/womd/{SCENES[scene_id]}.tfrecord"))
-    trial = next(stored_trials([scenario], shared(f"golden/{scene_id}/{name}.npz"), Batch()))
+    trial = next(pairs_of([scenario], shared(f"golden/{scene_id}/{name}.npz"), Batch())).trial()
     return trial.scene, trial.poses
 
 

@@ -61,7 +61,8 @@ PolicyName = Annotated[
     str | None,
     typer.Option(
         "--policy",
-        help="A policy file, a run folder, a baseline (stationary, constant-velocity, log, idm) or module:callable.",
+        help="A policy file, a run folder, a baseline (stationary, constant-velocity, log, idm), "
+        "or module:callable for your own planner or traffic model.",
         show_default="bundled",
     ),
 ]

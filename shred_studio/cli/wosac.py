@@ -1,31 +1,26 @@
 """`shred-studio eval wosac`."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shred_sim.batch import Batch
 from shred_sim.errors import InputError
+from shred_sim.outputs import Inputs
 from shred_studio.cli import batches, options
 from shred_studio.cli.tables import cell, show
 
 if TYPE_CHECKING:
-    from shred_learn.evaluation.realism import RealismReport, SceneResult, Trial
-    from shred_learn.evaluation.wosac.submission import Entry
-    from shred_learn.rollout.policy_handle import PolicyHandle
-    from shred_sim.scenario.model import Scenario
-
-    Scorer = Callable[[Trial], SceneResult]
+    from shred_learn.evaluation.realism import RealismReport
 
 Edition = Annotated[
     int, typer.Option(min=2023, max=2025, help="Of the WOSAC metric. 2023 is unchecked against official code.")
 ]
 ROLLOUTS, SECONDS = 32, 8.0  # the challenge's
-_ENTRY = "Submission"
+
+
+def _of_entry(text: str, *names: str, **how: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Submission", **how)
 
 
 def wosac(
@@ -33,7 +28,8 @@ def wosac(
     files: Annotated[list[str], typer.Argument(help="Logged scenes, or folders of them.")],
     policy: options.PolicyName = None,
     rollouts_file: Annotated[
-        Path | None, typer.Option(help="Score these rollouts: an .npz, a submission or a shard of one.")
+        Path | None,
+        typer.Option(help="Score these rollouts: an .npz, a folder of them, a submission or a shard of one."),
     ] = None,
     edition: Edition = 2024,
     rollouts: Annotated[int, typer.Option(min=1, max=1024)] = ROLLOUTS,
@@ -43,96 +39,59 @@ def wosac(
     window: options.Window = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
-    submission: Annotated[
-        Path | None, typer.Option(help="Also write a challenge .tar.gz.", rich_help_panel=_ENTRY)
+    submission: Annotated[Path | None, _of_entry("Also write a challenge .tar.gz.")] = None,
+    account: Annotated[str, _of_entry("The e-mail address registered with the challenge.")] = "",
+    method: Annotated[str, _of_entry("A name for the method.", show_default="SHRED, or the model's")] = "",
+    authors: Annotated[list[str] | None, _of_entry("Can be repeated.", "--author")] = None,
+    affiliation: Annotated[str, _of_entry("Of the authors.")] = "",
+    description: Annotated[str, _of_entry("Of the method, in brief.")] = "",
+    method_link: Annotated[str, _of_entry("To a paper or page about it.")] = "",
+    model_parameters: Annotated[str, _of_entry("How many, such as 7M.", show_default="counted")] = "",
+    public_models: Annotated[
+        list[str] | None, _of_entry("One that it was pretrained from. Can be repeated.", "--public-model")
     ] = None,
-    account: Annotated[
-        str, typer.Option(help="The e-mail address registered with the challenge.", rich_help_panel=_ENTRY)
-    ] = "",
-    method: Annotated[str, typer.Option(help="A name for the method.", rich_help_panel=_ENTRY)] = "SHRED",
-    authors: Annotated[
-        list[str] | None, typer.Option("--author", help="Can be repeated.", rich_help_panel=_ENTRY)
-    ] = None,
-    affiliation: Annotated[str, typer.Option(rich_help_panel=_ENTRY)] = "",
-    description: Annotated[str, typer.Option(rich_help_panel=_ENTRY)] = "",
+    uses_lidar: Annotated[bool, _of_entry("It used the dataset's lidar.", "--uses-lidar")] = False,
+    uses_camera: Annotated[bool, _of_entry("It used the dataset's cameras.", "--uses-camera")] = False,
+    closed_loop: Annotated[
+        bool, _of_entry("Rollouts from elsewhere were made in closed loop at 10 Hz.", "--closed-loop")
+    ] = False,
 ) -> None:
     """Realism against the log, as the Waymo Open Sim Agents Challenge measures it.
 
     A few scenes are no leaderboard score.
     """
-    import torch
+    from shred_learn.evaluation.wosac.challenge import Challenge, played_challenge, stored_challenge
+    from shred_learn.evaluation.wosac.submission import Entrant
+    from shred_learn.rollout.policy_handle import open_policy
+    from shred_sim.engine import runtime
 
-    from shred_learn.evaluation.realism import realism, score_trial, stored_trials
-
-    batch = Batch()
-    scenarios = [options.adjusted(s, seed, None, goals) for s in batches.listed(files, batch, tracks, window)]
-    leaks = any(scenario.goals == "log" for scenario in scenarios) or (policy or "").lower() == "log"
-    if rollouts_file and (policy or submission):
-        raise InputError("--rollouts-file scores given rollouts, so it goes with neither --policy nor --submission")
-    if submission and (leaks or rollouts != ROLLOUTS):
-        raise InputError("a submission needs 32 rollouts that have not seen the log's future")
-    if device == options.Device.CUDA and not torch.cuda.is_available():
-        raise InputError("cannot use CUDA: PyTorch finds no CUDA device")
-    where = torch.device("cuda" if device != options.Device.CPU and torch.cuda.is_available() else "cpu")
-    score = partial(score_trial, edition=edition, device=where)
-    if rollouts_file:
-        options.name_unused(context, ("rollouts", "goals", "seed"), "with --rollouts-file")
-        torch.set_num_threads(threads or 1)
-        label, trials = f"rollouts of {rollouts_file}", stored_trials(scenarios, rollouts_file, batch)
-        with options.progress_bar("Scenes", len(scenarios)) as advance:
-            results = list(batch.each(trials, partial(_then, score, advance), lambda trial: trial.scenario.describe()))
-    else:
-        from shred_learn.evaluation.wosac.submission import Entrant, writing
-        from shred_learn.rollout.policy_handle import open_policy
-
+    if rollouts_file and policy:
+        raise InputError("--rollouts-file scores given rollouts, so it does not go with --policy")
+    entrant = Entrant(
+        account, method, tuple(authors or ()), affiliation, description, method_link, model_parameters,
+        tuple(public_models or ()), uses_lidar, uses_camera, closed_loop,
+    )  # fmt: skip
+    with batches.shared(device, threads, resume) as batch:
+        scenarios = [options.adjusted(s, seed, None, goals) for s in batches.listed(files, batch, tracks, window)]
         if submission:
             batches.inputs_of(scenarios, batch, policy).check_output(submission)
-        options.start_backend(device, threads)
-        handle = open_policy(policy)
-        label = f"{handle.label}, {'logged goals and signals' if leaks else 'map goals'}"
-        size = sum(p.numel() for p in handle.network.parameters()) if handle.network else 0
-        entrant = Entrant(
-            account, method, f"{round(size / 1000)}K", tuple(authors or ()), affiliation, description, True
-        )
-        with writing(submission, entrant) if submission else nullcontext() as add:
-            results = _played(scenarios, handle, rollouts, score, batch, add)
-    batches.warn(f"{result.file}: {line}" for result in results for line in result.warnings)
-    report = realism(results, edition)
-    report.notes.extend(["The challenge needs --account to accept the submission."] * bool(submission and not account))
-    if as_json:
-        details = {name: getattr(report, name) for name in ("intervals", "by_type", "scenes", "notes")}
-        options.print_json(report.means | {"edition": edition, "policy": label} | details | {"skipped": batch.skipped})
-    else:
-        _show(report, f"WOSAC {edition} on {len(results)} local scenes, which is no leaderboard score: {label}")
-    batches.finish(batch.skipped)
-
-
-def _then(score: "Scorer", advance: Callable[[], None], trial: "Trial") -> "SceneResult":
-    advance()
-    return score(trial)
-
-
-def _played(
-    scenarios: list["Scenario"],
-    handle: "PolicyHandle",
-    rollouts: int,
-    score: "Scorer",
-    batch: Batch,
-    submit: Callable[["Entry"], None] | None,
-) -> list["SceneResult"]:
-    from shred_learn.evaluation.realism import played_trial
-    from shred_learn.evaluation.wosac.submission import entry_of
-
-    def play(scenario: "Scenario") -> "SceneResult":
-        trial = played_trial(scenario, handle, rollouts)
-        result = score(trial)
-        if submit:
-            submit(entry_of(trial.scene, trial.poses))
-        return result
-
-    with batches.progress(batch, "Scenes", len(scenarios)):
-        return list(batch.each(scenarios, play, lambda scenario: scenario.describe()))
+            Inputs([rollouts_file] if rollouts_file else []).check_output(submission)
+        challenge = Challenge(edition, runtime.start().device.type, submission, entrant)
+        with batches.progress(batch, "Scenes", len(scenarios)):
+            if rollouts_file:
+                options.name_unused(context, ("rollouts", "goals", "seed"), "with --rollouts-file")
+                report = stored_challenge(scenarios, rollouts_file, challenge, batch)
+            else:
+                report = played_challenge(scenarios, open_policy(policy), rollouts, challenge, batch)
+        batches.warn(report.warnings)
+        if as_json:
+            options.print_json(report.as_dict() | {"skipped": batch.skipped})
+        else:
+            scenes = f"{len(report.realism.scenes)} local scenes"
+            _show(report.realism, f"WOSAC {edition} on {scenes}, which is no leaderboard score: {report.label}")
+        batches.finish(batch.skipped)
 
 
 def _show(report: "RealismReport", title: str) -> None:

@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from shred_learn.rollout.driving import DrivenWorlds
 from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2, COMMAND_TURN_RADPS, STEER_CAP_RAD
+from shred_sim.engine.observations.extras import GROUPS, Seen
 from shred_sim.engine.observations.planner import SHAPES
 from shred_sim.errors import InputError
 from shred_sim.scenario.document import Value
@@ -23,26 +24,40 @@ _RANDOM_SEEDS = 10**15  # so many that parallel environments do not meet
 class Observer:
     """Named quantities in the scene's frame, or the policy's own features in the agent's."""
 
-    def __init__(self, kind: ObservationKind, worlds: DrivenWorlds) -> None:
+    def __init__(self, kind: ObservationKind, worlds: DrivenWorlds, include: Sequence[str] | str = ()) -> None:
+        """`include` names the groups of extras that are to be part of the space."""
         self._named = Value(kind, line=0).choice({"named": True, "policy": False}, "observation")
-        self._worlds = worlds
+        self._worlds, groups = worlds, Value(include, "include", line=0)
+        listed = [item.choice(GROUPS, "group") for item in (groups.items() if groups.is_list else [groups])]
+        self._included = {name: column for group in listed for name, column in group.items()}
+        if self._included and not self._named:
+            raise InputError("include adds to the named observation, so it does not go with observation='policy'")
 
     def space(self) -> spaces.Space[Any]:
         if self._named:
-            return spaces.Dict({name: spaces.Box(-_BOUND, _BOUND, shape, np.float64) for name, shape in SHAPES.items()})
+            columns = {name: (shape, float) for name, shape in SHAPES.items()} | self._included
+            return spaces.Dict({name: _box(*column) for name, column in columns.items()})
         return spaces.Box(-_BOUND, _BOUND, (self._worlds.env.layout.width,), np.float32)
 
     def of_all(self) -> Any:
         """The caller may keep it, and change it."""
-        if self._named:
-            return {name: values.copy() for name, values in self._worlds.seen.items()}
-        return self._worlds.policy_observations()
+        if not self._named:
+            return self._worlds.policy_observations()
+        extras = self._worlds.extras
+        listed = {name: values.copy() for name, values in self._worlds.seen.items()}
+        return Seen(listed | {name: extras[name].copy() for name in self._included}, extras)
 
     def by_row(self) -> list[Any]:
         seen = self.of_all()
-        return (
-            [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)] if self._named else [*seen]
-        )
+        if not self._named:
+            return [*seen]
+        rows = enumerate(zip(*seen.values(), strict=True))
+        return [Seen(zip(seen, values, strict=True), self._worlds.extras, row) for row, values in rows]
+
+
+def _box(shape: tuple[int, ...], dtype: Any) -> spaces.Box:
+    low, high = (0, 1) if dtype is bool else (-_BOUND, _BOUND)
+    return spaces.Box(low, high, shape, dtype)
 
 
 def action_space(kind: AgentType) -> spaces.Box:

@@ -1,6 +1,6 @@
 """Several agents in one world, for PettingZoo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -44,9 +44,10 @@ class TrafficEnv(ParallelEnv):
         scenario: Scenario | str | Path,
         controlled: Sequence[str] | str | None = None,
         *,
-        policy: str | Path | None = None,
+        policy: str | Path | Callable[..., Any] | None = None,
         seconds: float | None = None,
         observation: ObservationKind = "named",
+        include: Sequence[str] | str = (),
         render_mode: str | None = None,
     ) -> None:
         given, names = as_scenario(scenario), Value(controlled, "controlled", line=0)
@@ -57,7 +58,7 @@ class TrafficEnv(ParallelEnv):
         self._worlds = DrivenWorlds(
             [self.scenario], [self._scene], handle, starts, steps_in(episode_seconds([given], seconds))
         )
-        self._observer, self._recorder = Observer(observation, self._worlds), Recorder(self._worlds.env)
+        self._observer, self._recorder = Observer(observation, self._worlds, include), Recorder(self._worlds.env)
         self._painter: Painter | None = None
         warn_of(self.rollouts().warnings, stacklevel=3)
         compiled = self._worlds.env.scenarios[0]

@@ -1,7 +1,7 @@
 """One agent in each of many worlds, for Gymnasium. All are stepped by one call of the simulator."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,9 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         ego: str | None = None,
         seconds: float | None = None,
         *,
-        policy: str | Path | None = None,
+        policy: str | Path | Callable[..., Any] | None = None,
         observation: ObservationKind = "named",
+        include: Sequence[str] | str = (),
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         self.metadata = {"autoreset_mode": _autoreset_mode(autoreset_mode)}
@@ -64,7 +65,7 @@ class DrivingVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         starts = [Start(number, given[number].seed) for number in self._scenario.tolist()]
         steps = steps_in(episode_seconds(given, seconds))
         self._worlds = DrivenWorlds(self.scenarios, scenes, open_policy(policy), starts, steps)
-        self._observer, self._has_reset = Observer(observation, self._worlds), False
+        self._observer, self._has_reset = Observer(observation, self._worlds, include), False
         self.feature_names = self._worlds.env.layout.names()
         self.single_observation_space, self.single_action_space = self._observer.space(), action_space(self._ego_type())
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

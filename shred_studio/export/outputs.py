@@ -4,7 +4,7 @@ from pathlib import Path
 
 from shred_sim.errors import InputError
 from shred_sim.outputs import Inputs
-from shred_sim.rollouts import save_npz
+from shred_sim.rollout_files import save_npz
 from shred_studio.export import media
 from shred_studio.export.openscenario import save_openscenario
 from shred_studio.export.table import save_csv

@@ -1,24 +1,18 @@
-"""The result of a fan-out, and its .npz file. Imports neither torch nor Taichi."""
+"""The result of a fan-out. Imports neither torch nor Taichi."""
 
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shred_sim.action_reports import ActionReport, action_arrays
-from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.action_reports import ActionReport
+from shred_sim.notebooks import DrawsItself
 from shred_sim.scenario.controllers import Controller
-from shred_sim.scene.model import AgentType
+from shred_sim.scene.model import DT_S, AgentType
 
-VERSION = 1
-MAX_FILE_MB = 2048  # unpacked
-POSE = ("x", "y", "z", "heading")
-_OF_FLOWS = ("name", "arrived", "entered", "longest_backlog")
+if TYPE_CHECKING:
+    from shred_sim.scenario.model import Scenario
 
 
 @dataclass(frozen=True)
@@ -84,8 +78,8 @@ class FlowReport:
         return f"{counts}; the mean wait is {self.mean_wait_s:.1f} s and the longest queue {self.longest_backlog.max()}"
 
 
-@dataclass(frozen=True, eq=False)
-class Rollouts:
+@dataclass(frozen=True, eq=False, repr=False)
+class Rollouts(DrawsItself):
     """R rollouts of A agents in the source's frame. Time axes hold the start and then T steps of 0.1 s.
 
     Those who are there at the start come first. Then each agent of a flow has a row, in every rollout that it enters.
@@ -128,6 +122,8 @@ class Rollouts:
     routes: dict[int, np.ndarray] = field(
         default_factory=dict
     )  # by agent, (n, 2): in the first rollout, to authored goals
+    scenario: "Scenario | None" = None  # that was played; None if they are from a file whose scene was not found
+    partial: bool = False  # from a file of an earlier release, which lacks the lights and who had a goal
 
     if not TYPE_CHECKING:  # it would hide misspelled attributes from a type checker
 
@@ -173,56 +169,5 @@ class Rollouts:
         """The warnings, and what else a figure made from these rollouts should be read with."""
         return self.warnings + ["some lights are guesses"] * self.lights_guessed
 
-
-def save_npz(rollouts: Rollouts, path: Path) -> None:
-    r = rollouts
-    pose = dict(zip(POSE, (*np.moveaxis(r.position, -1, 0), r.heading), strict=True))
-    series = pose | {"speed": r.speed, "valid": r.valid, "events": r.events}
-    arrays = {name: values[:, :, 1:] for name, values in series.items()}
-    arrays |= {f"start_{name}": values[:, :, 0] for name, values in series.items()}
-    arrays |= {
-        name: np.asarray(getattr(r, name))
-        for name in (
-            "object_id",
-            "type",
-            "length",
-            "width",
-            "policy",
-            "seed",
-            "start",
-            "goals",
-            "lights_guessed",
-            "bad_start",
-        )
-    }
-    arrays |= {name: np.array(getattr(r, name), str) for name in ("source_id", "group", "controller")}
-    arrays |= {f"parameter_{name}": values for name, values in r.parameters.items()}
-    if r.flows:
-        arrays |= {f"flow_{name}": np.array([getattr(flow, name) for flow in r.flows]).T for name in _OF_FLOWS}
-    if r.scripted.any():
-        arrays["scripted"] = r.scripted[:, :, 1:]
-    if r.actions:
-        arrays |= action_arrays(r.actions)
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=0.1, scenario=r.scenario_yaml, **arrays)
-
-
-def read_poses(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The ids (A,) and the x, y, z and heading (R, A, T, 4) of any .npz that has those arrays."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_MB * 2**20:
-                raise InputError(f"{path}: unpacks to more than the {MAX_FILE_MB} MB limit")
-        with np.load(path, allow_pickle=False) as file:
-            if "version" in file and int(file["version"]) > VERSION:
-                raise InputError(f"{path}: rollout version {file['version']} is newer than this Shred Studio reads")
-            if missing := [name for name in ("object_id", *POSE) if name not in file]:
-                raise InputError(f"{path}: lacks the array {missing[0]}")
-            ids, poses = file["object_id"].astype(np.int64), np.stack([file[name].astype(float) for name in POSE], -1)
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError, TypeError) as error:
-        raise InputError(f"{path}: not a whole rollout file ({error})") from None
-    if poses.ndim != 4 or ids.shape != poses.shape[1:2]:
-        raise InputError(
-            f"{path}: x, y, z and heading must have the axes (rollouts, agents, steps), one agent an object_id"
-        )
-    return ids, poses
+    def __repr__(self) -> str:
+        return f"<Rollouts: {self.caption} · {len(self.source_id)} agents · {self.steps * DT_S:g} s>"

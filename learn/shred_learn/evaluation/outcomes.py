@@ -81,12 +81,14 @@ def count_outcomes(r: Rollouts, road: RoadMap) -> Counts:
     on_crosswalk, near_crosswalk = _crosswalk_use(r, road)
     stalled = _stalled(r, vehicles & r.has_goal, on_road)
     for group in (group for group in ("ego", "traffic", "vehicle") if group in groups):
-        add(group, "stalled", stalled, groups[group] & vehicles & r.has_goal)
+        add(group, "stalled", stalled, groups[group] & vehicles & r.has_goal & (not r.partial))
     add("pedestrian", "roadway_time", (on_road & ~on_crosswalk).sum(axis=2), walkers, r.valid.sum(axis=2))
     crossed = (travelled * (on_road & on_crosswalk)[:, :, 1:]).sum(axis=2) >= CROSSING_M
     add("pedestrian", "crossed", crossed, walkers & near_crosswalk)
     add("all", "moving_collision", happened["collision"], groups["all"] & (furthest > 1.0))
-    add("vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & (np.array(r.controller) == "policy"))
+    add(
+        "vehicle", "parked_stayed", furthest <= 1.0, vehicles & ~r.has_goal & np.isin(r.controller, ("policy", "model"))
+    )
     return counts
 
 

@@ -1,25 +1,20 @@
 """Realism over a set of logged scenes: where the rollouts come from, and the scores averaged."""
 
 import math
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from shred_learn.evaluation.intervals import Estimate, mean
-from shred_learn.evaluation.wosac import submission
 from shred_learn.evaluation.wosac.editions import UNCHECKED
-from shred_learn.evaluation.wosac.score import FUTURE, ROLLOUTS, Figures, SceneScore, is_official, score_scene
-from shred_sim.batch import Batch
+from shred_learn.evaluation.wosac.score import FUTURE, ROLLOUTS, Figures, SceneScore, score_scene
 from shred_sim.errors import InputError
-from shred_sim.rollouts import Rollouts, read_poses
-from shred_sim.scenario.model import DEFAULT_SECONDS, Scenario, Start
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import DEFAULT_SECONDS, Controller, Goals, Scenario, Start
 from shred_sim.scenario.overlay import scene_of
-from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 
 if TYPE_CHECKING:
@@ -34,6 +29,8 @@ class Trial:
     scene: Scene
     poses: np.ndarray  # as `score_scene` takes them
     warnings: Sequence[str] = ()
+    sees_future: bool = False
+    closed_loop: bool = True  # False where that is not known
 
 
 @dataclass(frozen=True)
@@ -85,45 +82,13 @@ def played_trial(scenario: Scenario, handle: "PolicyHandle", rollouts: int = ROL
         raise InputError(f"most agents start where they cannot be: {played.remarks[0]}")
     if added := int((played.track < 0).sum()):
         warnings.append(f"{added} agents that are not in the log take part, but the scores do not see them")
-    return Trial(scenario, scene, logged_poses(scene, played), warnings + played.caveats)
+    leaks = sees_future(played.goals, played.controller)
+    return Trial(scenario, scene, logged_poses(scene, played), warnings + played.caveats, leaks)
 
 
-def stored_trials(scenarios: Sequence[Scenario], path: Path, batch: Batch) -> Iterator[Trial]:
-    """Pair the scenes with the rollouts of an .npz, a submission archive or one of its shards."""
-
-    def paired(scenario: Scenario, ids: np.ndarray, poses: np.ndarray) -> Trial:
-        scene = scene_of(scenario)
-        return Trial(scenario, scene, _in_log_order(scene, ids, poses, path))
-
-    if path.suffix.lower() == ".npz" or zipfile.is_zipfile(path):
-        if len(scenarios) != 1:
-            raise InputError(f"{path} holds the rollouts of one scene, but {len(scenarios)} were given")
-        yield paired(scenarios[0], *read_poses(path))
-        return
-    waiting = dict(batch.each(scenarios, lambda s: (kept_scene(s.map).id, s), Scenario.describe))
-    entries = ((waiting.pop(name), ids, poses) for name, ids, poses in submission.read(path) if name in waiting)
-    unpaired = len(waiting)
-    yield from batch.each(entries, lambda entry: paired(*entry), lambda entry: entry[0].describe())
-    if len(waiting) == unpaired:
-        raise InputError(f"{path}: has no rollouts for scene {next(iter(waiting))}")
-    for scenario in waiting.values():
-        batch.skip(scenario.describe(), f"{path} has no rollouts for it")
-
-
-def _in_log_order(scene: Scene, ids: np.ndarray, poses: np.ndarray, path: Path) -> np.ndarray:
-    if scene.log is None:
-        raise InputError(f"scene {scene.id} has no log to compare with")
-    place, wanted = {str(k): n for n, k in enumerate(ids.tolist())}, [scene.log.source_id[k] for k in scene.log.present]
-    if odd := sorted(place.keys() ^ set(wanted)):
-        raise InputError(
-            f"{path}: must hold exactly the agents of scene {scene.id} at its current step, but "
-            f"{'has' if odd[0] in place else 'lacks'} {odd[0]}"
-        )
-    if len(place) != len(ids) or not poses.size:
-        raise InputError(f"{path}: holds an agent twice, or no rollouts")
-    if is_official(scene.log) and poses.shape[2] != FUTURE:
-        raise InputError(f"{path}: has {poses.shape[2]} steps, but the metric needs {FUTURE}")
-    return poses[:, [place[name] for name in wanted]]
+def sees_future(goals: str, controllers: Iterable[str]) -> bool:
+    """Of rollouts with those goals and controllers."""
+    return goals == Goals.LOG or any(Controller.LOG in each.split("+") for each in controllers)
 
 
 def score_trial(trial: Trial, edition: int, device: torch.device) -> SceneResult:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from shred_learn.policy.network import Policy
+from shred_learn.rollout.model_traffic import ModelTraffic, UserModel
 from shred_sim.engine.environment import Environment
 
 
@@ -21,9 +22,10 @@ class Decision:
 
 
 class ClosedLoop:
-    """Without a network, or without rows for one, rules and planners drive everybody."""
+    """Without a network, or without rows for one, rules, planners and a user's model drive everybody."""
 
-    def __init__(self, env: Environment, network: Policy | None) -> None:
+    def __init__(self, env: Environment, network: Policy | None, model: UserModel | None = None) -> None:
+        self._traffic = ModelTraffic(env, model) if model and env.has_model else None
         self.env, self.network = env, network if env.policy_rows else None
         self.lstm_state = self.network.blank_lstm_state(env.policy_rows) if self.network else torch.zeros(2, 0, 0)
         self._span_ends = torch.tensor([0, *(span.stop for span in env.row_spans)], device=env.device)
@@ -48,6 +50,8 @@ class ClosedLoop:
                 self.forget_the_departed()
             observation = self.env.observe() if observation is None else observation
             actions = self._act_where_valid(observation) if self.env.has_flows else self.decide(observation).action
+        if self._traffic:
+            self._traffic.act()
         self.env.step(actions, commands)
 
     def _act_where_valid(self, observation: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from shred_learn.rollout.fanout import episode
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.engine.agent_types import COMMAND_ACCEL_MPS2
 from shred_sim.engine.environment import Episode
+from shred_sim.engine.observations.extras import Extras
 from shred_sim.engine.observations.planner import Observation
 from shred_sim.engine.starts import bad_starts
 from shred_sim.errors import InputError
@@ -76,14 +77,12 @@ class DrivenWorlds:
 
     def reset(self, starts: Mapping[int, Start]) -> None:
         """By world."""
-        moved = any(self._starts[world].scenario != start.scenario for world, start in starts.items())
         self._starts = [starts.get(world, start) for world, start in enumerate(self._starts)]
         if self._draws.reset(self.env, {world: start.episode for world, start in starts.items()}):
             self._loop.forget_the_departed()
         else:
             self._build()
-        if moved:
-            self._externals.note_scenarios([start.scenario for start in self._starts])
+        self._externals.note_scenarios(list(starts))
         self._begin(list(starts))
 
     def step(self, commands: np.ndarray) -> Transition:
@@ -101,6 +100,11 @@ class DrivenWorlds:
         reward = PAY_PER_M * _progress_m(before, self.seen) * was_running - FAULT_COST * ((new & _FAULTS) > 0)
         return Transition(reward, terminated, truncated, new)
 
+    @property
+    def extras(self) -> Extras:
+        """What goes with `seen`."""
+        return self._externals.extras
+
     def policy_observations(self) -> np.ndarray:
         """(rows, features): what the policy would observe in each one's place."""
         if self._policy_observation is None:
@@ -109,10 +113,10 @@ class DrivenWorlds:
 
     def _build(self) -> None:
         self.env = self._draws.environment([start.episode for start in self._starts])
-        self._loop, self._externals = ClosedLoop(self.env, self.handle.network), Externals(self.env)
+        self._loop, self._externals = ClosedLoop(self.env, self.handle.network, self.handle.model), Externals(self.env)
 
     def _begin(self, worlds: Sequence[int]) -> None:
-        self.seen, present, events = self._externals.observe()
+        self.seen, present, events = self._externals.observe(stepped=False)
         self._policy_observation, self.running, per_world = None, self.running.copy(), self._externals.per_world
         rows = (per_world * np.array(worlds)[:, None] + np.arange(per_world)).ravel()
         self.running[rows], self._age[rows], self._events[rows] = present[rows], 0, events[rows]

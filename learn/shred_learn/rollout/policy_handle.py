@@ -1,4 +1,4 @@
-"""Who drives the agents that a scenario leaves to the policy: a network, or a labelled baseline."""
+"""Who drives the agents that a scenario leaves to the policy: a network, a user's model, or a labelled baseline."""
 
 import os
 import sys
@@ -14,6 +14,8 @@ from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.policy.card import policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
+from shred_learn.rollout.marks import TrafficModel, mark_of, name_of
+from shred_learn.rollout.model_traffic import UserModel
 from shred_sim.batch import Lasting
 from shred_sim.engine import runtime
 from shred_sim.engine.observations.layout import pinned
@@ -38,6 +40,13 @@ class PolicyHandle(Lasting):
     network: Policy | None = None
     planner: Planner | None = None  # drives the external agents
     ego: Controller | None = None  # drives the ego, if one is to be singled out
+    model: UserModel | None = None  # drives in a network's place
+
+    def parameter_count(self) -> int | None:
+        """Of what drives the traffic; None where that cannot be told."""
+        if self.model:
+            return self.model.parameter_count()
+        return sum(weights.numel() for weights in self.network.parameters()) if self.network else 0
 
     def starting_like(self, other: "PolicyHandle") -> "PolicyHandle":
         """With the other's defaults for the ranges that shape a start, so that a seed gives both the same one."""
@@ -51,14 +60,13 @@ class PolicyHandle(Lasting):
 def open_policy(name: str | Path | PolicyHandle | Planner | None = None) -> PolicyHandle:
     """A policy file, a run folder, a baseline's name, or None for the bundled policy.
 
-    A planner, or `module:callable` that names one, takes the ego among traffic that the bundled policy drives.
+    A planner, or `module:callable` that names one, takes the ego among traffic that the bundled policy drives. A
+    traffic model drives everybody.
     """
     if isinstance(name, PolicyHandle):
         return name
     if callable(name) or names_planner(name):
-        planner = name if callable(name) else _imported(str(name))
-        label = f"planner {getattr(name, '__name__', name)} among the bundled policy"
-        return replace(open_policy(), label=label, planner=planner, ego=Controller.EXTERNAL)
+        return _users_own(name, name_of(name)) if callable(name) else _users_own(_imported(str(name)), str(name))
     if not isinstance(name, str | os.PathLike | None):
         raise InputError(f"a policy is a file, a run folder, a baseline's name or a planner, not {name!r:.60}")
     baseline = str(name).lower().replace("_", "-")
@@ -69,6 +77,15 @@ def open_policy(name: str | Path | PolicyHandle | Planner | None = None) -> Poli
         raise InputError(f"{path}: no such policy file; the baselines are {', '.join(BASELINES)}")
     label = "bundled policy" if path == policy_path(None) else f"policy {name}"
     return _load(path, path.stat().st_mtime_ns, label, str(runtime.start().device))
+
+
+def _users_own(given: Planner, name: str) -> PolicyHandle:
+    mark = mark_of(given)
+    if isinstance(mark, TrafficModel):
+        label = f"model {mark.name or name}"
+        return PolicyHandle(label, SimSettings(), Controller.MODEL, model=UserModel(given, mark, label))
+    label = f"planner {name} among the bundled policy"
+    return replace(open_policy(), label=label, planner=given, ego=Controller.EXTERNAL)
 
 
 def _imported(name: str) -> Planner:

@@ -42,7 +42,7 @@ class RolloutRunner:
         self._draws, episodes = with_draws(scenarios, episodes)
         played, scenes = [draw.scenario for draw in self._draws], [self.scenes[draw.number] for draw in self._draws]
         self.env, self._steps = environment_for(compiled_for(played, scenes, handle, steps), handle, episodes), steps
-        self.loop, self.recorder = ClosedLoop(self.env, handle.network), Recorder(self.env)
+        self.loop, self.recorder = ClosedLoop(self.env, handle.network, handle.model), Recorder(self.env)
         self._planners = Planners(self.env, handle.planner) if handle.planner else None
 
     def step(self) -> None:
@@ -92,4 +92,5 @@ def recorded(
     whole, texts = joined(parts), {(o.owner.name, o.number): worded(o.action) for o in actions_of(scenario)}
     actions = tuple(replace(a, text=texts[a.owner, a.number]) for a in whole.actions)  # with `$gap`, not one draw
     remarks = (*whole.remarks, *(Remark(who, "actions", why) for who, why in shortfalls(actions, whole.steps * DT_S)))
-    return replace(whole, actions=actions, remarks=remarks, scenario_yaml=dump_scenario(scenario, Path.cwd()).decode())
+    as_yaml = dump_scenario(scenario, Path.cwd()).decode()
+    return replace(whole, actions=actions, remarks=remarks, scenario=scenario, scenario_yaml=as_yaml)

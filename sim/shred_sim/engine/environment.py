@@ -120,6 +120,11 @@ class Environment:
         return self._batch.has_actions
 
     @property
+    def has_model(self) -> bool:
+        """Whether a user's traffic model drives anybody."""
+        return self._batch.has_model
+
+    @property
     def nbytes(self) -> int:
         """Of all its tables, the maps' included."""
         return sum(tensor.nbytes for tensor in self._launch.tensors.values())

@@ -15,6 +15,7 @@ from typing import Any, Self
 from shapely import MultiPolygon
 
 from shred_sim.errors import InputError, unknown
+from shred_sim.notebooks import DrawsItself
 from shred_sim.scenario import forms, variation
 from shred_sim.scenario.actions.model import ACTIONS, Action
 from shred_sim.scenario.areas import AREA, CORNERS, Corners
@@ -174,8 +175,8 @@ def _list_of(kind: Any) -> Form:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scenario:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Scenario(DrawsItself):
     name: str = key(forms.TEXT, UNTITLED, always=True)
     map: SceneRef = key(SCENE)  # an absolute path or builtin:NAME
     start: Start | None = key(forms.choice(Start, "start"), None)  # None: see `starts_from`
@@ -222,6 +223,11 @@ class Scenario:
         if self.log_time_s is not None and self.log_time_s < 0:
             raise KeyedError("log_time_s", "it counts from the log's first step, and cannot be negative")
         variation.check_extremes(self)
+
+    def __repr__(self) -> str:
+        parts = {"agent": self.agents, "region": self.regions, "flow": self.flows, "parameter": self.parameters}
+        counts = [f"{len(own)} {name}{'s' * (len(own) > 1)}" for name, own in parts.items() if own]
+        return f"<Scenario {self.title!r} on {' · '.join([str(self.map), *counts, f'seed {self.seed}'])}>"
 
     def _check_how_played(self) -> None:
         if self.ego is not None and self.ego not in self.possible_egos:

@@ -8,7 +8,7 @@ from shred_sim.scenario.ranges import VEHICLES, WALKERS, WHEELED, Parameter, Ran
 from shred_sim.scene.model import ROAD_USERS, AgentType
 
 _GAIN, _WIDE, _NARROW = (0.1, 3.0), (0.5, 1.5), (0.7, 1.3)
-_POLICY, _PACED, _ROUTED, _IDM = ("policy",), ("policy", "idm"), ("policy", "idm", "external"), ("idm",)
+_POLICY, _PACED, _ROUTED, _IDM = ("policy",), ("policy", "idm"), ("policy", "idm", "external", "model"), ("idm",)
 SPEED_CAP_MPS = {AgentType.VEHICLE: 20.0, AgentType.PEDESTRIAN: 3.0, AgentType.CYCLIST: 10.0, AgentType.OTHER: 10.0}
 
 

@@ -1,7 +1,7 @@
 """What each signal shows at each step of a rollout. The simulator and the pictures both read it from here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,6 +27,23 @@ class Schedule:
     def at(self, step: int, clock: int) -> Light:
         clock = 0 if self.fixed else clock
         return Light(self.opening[step] if step < len(self.opening) else self.cycle[(step + clock) % len(self.cycle)])
+
+
+class ScheduleTable:
+    """Looks up many schedules at many steps at once."""
+
+    def __init__(self, schedules: Sequence[Schedule]) -> None:
+        parts = [part for schedule in schedules for part in (schedule.opening, schedule.cycle)]
+        steps = np.array([len(part) for part in parts], int)
+        self._states = np.concatenate([np.zeros(0), *parts]).astype(np.int8)
+        self._steps, self._starts = steps.reshape(-1, 2).T, (np.cumsum(steps) - steps).reshape(-1, 2).T
+        self._on_the_clock = np.array([not schedule.fixed for schedule in schedules], bool)
+
+    def at(self, rows: np.ndarray, step: np.ndarray, clock: np.ndarray) -> np.ndarray:
+        """As `Schedule.at`. The three broadcast."""
+        (opening, cycle), (opening_steps, cycle_steps) = self._starts[:, rows], self._steps[:, rows]
+        in_cycle = cycle + (step + clock * self._on_the_clock[rows]) % cycle_steps
+        return np.asarray(self._states[np.where(step < opening_steps, opening + step, in_cycle)])
 
 
 @lru_cache(maxsize=256)

@@ -65,6 +65,7 @@ class CompiledMap:
     controls: list[Schedule]
     clock_steps: int
     clock_shapes_start: bool
+    logged_lights: bool  # its signals play the log's future
 
     @cached_property
     def walking(self) -> np.ndarray:
@@ -118,7 +119,7 @@ def compile_map(scene: Scene, logged_lights: bool = False) -> CompiledMap:
     paths = Paths(nodes, owner, rules)
     conflicts = conflict_table(nodes, paths, rules)
     attach_walk_lights(nodes, paths, walk_schedules(scene, schedules), controls)
-    return CompiledMap(frame, road, nodes, conflicts, edges, tiles, controls, *clock_steps(scene))
+    return CompiledMap(frame, road, nodes, conflicts, edges, tiles, controls, *clock_steps(scene), logged_lights)
 
 
 def in_own_frame(road: RoadMap) -> tuple[Frame, RoadMap]:

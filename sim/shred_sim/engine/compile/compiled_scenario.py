@@ -37,11 +37,11 @@ from shred_sim.rollouts import Remark
 from shred_sim.scenario.actions.references import OwnedAction, actions_by
 from shred_sim.scenario.model import Agent, Controller, GoalKind, Member, Scenario
 from shred_sim.scenario.parameters import Ranges
-from shred_sim.scene.model import AgentType
+from shred_sim.scene.model import AgentType, Scene
 
 MOST_ENTERING_PER_S = 1.0  # at one entry; safe gaps allow fewer
 _UNROUTED = (Controller.LOG, Controller.CONSTANT_VELOCITY, Controller.SCRIPT)  # that move without a goal
-_HEIGHT_M = {AgentType.VEHICLE: 1.6, AgentType.PEDESTRIAN: 1.7, AgentType.CYCLIST: 1.7, AgentType.OTHER: 0.7}
+USUAL_HEIGHT_M = {AgentType.VEHICLE: 1.6, AgentType.PEDESTRIAN: 1.7, AgentType.CYCLIST: 1.7, AgentType.OTHER: 0.7}
 
 
 def identity_of(*words: object) -> int:
@@ -89,7 +89,7 @@ class AgentSpec:
 
     @property
     def lift_m(self) -> float:
-        return self.logged.lift_m if self.logged else _HEIGHT_M[self.type] / 2
+        return self.logged.lift_m if self.logged else USUAL_HEIGHT_M[self.type] / 2
 
     @property
     def hand_placed(self) -> bool:
@@ -125,6 +125,7 @@ class CompiledScenario:
     occlusion: bool
     remarks: list[Remark]
     other_draws: tuple["CompiledScenario", ...] = ()  # in training: with other values of its parameters
+    scene: Scene | None = None  # that it plays on; training does not keep it
 
     @property
     def policy_slots(self) -> int:

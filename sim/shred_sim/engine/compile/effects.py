@@ -24,6 +24,7 @@ _DRIVEN_BY = {
     Controller.POLICY: "the policy",
     Controller.IDM: "idm",
     Controller.EXTERNAL: "a planner",
+    Controller.MODEL: "a traffic model",
     Controller.CONSTANT_VELOCITY: "constant-velocity",
 }
 _NEED_A_GOAL = ("speed_limit_mps", "speed_factor", "goal_distance_m", "centre_bias_m")

@@ -1,6 +1,7 @@
 """Who takes part: compiles a scenario for a rollout."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -71,7 +72,7 @@ def compile_scenario(
     add_flows(builder, seconds)
     if scenario.keep_populated:
         add_inflow(builder, np.add(traffic, moving_counts(compiled_map, log) if log else 0).tolist(), seconds)
-    return builder.finish(from_log)
+    return replace(builder.finish(from_log), scene=scene)
 
 
 def _placed_agents(scenario: Scenario) -> list[Agent]:

@@ -16,7 +16,7 @@ from shred_sim.scene.model import RoadMap, Zone
 from shred_sim.scene.point_index import tree_of
 from shred_sim.scene.polylines import Polylines
 
-_HALF_CAR_M = 1.0  # a lane is closed from this near a closure; nodes are twice as far apart, so none slips through
+CLOSED_WITHIN_M = 1.0  # of a closure: half a car. Nodes are twice as far apart, so none slips through
 _LANE_CHANGE_M = 110.0  # before a closure, for each lane change; `fit_m` gives a car as much
 _BY_CLOSURE_M = 40.0
 _NOTICE_S = 8.0  # before that, in which drivers look for a gap
@@ -26,7 +26,7 @@ _DECIMALS = 6  # to which the ends of edges must agree, for them to be joined
 
 def limit_speeds(nodes: np.ndarray, owner: np.ndarray, zones: Sequence[Zone]) -> None:
     for zone in zones:
-        inside = _within(nodes, owner, zone, 0.0)
+        inside = points_in_zone(nodes["xy"], owner, zone, 0.0)
         nodes["limit_mps"][inside] = zone.limit_mps
         nodes["flags"][inside] &= ~NodeFlag.ASSUMED_LIMIT
 
@@ -37,7 +37,7 @@ def close_lanes(nodes: np.ndarray, owner: np.ndarray, closures: Sequence[Zone], 
         return
     closed = np.zeros(len(nodes), bool)
     for zone in closures:
-        closed[_within(nodes, owner, zone, _HALF_CAR_M)] = True
+        closed[points_in_zone(nodes["xy"], owner, zone, CLOSED_WITHIN_M)] = True
     following, beside = nodes["successors"], nodes["beside"]
     last = (following[:, 0] >= 0) & (closed[following] | (following < 0)).all(axis=1)
     nodes["room_m"][last] = np.minimum(nodes["room_m"][last], DEAD_END_ROOM_M)
@@ -72,9 +72,10 @@ def _lead_round(nodes: np.ndarray, closed: np.ndarray) -> None:
     nodes["beside"][own[futile], side[futile]] = -1
 
 
-def _within(nodes: np.ndarray, owner: np.ndarray, zone: Zone, margin_m: float) -> np.ndarray:
+def points_in_zone(xy: np.ndarray, owner: np.ndarray, zone: Zone, margin_m: float) -> np.ndarray:
+    """The rows of those that lie in it. `owner` has each one's lane."""
     own = np.flatnonzero(np.isin(owner, zone.lanes))
-    return own[shapely.dwithin(zone.area, shapely.points(nodes["xy"][own]), margin_m)]
+    return own[shapely.dwithin(zone.area, shapely.points(xy[own]), margin_m)]
 
 
 def edges_round_closures(road: RoadMap) -> list[np.ndarray]:

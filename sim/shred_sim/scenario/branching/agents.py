@@ -22,6 +22,7 @@ _SHARED = ("type", "preset", "controller", "goal", "style", "ranges")
 _POSE = ("position", "heading_deg", "speed_mps", "elevation_m")
 _OF_THE_START = ("start_speed_mps", "truck_share", "truck_length_m", "truck_width_m")
 _STILL_M, _STILL_MPS, _PARKED_M = 0.005, 0.005, 2.0
+_OF_THE_TRAFFIC = (Controller.POLICY, Controller.IDM, Controller.MODEL)
 _LEVELS_WITHIN_M, _CENTRE_HEIGHT_M = 10.0, 0.8
 
 
@@ -61,9 +62,7 @@ def _agent(scenario: Scenario, scene: Scene, past: Past, member: Member | None, 
         agent = replace(agent, **pose)
     else:
         agent = _posed(scenario, scene, past, agent, waits=at_rest and agent.controller == Controller.CONSTANT_VELOCITY)
-        was_parked = (
-            track and not r.has_goal[past.rollout, row] and r.controller[row] in (Controller.POLICY, Controller.IDM)
-        )
+        was_parked = track and not r.has_goal[past.rollout, row] and r.controller[row] in _OF_THE_TRAFFIC
         agent = replace(agent, goal=Goal(GoalKind.NONE)) if was_parked and moved_m < _PARKED_M else agent
     if not track or agent.ranges.keys() & {"length_m", "width_m"}:
         length_m, width_m = (round(float(size[past.rollout, row]), 2) for size in (r.length, r.width))
