@@ -13,14 +13,14 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.reader import parse_scenario
 from shred_sim.scenario.sources import as_scenario
-from shred_studio.api import _path, as_rollouts, draw, played_on, warn_of
+from shred_studio.api import as_rollouts, draw, given_path, played_on, warn_of
 
 _NOTEBOOK_SIZE = (800, 600)
 
 
 def save_rollouts(rollouts: Rollouts, path: str | Path) -> None:
     """As the .npz that `shred-studio rollout` writes."""
-    rollouts, path = as_rollouts(rollouts), _path(path)
+    rollouts, path = as_rollouts(rollouts), given_path(path)
     if path.suffix.lower() != ".npz":
         raise InputError(f"{path}: end the name with .npz")
     Inputs(rollouts.scenario.input_files() if rollouts.scenario else ()).check_output(path)
@@ -29,7 +29,7 @@ def save_rollouts(rollouts: Rollouts, path: str | Path) -> None:
 
 def load_rollouts(path: str | Path, scenario: Scenario | str | Path | None = None) -> Rollouts:
     """From an .npz. Their `scenario` is the given one, or else the stored one if its scene can still be found."""
-    path = _path(path)
+    path = given_path(path)
     rollouts = read_rollouts(path)
     if scenario is not None:
         return _with_scenario(rollouts, as_scenario(scenario))

@@ -25,7 +25,7 @@ from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import SWITCH
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.sources import scenarios_in
-from shred_studio.api import _path, as_rollouts, warn_of
+from shred_studio.api import as_rollouts, given_path, warn_of
 
 Source = Scenario | str | Path
 
@@ -52,7 +52,7 @@ def score_wosac(
     if stored is not None and policy is not None:
         raise InputError("stored rollouts are scored as they are, so they go with no policy")
     year = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
-    given, path = _stored(stored), None if submission is None else _path(submission)
+    given, path = _stored(stored), None if submission is None else given_path(submission)
     challenge = Challenge(year, runtime.start().device.type, path, _entrant(entrant))
 
     def job(batch: Batch) -> tuple[ChallengeReport, Any]:
@@ -79,7 +79,7 @@ def score_wosac(
 def _listed(scenes: Sequence[Source] | Source, batch: Batch) -> list[Scenario]:
     found = []
     for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
-        found += [given] if isinstance(given, Scenario) else scenarios_in([str(_path(given))], batch)
+        found += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
     if not found:
         raise InputError("there are no scenes to score")
     return found
@@ -87,7 +87,7 @@ def _listed(scenes: Sequence[Source] | Source, batch: Batch) -> list[Scenario]:
 
 def _stored(given: Any) -> Stored | None:
     if given is None or isinstance(given, str | os.PathLike):
-        return None if given is None else _path(given)
+        return None if given is None else given_path(given)
     return [as_rollouts(each) for each in (given if isinstance(given, list | tuple) else [given])]
 
 
