@@ -20,6 +20,7 @@ SHARED = Path(os.environ.get("SHRED_TEST_DATA", ROOT.parent / "shared"))
 def backend(tmp_path, monkeypatch):
     """Tests run on one CPU thread, unless SHRED_TEST_DEVICE says cuda, and leave the user's settings alone."""
     monkeypatch.setenv("SHRED_STUDIO_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("shred_learn.sharing.leader.usable_cores", lambda: 1)
     return runtime.start(os.environ.get("SHRED_TEST_DEVICE", "cpu"), 1)
 
 

@@ -1,5 +1,6 @@
 """What commands over many files share: listing them, progress, and naming those that were skipped."""
 
+import signal
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,13 +18,30 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def shared(device: str, threads: int | None, resume: bool) -> Iterator[Batch]:
-    """Starts the simulator, and gives a batch that uses every core or rank and goes on where a killed run stopped.
+def shared(device: str | None, threads: int | None, resume: bool) -> Iterator[Batch]:
+    """Gives a batch that uses every core or rank, and goes on where a killed run stopped.
 
-    Put the whole command inside, outputs included. Under torchrun only rank 0 gets there: the others work for it.
+    Starts the simulator, unless `device` is None. Put the whole command inside, outputs included. Under torchrun only
+    rank 0 gets there: the others work for it.
     """
-    options.start_backend(device, 1)
-    yield Batch()
+    from shred_learn.sharing.leader import leading
+    from shred_learn.sharing.ranks import join_ranks
+
+    ranks, ending = join_ranks(), None
+    if ranks and not ranks.leads:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would not hear it while it waits for rank 0
+        ranks.serve()
+        raise typer.Exit()
+    if ranks and threads not in (None, 1):
+        notes.print("--threads has no effect under torchrun, where each rank uses one core")
+    running = options.start_backend(device, 1) if device else None
+    with leading(running, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
+        try:
+            yield batch
+        except typer.Exit as status:  # the run has finished, whatever its verdict
+            ending = status
+    if ending:
+        raise ending
 
 
 def listed(

@@ -106,12 +106,14 @@ def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda number: number.item()), indent=1).decode())
 
 
-def start_backend(device: str, threads: int | None) -> None:
+def start_backend(device: str, threads: int | None) -> str:
+    """Gives the device that it runs on."""
     from shred_sim.engine import runtime
 
     backend = runtime.start(device, threads)
     if backend.passed_over_gpu:
         notes.print(f"Using the CPU, although there is a GPU: {backend.note}")
+    return backend.name
 
 
 def name_unused(context: typer.Context, names: Sequence[str], when: str) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from shred_sim.errors import InputError
-from shred_sim.files import replacing
+from shred_sim.files import home, replacing
 from shred_sim.scenario.model import DEFAULT_TRAFFIC, Scenario, Start
 from shred_sim.scenario.overlay import edited_scene
 from shred_sim.scenario.reader import parse_scenario
@@ -19,7 +19,6 @@ from shred_sim.scene.formats import read_scene
 from shred_sim.scene.formats.kept import stamped
 from shred_sim.scene.model import Scene
 from shred_studio.editor.history import History
-from shred_studio.editor.preferences import home
 
 
 class Document:

@@ -1,18 +1,11 @@
 """What the window remembers between uses."""
 
-import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from platformdirs import user_state_path
 
-from shred_sim.files import replacing
-
-
-def home() -> Path:
-    return Path(os.environ.get("SHRED_STUDIO_HOME") or user_state_path("shred-studio"))
+from shred_sim.files import home, replacing
 
 
 class Preferences(msgspec.Struct):

@@ -6,7 +6,7 @@ from typing import Any
 from shred_sim.errors import InputError
 
 EXTRAS = {"sumo": ("sumo", "eclipse-sumo"), "pyarrow": ("argoverse", "pyarrow"), "pyproj": ("geo", "pyproj")}
-EXTRAS |= {name: ("sumo", name) for name in ("osmium", "psutil", "tzdata", "tzfpy")}
+EXTRAS |= {name: ("sumo", name) for name in ("osmium", "tzdata", "tzfpy")}
 
 
 def require(module: str) -> Any:

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from shred_sim.errors import InputError
 
 _MOVE_TRIES, _MOVE_PAUSE_S = 20, 0.1
@@ -15,6 +17,11 @@ _MOVE_TRIES, _MOVE_PAUSE_S = 20, 0.1
 def asset(*parts: str) -> Path:
     """Path of a file that ships with the package."""
     return Path(str(files("shred_assets"))).joinpath(*parts)
+
+
+def home() -> Path:
+    """Where the user's preferences and unfinished work are kept."""
+    return Path(os.environ.get("SHRED_STUDIO_HOME") or user_state_path("shred-studio"))
 
 
 def read_limited(path: Path, limit_mb: int) -> bytes:

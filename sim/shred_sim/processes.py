@@ -27,6 +27,10 @@ class _ContextWithoutMain(SpawnContext):
 SPAWN = _ContextWithoutMain()
 
 
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def end_with_parent() -> None:
     """Call in a spawned child: it then leaves Ctrl-C to its parent, and cannot outlive one that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

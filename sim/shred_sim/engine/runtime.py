@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from shred_sim.engine.tracing import trace_quickly
 from shred_sim.errors import InputError
 from shred_sim.garbage import collected_later
+from shred_sim.processes import available_cores
 
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # otherwise ti.init reports to its vendor
@@ -22,7 +23,7 @@ with collected_later():
 
 trace_quickly(ti)
 
-__all__ = ["Backend", "start", "ti"]
+__all__ = ["Backend", "available_cores", "start", "ti"]
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,6 @@ class Backend:
 
 
 _running: Backend | None = None
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def start(device: str | None = None, threads: int | None = None) -> Backend:

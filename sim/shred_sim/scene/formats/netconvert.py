@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
 from shred_sim.errors import InputError
 from shred_sim.extras import require
 
@@ -44,7 +46,7 @@ def converted(files: Mapping[str, bytes], options: Sequence[str]) -> Iterator[Pa
 def _watch(process: subprocess.Popen[bytes]) -> int:
     """Its exit status. Memory is polled, since only Linux enforces a limit that is set on a process."""
     try:
-        psutil, deadline = require("psutil"), time.monotonic() + TIME_LIMIT_S
+        deadline = time.monotonic() + TIME_LIMIT_S
         while process.poll() is None:
             if time.monotonic() > deadline:
                 raise InputError(f"netconvert needed more than the limit of {TIME_LIMIT_S} s; use a smaller map")
