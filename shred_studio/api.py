@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import Image
 
-from shred_sim.batch import Batch
+from shred_sim.batch import Batch, Skipped
 from shred_sim.checks import Finding
 from shred_sim.engine.compile.members import idle_whatever_the_map
 from shred_sim.engine.settings import SimSettings
@@ -188,20 +188,27 @@ def score_traffic(
     scenes: Sequence[Scenario | str | Path] | Scenario | str | Path = (),
     *,
     seed: int = 0,
+    threads: int | None = 1,
+    resume: bool = False,
+    ranks: bool = False,
 ) -> dict[str, Any]:
     """What `shred-studio eval traffic --json` prints. `only` names set-ups, and `scenes` logs or their folders."""
-    from shred_learn.evaluation.traffic.report import chosen_setups, traffic_test
+    from shred_learn.evaluation.traffic.report import TrafficReport, chosen_setups, traffic_test
     from shred_learn.evaluation.traffic.setups import Stage
     from shred_learn.rollout.policy_handle import open_policy
+    from shred_learn.sharing import with_batch
 
-    batch, logged = Batch(), []
-    for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
-        logged += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
-    names = chosen_setups(map(str, only if isinstance(only, list | tuple) else [only]), bool(logged))
-    stage = Stage(open_policy(policy), Value(seed, "seed", line=0).integer())
-    report = traffic_test(stage, names, logged, batch)
-    warn_of([*report.warnings, *batch.skipped], stacklevel=3)
-    return report | {"skipped": [asdict(skipped) for skipped in batch.skipped]}
+    def job(batch: Batch) -> tuple[TrafficReport, list[Skipped]]:
+        logged: list[Scenario] = []
+        for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
+            logged += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
+        names = chosen_setups(map(str, only if isinstance(only, list | tuple) else [only]), bool(logged))
+        stage = Stage(open_policy(policy), Value(seed, "seed", line=0).integer())
+        return traffic_test(stage, names, logged, batch), batch.skipped
+
+    report, skipped = with_batch(job, threads, resume, ranks)
+    warn_of([*report.warnings, *skipped], stacklevel=3)
+    return report | {"skipped": [asdict(entry) for entry in skipped]}
 
 
 def warn_of(lines: Iterable[object], stacklevel: int) -> None:

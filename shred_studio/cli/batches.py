@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def shared(device: str | None, threads: int | None, resume: bool) -> Iterator[Batch]:
+def shared(device: str, threads: int | None, resume: bool, simulates: bool = True) -> Iterator[Batch]:
     """Gives a batch that uses every core or rank, and goes on where a killed run stopped.
 
-    Starts the simulator, unless `device` is None. Put the whole command inside, outputs included. Under torchrun only
+    Starts the simulator, if it `simulates`. Put the whole command inside, outputs included. Under torchrun only
     rank 0 gets there: the others work for it.
     """
     from shred_learn.sharing.leader import leading
     from shred_learn.sharing.ranks import join_ranks
+    from shred_learn.sharing.serving import Setting
 
     ranks, ending = join_ranks(), None
     if ranks and not ranks.leads:
@@ -34,8 +35,8 @@ def shared(device: str | None, threads: int | None, resume: bool) -> Iterator[Ba
         raise typer.Exit()
     if ranks and threads not in (None, 1):
         notes.print("--threads has no effect under torchrun, where each rank uses one core")
-    running = options.start_backend(device, 1) if device else None
-    with leading(running, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
+    setting = Setting(options.start_backend(device, 1) if simulates else options.torch_device(device), simulates)
+    with leading(setting, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
         try:
             yield batch
         except typer.Exit as status:  # the run has finished, whatever its verdict

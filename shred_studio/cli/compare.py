@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_studio.cli import batches, interplan, options, safety, wosac
 from shred_studio.cli.tables import cell, show, show_replays
@@ -55,46 +54,46 @@ def compare(
     driving_side: options.DrivingSide = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Run policies on identical starts and give paired differences from the first."""
     from shred_learn.evaluation import compare as paired
     from shred_learn.evaluation.interplan.cases import SECONDS
+    from shred_learn.evaluation.planning import chunks_of
     from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.model import Scenario
 
     if len(policies) < 2 or (test == Test.WOSAC and not files):
         raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
-    options.name_unused(context, _NOT_FOR[test], f"with --test {test}")
-    options.start_backend(device, threads)
-    handles, batch = [open_policy(name) for name in policies], Batch()
-    if test == Test.INTERPLAN:
-        cases = interplan.planning_cases(files, batch, count, seed, crop, export, overwrite)
-        with options.progress_bar("Cases", len(handles) * len(cases)) as advance:
-            by_scene = [[paired.planning_samples(cases, handle, advance) for handle in handles]]
-    else:
-        listed = batches.listed(files, batch, tracks, window, crop, driving_side)
-        scenarios = [options.adjusted(scenario, seed, start, None, agents) for scenario in listed]
-        measure = partial(paired.realism_samples, edition=edition)
-        if test == Test.DRIVE:
-            handles, measure = (
-                paired.on_equal_terms(handles),
-                partial(paired.driving_samples, starts=starts, seconds=seconds, agent=agent),
-            )
-        with batches.progress(batch, "Scenes", len(scenarios)):
-            by_scene = list(
-                batch.each(scenarios, lambda s: [measure(s, handle) for handle in handles], Scenario.describe)
-            )
-    warnings = [line for of_scene in by_scene for samples in of_scene for line in samples.warnings]
-    batches.warn(warnings)
-    length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]
-    first, *others = paired.compare(handles, by_scene, partial(_replay, test, policies, length_s, export))
-    if as_json:
-        report = {"test": test, "policies": [first, *others], "warnings": list(dict.fromkeys(warnings))}
-        options.print_json(report | {"skipped": batch.skipped})
-    for other in () if as_json else others:
-        _show(test, first, other, agent)
-    batches.finish(batch.skipped)
+    with batches.shared(device, threads, resume) as batch:
+        options.name_unused(context, _NOT_FOR[test], f"with --test {test}")
+        handles = [open_policy(name) for name in policies]
+        if test == Test.INTERPLAN:
+            cases = interplan.planning_cases(files, batch, count, seed, crop, export, overwrite)
+            with batches.progress(batch, "Batches of cases", len(handles) * len(chunks_of(cases))):
+                by_scene = [[paired.planning_samples(cases, handle, batch) for handle in handles]]
+        else:
+            listed = batches.listed(files, batch, tracks, window, crop, driving_side)
+            scenarios = [options.adjusted(scenario, seed, start, None, agents) for scenario in listed]
+            measure = partial(paired.realism_samples, edition=edition)
+            if test == Test.DRIVE:
+                handles, measure = (
+                    paired.on_equal_terms(handles),
+                    partial(paired.driving_samples, starts=starts, seconds=seconds, agent=agent),
+                )
+            with batches.progress(batch, "Scenes", len(scenarios)):
+                by_scene = list(batch.each(scenarios, partial(paired.of_each, handles, measure), Scenario.describe))
+        warnings = [line for of_scene in by_scene for samples in of_scene for line in samples.warnings]
+        batches.warn(warnings)
+        length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]
+        first, *others = paired.compare(handles, by_scene, partial(_replay, test, policies, length_s, export))
+        if as_json:
+            report = {"test": test, "policies": [first, *others], "warnings": list(dict.fromkeys(warnings))}
+            options.print_json(report | {"skipped": batch.skipped})
+        for other in () if as_json else others:
+            _show(test, first, other, agent)
+        batches.finish(batch.skipped)
 
 
 def _replay(test: Test, policies: list[str], seconds: float, export: Path | None, number: int, unit: "Scenario") -> str:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shred_sim.batch import Batch
 from shred_sim.errors import InputError
 from shred_studio.cli import batches, options
 from shred_studio.cli.tables import cell, show, show_replays
@@ -31,6 +30,7 @@ def crowd(
     crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """How pedestrians group as they get denser. No FILE: builtin:crossroads."""
@@ -41,23 +41,24 @@ def crowd(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot}: end the name with .png, .svg or .pdf")
-    batch = Batch()
-    listed = batches.listed(files or ["builtin:crossroads"], batch, crop=crop)
-    scenarios = [options.adjusted(scenario, seed) for scenario in listed]
-    if plot:
-        batches.inputs_of(scenarios, batch, policy).check_output(plot)
-    options.start_backend(device, threads)
-    handle, levels = open_policy(policy), sorted(set(densities or DENSITIES))
-    with batches.progress(batch, "Scenes", len(scenarios)):
-        rows = crowd_test(scenarios, handle, levels, rollouts, seconds, batch, partial(replay_command, policy=policy))
-    batches.warn(line for row in rows for line in row.warnings)
-    if as_json:
-        options.print_json({"policy": handle.label, "densities": rows, "skipped": batch.skipped})
-    else:
-        _show(rows, handle.label)
-    if plot:
-        crowd_plot(rows, handle.label, plot)
-    batches.finish(batch.skipped)
+    with batches.shared(device, threads, resume) as batch:
+        listed = batches.listed(files or ["builtin:crossroads"], batch, crop=crop)
+        scenarios = [options.adjusted(scenario, seed) for scenario in listed]
+        if plot:
+            batches.inputs_of(scenarios, batch, policy).check_output(plot)
+        handle, levels = open_policy(policy), sorted(set(densities or DENSITIES))
+        with batches.progress(batch, "Scenes", len(scenarios)):
+            rows = crowd_test(
+                scenarios, handle, levels, rollouts, seconds, batch, partial(replay_command, policy=policy)
+            )
+        batches.warn(line for row in rows for line in row.warnings)
+        if as_json:
+            options.print_json({"policy": handle.label, "densities": rows, "skipped": batch.skipped})
+        else:
+            _show(rows, handle.label)
+        if plot:
+            crowd_plot(rows, handle.label, plot)
+        batches.finish(batch.skipped)
 
 
 def _show(rows: list["CrowdRow"], label: str) -> None:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from shred_sim.batch import Batch
 from shred_studio.cli import batches, options, safety
 from shred_studio.cli.tables import cell, show, show_replays
 
@@ -31,6 +30,7 @@ def drive(
     driving_side: options.DrivingSide = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """The driving test: collisions, goals, speeds and more by type. No FILE: the named built-in maps."""
@@ -38,27 +38,26 @@ def drive(
     from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
-    batch = Batch()
-    listed = batches.listed(files, batch, tracks, window, crop, driving_side)
-    scenarios = [options.adjusted(scenario, seed, start, goals, agents) for scenario in listed]
-    if table:
-        safety.check_table_path(table, batches.inputs_of(scenarios, batch, policy))
-    options.start_backend(device, threads)
-    with batches.progress(batch, "Scenes", len(scenarios)):
-        replay = partial(replay_command, policy=policy)
-        report = drive_test(
-            scenarios, open_policy(policy), starts, seconds, batch, replay, agent or ("ego" if table else None)
-        )
-    batches.warn(report.warnings)
-    if as_json:
-        options.print_json(
-            {name: value for name, value in vars(report).items() if name != "table"} | {"skipped": batch.skipped}
-        )
-    else:
-        _show(report, agent)
-    if table:
-        report.table.save_csv(table)
-    batches.finish(batch.skipped)
+    with batches.shared(device, threads, resume) as batch:
+        listed = batches.listed(files, batch, tracks, window, crop, driving_side)
+        scenarios = [options.adjusted(scenario, seed, start, goals, agents) for scenario in listed]
+        if table:
+            safety.check_table_path(table, batches.inputs_of(scenarios, batch, policy))
+        with batches.progress(batch, "Scenes", len(scenarios)):
+            replay = partial(replay_command, policy=policy)
+            report = drive_test(
+                scenarios, open_policy(policy), starts, seconds, batch, replay, agent or ("ego" if table else None)
+            )
+        batches.warn(report.warnings)
+        if as_json:
+            options.print_json(
+                {name: value for name, value in vars(report).items() if name != "table"} | {"skipped": batch.skipped}
+            )
+        else:
+            _show(report, agent)
+        if table:
+            report.table.save_csv(table)
+        batches.finish(batch.skipped)
 
 
 def _show(report: "DriveReport", agent: str | None) -> None:

@@ -33,6 +33,7 @@ def interplan(
     crop: options.Crop = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """interPlan-style planning cases, on three built-in roads or on the given maps.
@@ -40,25 +41,24 @@ def interplan(
     Not comparable with the leaderboard.
     """
     from shred_learn.evaluation.interplan.cases import SECONDS
-    from shred_learn.evaluation.planning import planning_test
+    from shred_learn.evaluation.planning import chunks_of, planning_test
     from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
-    batch = Batch()
-    options.start_backend(device, threads)
-    handle, cases = open_policy(policy), planning_cases(files, batch, count, seed, crop, export, overwrite)
-    with options.progress_bar("Cases", len(cases)) as advance:
-        report = planning_test(cases, handle, repeats, advance)
-    exported = {case.name: case.scenario for case in cases if export}
-    replays = [
-        replay_command(exported[c.name], SECONDS, policy, rollouts=repeats, options=["--pick", c.worst_rollout])
-        for c in report.cases[: _MOST_SHOWN if export else 0]
-    ]
-    if as_json:
-        options.print_json(vars(report) | {"replays": replays, "skipped": batch.skipped})
-    else:
-        _show(report, replays)
-    batches.finish(batch.skipped)
+    with batches.shared(device, threads, resume) as batch:
+        handle, cases = open_policy(policy), planning_cases(files, batch, count, seed, crop, export, overwrite)
+        with batches.progress(batch, "Batches of cases", len(chunks_of(cases, repeats))):
+            report = planning_test(cases, handle, repeats, batch)
+        exported = {case.name: case.scenario for case in cases if export}
+        replays = [
+            replay_command(exported[c.name], SECONDS, policy, rollouts=repeats, options=["--pick", c.worst_rollout])
+            for c in report.cases[: _MOST_SHOWN if export else 0]
+        ]
+        if as_json:
+            options.print_json(vars(report) | {"replays": replays, "skipped": batch.skipped})
+        else:
+            _show(report, replays)
+        batches.finish(batch.skipped)
 
 
 def planning_cases(

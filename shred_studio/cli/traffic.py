@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shred_sim.batch import Batch
 from shred_studio.cli import batches, options
 from shred_studio.cli.tables import cell, show
 
@@ -34,6 +33,7 @@ def traffic(
     seed: options.Seed = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Speed, junctions, jams, walking and parking beside the human values, on networks that training never sees."""
@@ -42,23 +42,22 @@ def traffic(
     from shred_learn.rollout.policy_handle import open_policy
 
     names = chosen_setups([name for given in only or () for name in given.replace(",", " ").split()], bool(files))
-    batch = Batch()
-    scenes = batches.listed(files, batch) if files else []
-    options.start_backend(device, threads)
-    stage = Stage(open_policy(policy), seed or 0, repeats)
-    if pictures:
-        from shred_studio.export.strips import save_strip
+    with batches.shared(device, threads, resume) as batch:
+        scenes = batches.listed(files, batch) if files else []
+        stage = Stage(open_policy(policy), seed or 0, repeats)
+        if pictures:
+            from shred_studio.export.strips import save_strip
 
-        pictures.mkdir(parents=True, exist_ok=True)
-        stage = replace(stage, watch=partial(save_strip, pictures))
-    with batches.progress(batch, "Set-ups and scenes", len(names) + len(scenes) - bool(scenes)):
-        report = traffic_test(stage, names, scenes, batch)
-    batches.warn(report.warnings)
-    if as_json:
-        options.print_json(report | {"skipped": batch.skipped})
-    else:
-        _show(report)
-    batches.finish(batch.skipped)
+            pictures.mkdir(parents=True, exist_ok=True)
+            stage = replace(stage, watch=partial(save_strip, pictures))
+        with batches.progress(batch, "Set-ups and scenes", len(names) + len(scenes) - bool(scenes)):
+            report = traffic_test(stage, names, scenes, batch)
+        batches.warn(report.warnings)
+        if as_json:
+            options.print_json(report | {"skipped": batch.skipped})
+        else:
+            _show(report)
+        batches.finish(batch.skipped)
 
 
 def _show(report: "TrafficReport") -> None:

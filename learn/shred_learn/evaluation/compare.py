@@ -14,6 +14,7 @@ from shred_learn.evaluation.realism import played_trial
 from shred_learn.evaluation.safety.summary import SafetySummary, pooled, safety_differences, summarise_safety
 from shred_learn.evaluation.wosac.score import score_scene
 from shred_learn.rollout.policy_handle import PolicyHandle
+from shred_sim.batch import Batch
 from shred_sim.engine import runtime
 from shred_sim.scenario.model import Scenario
 from shred_sim.table import Table
@@ -25,7 +26,7 @@ _MOST_LISTED = 5
 class Samples:
     """One policy's figures, each a numerator and a denominator for every unit: a start, a case or a scene."""
 
-    units: list[Scenario]  # each plays its unit again
+    units: list[tuple[Scenario, int]]  # with that seed, each plays its unit again
     figures: Counts
     loss: np.ndarray  # by unit; higher is worse
     makeshift: bool = False  # left out if there are others: a scene that does not allow the realism metric
@@ -54,7 +55,8 @@ def compare(
     for number, (handle, own) in enumerate(zip(handles, samples, strict=True)):
         shared = [key for key in own.figures if key in first.figures and own is not first]
         behind = own.loss - first.loss
-        worst = [own.units[k] for k in np.argsort(-behind, kind="stable")[:_MOST_LISTED] if behind[k] > 0]
+        ranked = [own.units[k] for k in np.argsort(-behind, kind="stable")[:_MOST_LISTED] if behind[k] > 0]
+        worst = [replace(scenario, seed=seed) for scenario, seed in ranked]
         contenders.append(
             Contender(
                 handle.label,
@@ -94,22 +96,28 @@ def on_equal_terms(handles: Sequence[PolicyHandle]) -> list[PolicyHandle]:
     return [handle.starting_like(handles[0]) for handle in marked]
 
 
+def of_each(
+    handles: Sequence[PolicyHandle], measure: Callable[[Scenario, PolicyHandle], Samples], scenario: Scenario
+) -> list[Samples]:
+    return [measure(scenario, handle) for handle in handles]
+
+
 def driving_samples(
     scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float, agent: str | None = None
 ) -> Samples:
     driven = drive(scenario, handle, starts, seconds, agent)
-    units = [replace(driven.scenario, seed=seed) for seed in driven.seeds]
+    units = [(driven.scenario, seed) for seed in driven.seeds]
     warnings = [f"{scenario.describe()}: {line}" for line in driven.caveats]
     loss = driven.faults(("collision", "offroad")).sum(axis=1)
     return Samples(units, driven.counts, loss, warnings=warnings, safety=driven.safety)
 
 
-def planning_samples(cases: Sequence[Case], handle: PolicyHandle, advance: Callable[[], None]) -> Samples:
-    score_of = {result.name: result.score for result in planning_test(cases, handle, advance=advance).cases}
+def planning_samples(cases: Sequence[Case], handle: PolicyHandle, batch: Batch) -> Samples:
+    score_of = {result.name: result.score for result in planning_test(cases, handle, batch=batch).cases}
     scores = np.array([score_of[case.name] for case in cases])
     among = {"score": np.ones(len(cases))} | {f: np.array([c.family == f for c in cases], float) for f in FAMILIES}
     figures = {("", name): (scores * mask, mask) for name, mask in among.items()}
-    return Samples([case.scenario for case in cases], figures, -scores)
+    return Samples([(case.scenario, case.scenario.seed) for case in cases], figures, -scores)
 
 
 def realism_samples(scenario: Scenario, handle: PolicyHandle, edition: int) -> Samples:
@@ -119,4 +127,4 @@ def realism_samples(scenario: Scenario, handle: PolicyHandle, edition: int) -> S
     loss = -values["metametric"] if score.official else values["average_displacement_error"]
     figures = {("", name): (np.nan_to_num(value), np.isfinite(value)) for name, value in values.items()}
     warnings = [f"{scenario.describe()}: {line}" for line in trial.warnings]
-    return Samples([trial.scenario], figures, np.nan_to_num(loss), not score.official, warnings)
+    return Samples([(trial.scenario, trial.scenario.seed)], figures, np.nan_to_num(loss), not score.official, warnings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -98,7 +99,8 @@ def crowd_test(
     replay: Replay,
 ) -> list[CrowdRow]:
     """Pedestrians alone, spawned over the whole map. An overlaid crowd takes an equal part from each rollout."""
-    by_scene = batch.each(scenarios, lambda s: _crowds(s, handle, densities, rollouts, seconds), Scenario.describe)
+    work = partial(_crowds, handle=handle, densities=densities, rollouts=rollouts, seconds=seconds)
+    by_scene = batch.each(scenarios, work, Scenario.describe)
     crowds = [crowd for of_scene in by_scene for crowd in of_scene]
     return [_row([crowd for crowd in crowds if crowd.density == density], seconds, replay) for density in densities]
 

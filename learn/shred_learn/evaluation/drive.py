@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -120,9 +121,8 @@ def drive_test(
     replay: Replay,
     agent: str | None = None,
 ) -> DriveReport:
-    driven = list(
-        batch.each(scenarios, lambda scenario: drive(scenario, handle, starts, seconds, agent), Scenario.describe)
-    )
+    results = list(batch.each(scenarios, partial(_with_figures, handle, starts, seconds, agent), Scenario.describe))
+    driven = [each for each, _ in results]
     kinds: dict[str, list[Counts]] = {}
     for each in driven:
         kinds.setdefault(f"{each.start} start, {each.goals} goals", []).append(each.counts)
@@ -140,12 +140,19 @@ def drive_test(
         lights_guessed=any(each.lights_guessed for each in driven),
         figures=summarise(joined([each.counts for each in driven])),
         by_start={kind: summarise(joined(counts)) for kind, counts in kinds.items()},
-        scenes={name: summarise(each.counts) for name, each in zip(names, driven, strict=True)},
+        scenes={name: figures for name, (_, figures) in zip(names, results, strict=True)},
         worst=_worst(driven, names, seconds, replay),
         warnings=[f"{name}: {line}" for name, each in zip(names, driven, strict=True) for line in each.caveats],
         safety=summarise_safety(table) if table else None,
         table=table,
     )
+
+
+def _with_figures(
+    handle: PolicyHandle, starts: int, seconds: float, agent: str | None, scenario: Scenario
+) -> tuple[Driven, Figures]:
+    driven = drive(scenario, handle, starts, seconds, agent)
+    return driven, summarise(driven.counts)
 
 
 def _worst(driven: list[Driven], names: list[str], seconds: float, replay: Replay) -> list[Case]:

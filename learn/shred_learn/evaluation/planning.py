@@ -1,7 +1,8 @@
 """Plays interPlan-style cases and sums up their scores."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.formats import SceneRef
 from shred_sim.scene.formats.kept import kept_scene
 
-_WORLDS_AT_ONCE = 64
+_WORLDS_AT_ONCE = 80
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,12 @@ class PlanningReport:
 
 
 def make_cases(maps: Sequence[SceneRef], size: int = 80, seed: int = 0, batch: Batch | None = None) -> list[Case]:
-    def roads_of(ref: SceneRef) -> list[tuple[SceneRef, Corridor]]:
-        return [(ref, corridor) for corridor in find_corridors(kept_map(kept_scene(ref)))]
-
-    by_map = batch.each(maps, roads_of) if batch else map(roads_of, maps)
+    by_map = batch.each(maps, _roads_of) if batch else map(_roads_of, maps)
     return generate([road for roads in by_map for road in roads], size, seed)
+
+
+def _roads_of(ref: SceneRef) -> list[tuple[SceneRef, Corridor]]:
+    return [(ref, corridor) for corridor in find_corridors(kept_map(kept_scene(ref)))]
 
 
 def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
@@ -70,19 +72,20 @@ def drive_of(case: Case, r: Rollouts, k: int) -> Drive:
     )
 
 
+def chunks_of(cases: Sequence[Case], repeats: int = 1) -> list[Sequence[Case]]:
+    """Each is played as one batch, whatever its maps. The fixed set, played once, is a single one."""
+    at_once = max(1, _WORLDS_AT_ONCE // repeats)
+    return [cases[first : first + at_once] for first in range(0, len(cases), at_once)]
+
+
 def planning_test(
-    cases: Sequence[Case], handle: PolicyHandle, repeats: int = 1, advance: Callable[[], None] = lambda: None
+    cases: Sequence[Case], handle: PolicyHandle, repeats: int = 1, batch: Batch | None = None
 ) -> PlanningReport:
-    results, solved = [], 0
-    for ref in dict.fromkeys(case.scenario.map for case in cases):
-        edges = RoadEdges(kept_scene(ref).map.road_edges)
-        for case, r in _played([case for case in cases if case.scenario.map == ref], handle, repeats):
-            scores = [
-                score_drive(case, drive_of(case, r, k), edges, r.position[k, 0, :, 2].mean()) for k in range(repeats)
-            ]
-            solved += any(min(score.multipliers.values()) == 1 for score in scores)
-            results.append(_result(case, scores))
-            advance()
+    """`batch` advances after each chunk."""
+    by_chunk = (batch or Batch()).map(chunks_of(cases, repeats), partial(_scores, handle, repeats))
+    by_case = [scores for of_chunk in by_chunk for scores in of_chunk]
+    solved = sum(any(min(score.multipliers.values()) == 1 for score in scores) for scores in by_case)
+    results = [_result(case, scores) for case, scores in zip(cases, by_case, strict=True)]
     results.sort(key=lambda result: (result.score, result.name))
     by_family = {family: [r.score for r in results if r.family == family] for family in FAMILIES}
     families = {family: mean(totals) for family, totals in by_family.items() if totals}
@@ -92,13 +95,16 @@ def planning_test(
     )
 
 
-def _played(cases: Sequence[Case], handle: PolicyHandle, repeats: int) -> Iterator[tuple[Case, Rollouts]]:
-    """Many cases to a batch."""
-    at_once = max(1, _WORLDS_AT_ONCE // repeats)
-    for first in range(0, len(cases), at_once):
-        scenarios = [case.scenario for case in cases[first : first + at_once]]
-        episodes = [episode(s.seed, k, scenario=number) for number, s in enumerate(scenarios) for k in range(repeats)]
-        yield from zip(cases[first:], RolloutRunner(scenarios, handle, episodes, steps_in(SECONDS)).run(), strict=False)
+def _scores(handle: PolicyHandle, repeats: int, cases: Sequence[Case]) -> list[list[Score]]:
+    """By case and rollout."""
+    scenarios = [case.scenario for case in cases]
+    episodes = [episode(s.seed, k, scenario=number) for number, s in enumerate(scenarios) for k in range(repeats)]
+    runner = RolloutRunner(scenarios, handle, episodes, steps_in(SECONDS))
+    edges = {scene: RoadEdges(scene.map.road_edges) for scene in dict.fromkeys(runner.scenes)}
+    return [
+        [score_drive(case, drive_of(case, r, k), edges[scene], r.position[k, 0, :, 2].mean()) for k in range(repeats)]
+        for case, scene, r in zip(cases, runner.scenes, runner.run(), strict=True)
+    ]
 
 
 def _result(case: Case, scores: list[Score]) -> CaseResult:

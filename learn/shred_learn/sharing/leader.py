@@ -26,13 +26,13 @@ Note = Callable[[str], None]
 
 @contextmanager
 def leading(
-    device: str | None, threads: int | None, ranks: Ranks | None, note: Note, *, journal: bool, trust_code: bool
+    setting: Setting, threads: int | None, ranks: Ranks | None, note: Note, *, journal: bool, trust_code: bool
 ) -> Iterator[Batch]:
-    """`device` is the one that the simulator runs on, if any. The journal outlives the block only if that fails."""
+    """The journal outlives the block only if that fails. `trust_code` resumes even work that has a user's code in it."""
     note = _once(note)
-    cores = threads or (1 if device == "cuda" else usable_cores())
-    resumer = Resumer(device, trust_code, note) if journal else None
-    leader, finished = Leader(device, cores, ranks, resumer, note), False
+    cores = threads or (1 if setting.device == "cuda" else usable_cores())
+    resumer = Resumer(setting.device, trust_code, note) if journal else None
+    leader, finished = Leader(setting, cores, ranks, resumer, note), False
     try:
         yield Batch(outcomes=leader.outcomes)
         finished = True
@@ -80,13 +80,11 @@ class Pace:
 
 
 class Leader:
-    def __init__(
-        self, device: str | None, cores: int, ranks: Ranks | None, resumer: Resumer | None, note: Note
-    ) -> None:
+    def __init__(self, setting: Setting, cores: int, ranks: Ranks | None, resumer: Resumer | None, note: Note) -> None:
         self._board, self._pace, self._packer = Board(), Pace(), Packer()
         self._resumer, self._note = resumer, note
         self._processes = len(ranks.lines) + 1 if ranks else cores
-        self.helpers = Helpers(self._board, Setting(device), self._deliver, note)
+        self.helpers = Helpers(self._board, setting, self._deliver, note)
         for line in ranks.lines if ranks else ():
             self.helpers.add_rank(line.rank, line)
         if not ranks and cores > 1:

@@ -20,7 +20,7 @@ class Resumer:
     Each function that does work has a journal, which is named by its first task and their count.
     """
 
-    def __init__(self, device: str | None, trust_code: bool, note: Callable[[str], None]) -> None:
+    def __init__(self, device: str, trust_code: bool, note: Callable[[str], None]) -> None:
         self._device, self._trust_code, self._note = device, trust_code, note
         self._fingerprints = Fingerprints()
         self._journals: dict[str, Journal] = {}

@@ -21,7 +21,8 @@ class Line(Protocol):
 
 @dataclass(frozen=True)
 class Setting:
-    device: str | None  # None: the work needs no simulator
+    device: str
+    simulates: bool = True
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def serve(line: Line) -> None:
 
     setting: Setting = line.recv()
     torch.set_num_threads(1)
-    if setting.device:
+    if setting.simulates:
         from shred_sim.engine import runtime
 
         runtime.start(setting.device, 1)

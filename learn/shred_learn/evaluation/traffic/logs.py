@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from shred_learn.evaluation.intervals import ratio
 from shred_learn.evaluation.realism import SceneResult, played_trial, realism, score_trial
 from shred_learn.evaluation.traffic.measures import covers_distance, makes_turn
 from shred_learn.evaluation.traffic.setups import Estimates, Row, Stage
+from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
 from shred_sim.engine import runtime
 from shred_sim.errors import InputError
@@ -48,17 +50,17 @@ def spanned(log: Log, poses: np.ndarray) -> tuple[list[bool], list[bool]]:
     return covered, [made for made in turns if made is not None]
 
 
+def _scored(handle: PolicyHandle, seed: int, scenario: Scenario) -> _Scored:
+    trial = played_trial(replace(scenario, seed=seed), handle)
+    result = score_trial(trial, EDITION, runtime.start().device)
+    if trial.scene.log is None or result.score is None:
+        raise InputError("the scene has no logged future to compare with")
+    return _Scored(result, *spanned(trial.scene.log, trial.poses))
+
+
 def measure(stage: Stage, scenarios: Sequence[Scenario], batch: Batch) -> tuple[Estimates, list[str]]:
     """The figures, and what they should be read with."""
-
-    def scored(scenario: Scenario) -> _Scored:
-        trial = played_trial(replace(scenario, seed=stage.seed), stage.handle)
-        result = score_trial(trial, EDITION, runtime.start().device)
-        if trial.scene.log is None or result.score is None:
-            raise InputError("the scene has no logged future to compare with")
-        return _Scored(result, *spanned(trial.scene.log, trial.poses))
-
-    scenes = list(batch.each(scenarios, scored, Scenario.describe))
+    scenes = list(batch.each(scenarios, partial(_scored, stage.handle, stage.seed), Scenario.describe))
     report = realism([scene.result for scene in scenes], EDITION)
     flags = {"distance_covered": [s.covered for s in scenes], "turns_made": [s.turns for s in scenes]}
     return {

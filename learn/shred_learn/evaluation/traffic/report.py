@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from shred_learn.evaluation.intervals import Estimate
 from shred_learn.evaluation.traffic import logs, open_road, parking, priority, stop_lines, towns, walking
@@ -56,20 +57,28 @@ def traffic_test(stage: Stage, names: Sequence[str], scenes: Sequence[Scenario],
         raise InputError("traffic is measured for a policy or a baseline; a planner drives only one car")
     figures: dict[str, Figure] = {}
     warnings: list[str] = []
+    setups = [name for name in names if name != logs.NAME]
+    playing = Batch(batch.advance) if stage.watch else batch  # whoever watches is in this process
+    for name, (estimates, lines) in zip(setups, playing.map(setups, partial(_measured, stage)), strict=True):
+        figures.update(_figures(name, SETUPS[name].rows, estimates))
+        warnings += lines
+    if logs.NAME in names:
+        estimates, notes = logs.measure(stage, scenes, batch)
+        figures.update(_figures(logs.NAME, logs.ROWS, estimates))
+        warnings += notes
+    return TrafficReport(stage.handle.label, stage.seed, figures, warnings)
+
+
+def _measured(stage: Stage, name: str) -> tuple[Estimates, list[str]]:
+    """A set-up's figures and warnings."""
+    warnings: list[str] = []
 
     def watch(played: Played) -> None:
         warnings.extend(f"{played.scenario.name}: {line}" for line in played.rollouts.warnings)
-        stage.watch(played)
+        if stage.watch:
+            stage.watch(played)
 
-    for name in names:
-        if name == logs.NAME:
-            estimates, notes = logs.measure(stage, scenes, batch)
-            figures.update(_figures(name, logs.ROWS, estimates))
-            warnings += notes
-        else:
-            figures.update(_figures(name, SETUPS[name].rows, SETUPS[name].measure(replace(stage, watch=watch))))
-            batch.advance()
-    return TrafficReport(stage.handle.label, stage.seed, figures, warnings)
+    return SETUPS[name].measure(replace(stage, watch=watch)), warnings
 
 
 def _figures(setup: str, rows: Sequence[Row], estimates: Estimates) -> Iterator[tuple[str, Figure]]:

@@ -57,7 +57,7 @@ class Stage:
     handle: PolicyHandle
     seed: int = 0
     repeats: int = 1  # multiplies every number of rollouts
-    watch: Callable[[Played], None] = lambda played: None
+    watch: Callable[[Played], None] | None = None
 
     def __post_init__(self) -> None:
         if self.seed < 0:
@@ -70,7 +70,8 @@ class Stage:
         episodes = [episode(case.seed, k, True, number) for number, case in enumerate(cases) for k in each]
         played = RolloutRunner(cases, self.handle, episodes, steps_in(seconds)).run()
         for case, r in zip(cases, played, strict=True):
-            self.watch(Played(case, r, framing))
+            if self.watch:
+                self.watch(Played(case, r, framing))
         return played
 
 
