@@ -28,7 +28,7 @@ Note = Callable[[str], None]
 def leading(
     setting: Setting, threads: int | None, ranks: Ranks | None, note: Note, *, journal: bool, trust_code: bool
 ) -> Iterator[Batch]:
-    """The journal outlives the block only if that fails. `trust_code` resumes even work that has a user's code in it."""
+    """The journal outlives the block only if that fails. `trust_code` resumes even work with a user's code."""
     note = _once(note)
     cores = threads or (1 if setting.device == "cuda" else usable_cores())
     resumer = Resumer(setting.device, trust_code, note) if journal else None
