@@ -18,15 +18,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def shared(device: str, threads: int | None, resume: bool, simulates: bool = True) -> Iterator[Batch]:
+def shared(device: str, threads: int | None, resume: bool) -> Iterator[Batch]:
     """Gives a batch that uses every core or rank, and goes on where a killed run stopped.
 
-    Starts the simulator, if it `simulates`. Put the whole command inside, outputs included. Under torchrun only
-    rank 0 gets there: the others work for it.
+    Starts the simulator. Put the whole command inside, outputs included. Under torchrun only rank 0 gets there:
+    the others work for it.
     """
     from shred_learn.sharing.leader import leading
     from shred_learn.sharing.ranks import join_ranks
-    from shred_learn.sharing.serving import Setting
 
     ranks, ending = join_ranks(), None
     if ranks and not ranks.leads:
@@ -35,8 +34,8 @@ def shared(device: str, threads: int | None, resume: bool, simulates: bool = Tru
         raise typer.Exit()
     if ranks and threads not in (None, 1):
         notes.print("--threads has no effect under torchrun, where each rank uses one core")
-    setting = Setting(options.start_backend(device, 1) if simulates else options.torch_device(device), simulates)
-    with leading(setting, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
+    device = options.start_backend(device, 1)
+    with leading(device, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
         try:
             yield batch
         except typer.Exit as status:  # the run has finished, whatever its verdict

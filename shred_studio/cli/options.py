@@ -116,15 +116,6 @@ def start_backend(device: str, threads: int | None) -> str:
     return backend.name
 
 
-def torch_device(device: str) -> str:
-    """For work that needs PyTorch but not the simulator."""
-    import torch
-
-    if device == Device.CUDA and not torch.cuda.is_available():
-        raise InputError("cannot use CUDA: PyTorch finds no CUDA device")
-    return "cuda" if device != Device.CPU and torch.cuda.is_available() else "cpu"
-
-
 def name_unused(context: typer.Context, names: Sequence[str], when: str) -> None:
     """Tell the user of any of these options that they gave."""
     for option in context.command.params:

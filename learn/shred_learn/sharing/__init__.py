@@ -20,7 +20,6 @@ def with_batch(
     """For Python callers, who pass these three keywords on. With `ranks`, rank 0 runs `job` and all get its result."""
     from shred_learn.sharing.leader import leading
     from shred_learn.sharing.ranks import join_ranks
-    from shred_learn.sharing.serving import Setting
     from shred_sim.engine import runtime
 
     if threads is not None and (not isinstance(threads, int) or threads < 1):
@@ -29,12 +28,12 @@ def with_batch(
     if group and not group.leads:
         group.serve()
         return group.told()  # type: ignore[no-any-return]
-    setting = Setting(runtime.start().name)
+    device = runtime.start().name
     if group is None and threads == 1 and not resume:
         return job(Batch())
     result: list[Result] = []
     try:
-        with leading(setting, threads, group, warnings.warn, journal=resume, trust_code=resume) as batch:
+        with leading(device, threads, group, warnings.warn, journal=resume, trust_code=resume) as batch:
             result.append(job(batch))
     finally:
         if group:

@@ -7,7 +7,7 @@ from multiprocessing.process import BaseProcess
 
 from shred_learn.sharing.board import Board, Task
 from shred_learn.sharing.machine import room_for_processes
-from shred_learn.sharing.serving import Line, Order, Setting, serve_parent
+from shred_learn.sharing.serving import Line, Order, serve_parent
 from shred_sim.processes import SPAWN
 
 _LOOK_EVERY_S = 0.25
@@ -15,9 +15,9 @@ _LOOK_EVERY_S = 0.25
 
 class Helpers:
     def __init__(
-        self, board: Board, setting: Setting, deliver: Callable[[Task, bytes], None], note: Callable[[str], None]
+        self, board: Board, device: str, deliver: Callable[[Task, bytes], None], note: Callable[[str], None]
     ) -> None:
-        self._board, self._setting, self._deliver, self._note = board, setting, deliver, note
+        self._board, self._device, self._deliver, self._note = board, device, deliver, note
         self._processes: list[BaseProcess] = []
         self._warm: set[Line] = set()  # those that have done an item, and so have about the memory that they need
         self._threads: list[threading.Thread] = []
@@ -68,7 +68,7 @@ class Helpers:
     def _feed(self, line: Line, name: str, may_overtake: bool) -> None:
         task, last_work = None, None
         try:
-            line.send(self._setting)
+            line.send(self._device)
             line.recv()
             while task := self._board.for_helper(cold=may_overtake and line not in self._warm):
                 if parcel := task.parcel:

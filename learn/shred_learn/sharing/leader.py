@@ -14,7 +14,6 @@ from shred_learn.sharing.machine import usable_cores
 from shred_learn.sharing.parcels import Packer, pack_outcome
 from shred_learn.sharing.ranks import Ranks
 from shred_learn.sharing.resuming import Resumer
-from shred_learn.sharing.serving import Setting
 from shred_sim.batch import Batch, Failure, attempt
 from shred_sim.errors import describe
 
@@ -26,13 +25,13 @@ Note = Callable[[str], None]
 
 @contextmanager
 def leading(
-    setting: Setting, threads: int | None, ranks: Ranks | None, note: Note, *, journal: bool, trust_code: bool
+    device: str, threads: int | None, ranks: Ranks | None, note: Note, *, journal: bool, trust_code: bool
 ) -> Iterator[Batch]:
     """The journal outlives the block only if that fails. `trust_code` resumes even work with a user's code."""
     note = _once(note)
-    cores = threads or (1 if setting.device == "cuda" else usable_cores())
-    resumer = Resumer(setting.device, trust_code, note) if journal else None
-    leader, finished = Leader(setting, cores, ranks, resumer, note), False
+    cores = threads or (1 if device == "cuda" else usable_cores())
+    resumer = Resumer(device, trust_code, note) if journal else None
+    leader, finished = Leader(device, cores, ranks, resumer, note), False
     try:
         yield Batch(outcomes=leader.outcomes)
         finished = True
@@ -80,11 +79,11 @@ class Pace:
 
 
 class Leader:
-    def __init__(self, setting: Setting, cores: int, ranks: Ranks | None, resumer: Resumer | None, note: Note) -> None:
+    def __init__(self, device: str, cores: int, ranks: Ranks | None, resumer: Resumer | None, note: Note) -> None:
         self._board, self._pace, self._packer = Board(), Pace(), Packer()
         self._resumer, self._note = resumer, note
         self._processes = len(ranks.lines) + 1 if ranks else cores
-        self.helpers = Helpers(self._board, setting, self._deliver, note)
+        self.helpers = Helpers(self._board, device, self._deliver, note)
         for line in ranks.lines if ranks else ():
             self.helpers.add_rank(line.rank, line)
         if not ranks and cores > 1:

@@ -20,12 +20,6 @@ class Line(Protocol):
 
 
 @dataclass(frozen=True)
-class Setting:
-    device: str
-    simulates: bool = True
-
-
-@dataclass(frozen=True)
 class Order:
     work: bytes | None  # None: as before
     item: bytes
@@ -33,17 +27,11 @@ class Order:
 
 
 def serve(line: Line) -> None:
-    """Gets a `Setting` and says when it is ready; then answers each `Order` with its outcome, until None comes."""
-    import torch
-
+    """Is told the device and says when it is ready; then answers each `Order` with its outcome, until None comes."""
     from shred_learn.sharing.parcels import pack_outcome
+    from shred_sim.engine import runtime
 
-    setting: Setting = line.recv()
-    torch.set_num_threads(1)
-    if setting.simulates:
-        from shred_sim.engine import runtime
-
-        runtime.start(setting.device, 1)
+    runtime.start(line.recv(), 1)
     line.send(None)
     while order := line.recv():
         sys.path.extend([place for place in order.import_path if place not in sys.path])
