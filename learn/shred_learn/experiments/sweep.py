@@ -27,11 +27,11 @@ def planned(scenario: Scenario, handle: PolicyHandle, grid: Mapping[str, object]
     return Sweep(scenario, values, handle.label, Table())
 
 
-def pieces_of(plan: Sweep) -> list[range]:
+def pieces_of(plan: Sweep, most_at_once: int = _MOST_AT_ONCE) -> list[range]:
     """The rows that are played as one batch."""
     steps = steps_in(plan.scenario.seconds_or_default)
     fitting = min(rollouts_at_once(plan.trial(row).scenario, steps) for row in (0, plan.total - 1))
-    size = min(fitting, _MOST_AT_ONCE, DRAWS_AT_ONCE * plan.rollouts)
+    size = min(fitting, most_at_once, DRAWS_AT_ONCE * plan.rollouts)
     return [range(first, min(first + size, plan.total)) for first in range(0, plan.total, size)]
 
 
@@ -42,11 +42,13 @@ def sweep(
     batch: Batch | None = None,
     before_step: BeforeStep = carry_on,
     report: Callable[[Sweep], None] = lambda so_far: None,
+    most_at_once: int = _MOST_AT_ONCE,
 ) -> Sweep:
     """Rollout k has the same draws at every point, so that points differ by the parameters alone."""
     found = plan = planned(scenario, handle, grid)
     report(found)
-    for table, warnings in (batch or Batch()).map(pieces_of(plan), partial(_played, plan, handle, before_step)):
+    pieces = pieces_of(plan, most_at_once)
+    for table, warnings in (batch or Batch()).map(pieces, partial(_played, plan, handle, before_step)):
         table = Table.stacked([found.table, table]) if found.table else table
         found = replace(found, table=table, warnings=[*dict.fromkeys([*found.warnings, *warnings])])
         report(found)

@@ -32,9 +32,9 @@ def play_versions(
     return runner.run_as_one(scenario, before_step)
 
 
-def measured(rollouts: Rollouts, scenario: Scenario) -> Table:
+def measured(rollouts: Rollouts, scenario: Scenario, agent: str | None = None) -> Table:
     """What each drew, the ego's figures, and whether it broke a check."""
-    figures = safety_table(rollouts, scenario)
+    figures = safety_table(rollouts, scenario, agent)
     taken = (*figures, *_OWN_COLUMNS)
     drawn = {f"parameter_{name}" if name in taken else name: values for name, values in rollouts.parameters.items()}
     failed = np.any([margin < 0 for margin in margins(checks_of(scenario), figures).values()], axis=0)
