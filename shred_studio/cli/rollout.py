@@ -135,7 +135,7 @@ def rollout(
         written = [file for path in paths[k] for file in write(painter, picture, path)]
         for line in left_out(picture, written):
             notes.print(line)
-        return rollout_report.told(scenarios[k], result, written, agent or ("ego" if table else None))
+        return rollout_report.told(scenarios[k], result, written, agent or ("ego" if table else None), pick)
 
     played = batch.each_here(range(len(scenarios)), play, lambda k: scenarios[k].describe())
     rollout_report.report(played, table, as_json, batch)

@@ -25,20 +25,26 @@ class Told:
     table: Table | None
 
 
-def told(scenario: "Scenario", r: "Rollouts", written: list[Path], agent: str | None) -> Told:
+def told(scenario: "Scenario", r: "Rollouts", written: list[Path], agent: str | None, pick: int | None) -> Told:
     from shred_learn.evaluation.safety.summary import has_ego, safety_rows, summarise_safety
 
     files, authored = list(map(str, written)), {flow.name for flow in scenario.flows}
     lines = [f"{r.caption} · {_placed(r)}" + f" · wrote {', '.join(files)}" * bool(files)]
     lines += [f"{flow.name}: {flow}" for flow in r.flows if flow.name in authored] + report_lines(r.actions)
     facts = {"source": scenario.describe(), "policy": r.policy, "seed": r.seed, "rollouts": len(r.valid)}
-    facts |= {"written": files, "warnings": r.warnings, "safety": None, "table": []}
+    facts |= {"written": files, "warnings": r.warnings, "safety": None}
     if agent is None and not has_ego(r, scenario):
         return Told("\n  ".join(lines), facts, None)
     table = safety_rows(r, scenario, agent, rollout=np.arange(len(r.valid)))
     summary = summarise_safety(table)
-    facts |= {"safety": summary, "table": list(table.rows())}
-    return Told("\n  ".join(lines + summary_lines(agent, summary)), facts, table)
+    lines += summary_lines(agent, summary)
+    if pick is not None and table["collision"][pick]:
+        row = table.row(pick)
+        impact = f"at {row['collision_time_s']:.1f} s and {row['impact_speed_mps']:.1f} m/s"
+        lines.append(
+            f"rollout {pick}: collides with {row['collided_with']} {impact}, {'not ' * (not row['at_fault'])}at fault"
+        )
+    return Told("\n  ".join(lines), facts | {"safety": summary}, table)
 
 
 def report(played: Iterable[Told], table_path: Path | None, as_json: bool, batch: Batch) -> None:
@@ -47,7 +53,7 @@ def report(played: Iterable[Told], table_path: Path | None, as_json: bool, batch
     facts, tables = [], []
     for each in played:
         if as_json:
-            facts.append(each.facts)
+            facts.append(each.facts | {"table": list(each.table.rows()) if each.table else []})
         else:
             options.out.print(each.text)
         if table_path and each.table:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shred_sim.rollouts import Rollouts
+from shred_sim.scene.model import DT_S
 
 _NO_MOTION = 1e-12
 _SAMPLES, _ROUNDS = 9, 4  # of `least_near`: each round narrows the search to a quarter
@@ -82,8 +83,11 @@ def tracks_of(r: Rollouts, rollout: np.ndarray, agent: np.ndarray, steps: np.nda
     x, y, z = np.moveaxis(r.position.reshape(-1, 3).take(flat, axis=0) - origin[:, None], -1, 0)
     heading = r.heading.take(flat).astype(np.float32)
     half = as_complex(r.length[rollout, agent], r.width[rollout, agent])[:, None] / 2
-    forward = as_complex(np.cos(heading), np.sin(heading))
-    return Boxes(as_complex(x, y), forward, half.repeat(flat.shape[1], 1), r.speed.take(flat), z.astype(np.float32))
+    centre, forward, speed = as_complex(x, y), as_complex(np.cos(heading), np.sin(heading)), r.speed.take(flat)
+    # A track that follows its log has a positive speed in reverse too.
+    backs = (np.diff(centre) * forward[:, 1:].conj()).real < -0.5 * DT_S * np.abs(speed[:, 1:])
+    np.negative(speed[:, 1:], out=speed[:, 1:], where=backs & (speed[:, 1:] > 0) & (r.track[agent, None] >= 0))
+    return Boxes(centre, forward, half.repeat(flat.shape[1], 1), speed, z.astype(np.float32))
 
 
 def _along_sides(first: Boxes, second: Boxes, vector: np.ndarray) -> np.ndarray:

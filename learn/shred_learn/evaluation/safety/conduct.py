@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from shred_learn.evaluation.incidents import began
-from shred_learn.evaluation.safety.boxes import as_complex
+from shred_learn.evaluation.safety.boxes import as_complex, tracks_of
 from shred_learn.evaluation.safety.lanes import Lanes, lanes_of
 from shred_learn.evaluation.safety.subjects import Subjects
 from shred_sim.events import Event
@@ -33,15 +33,15 @@ def ran_stop_sign(events: np.ndarray, light: np.ndarray) -> np.ndarray:
 def conduct(r: Rollouts, scenario: Scenario, subjects: Subjects, hit_s: np.ndarray, blamed_s: np.ndarray) -> Table:
     """Braking and jerk count until a subject's first collision, at `hit_s`, and progress until one at fault."""
     own = subjects.rollout, subjects.agent
-    valid, speed, events = r.valid[own], r.speed[own].astype(float), r.events[own]
+    tracks = tracks_of(r, *own, np.arange(r.steps + 1), subjects.starts(r))
+    valid, speed, events = r.valid[own], tracks.speed_mps.astype(float), r.events[own]
     stepped, starts_s = valid[:, 1:] & valid[:, :-1], DT_S * np.arange(r.steps)
     unharmed = stepped & (starts_s < hit_s[:, None])
     gear = np.sign(speed[:, :-1])
     accel = np.diff(speed) / DT_S
     jerk = np.abs(np.diff(accel)) / DT_S * (unharmed[:, 1:] & unharmed[:, :-1])
     credited = np.clip((blamed_s[:, None] - starts_s) / DT_S, 0, 1)
-    moved = np.diff(r.position[own], axis=1)
-    moved_m = np.hypot(moved[..., 0], moved[..., 1]) * np.where(speed[:, 1:] + speed[:, :-1] < 0, -1, 1)
+    moved_m = np.abs(np.diff(tracks.centre)) * np.where(speed[:, 1:] + speed[:, :-1] < 0, -1, 1)
     arrival = np.where(_has_authored_goal(r, scenario), Event.AUTHORED_GOAL, Event.GOAL)[subjects.agent, None]
     return Table(
         max_braking_mps2=(-gear * accel * unharmed).max(axis=1, initial=0),
