@@ -3,13 +3,16 @@
 import sys
 import time
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
 import shred_studio as shred
+from shred_learn.rollout.policy_handle import PolicyHandle, open_policy
 from shred_sim.engine import runtime
+from shred_sim.scenario.model import Controller
 
 WORLDS, SECONDS, ROUNDS = 128, 8.0, 3
 _NETWORK = torch.nn.Sequential(torch.nn.Linear(2, 256), torch.nn.Tanh(), torch.nn.Linear(256, 2)).requires_grad_(False)
@@ -33,12 +36,18 @@ def coast(state: shred.TrafficState) -> torch.Tensor:
     return torch.cat([position, state.heading[:, :, -1:]], dim=-1)
 
 
+def among_idm(plan: Any) -> PolicyHandle:
+    """The bundled policy's time would hide the planner's."""
+    return replace(open_policy("idm"), planner=plan, ego=Controller.EXTERNAL)
+
+
 DRIVERS = {
+    "idm alone": "idm",
+    "planner, agent by agent": among_idm(planner()),
+    "batched planner": among_idm(shred.batched(planner())),
+    "  with ids and history": among_idm(shred.batched(planner("others_id", "history_valid", "others_history_valid"))),
+    "  with the map": among_idm(shred.batched(planner("lanes_id", "edges_valid", "crosswalks_valid", "signals_state"))),
     "bundled policy": None,
-    "planner, agent by agent": planner(),
-    "batched planner": shred.batched(planner()),
-    "  with ids and history": shred.batched(planner("others_id", "history_valid", "others_history_valid")),
-    "  with the map": shred.batched(planner("lanes_id", "edges_valid", "crosswalks_valid", "signals_state")),
     "coasting traffic model": coast,
 }
 

@@ -82,7 +82,7 @@ def test_its_agents_are_judged_as_anybody_is():
 
 
 def test_it_has_the_logs_past_and_nothing_of_its_future():
-    scene = logged((-100, -1.75, 8, 1, CAR), (-50, -9, 1, 0, WALKER))
+    scene = logged((-100, -1.75, 8, 1, CAR), (-50, -9, -1, 0, WALKER))  # who faces backwards
     log, later = scene.log, np.arange(31) > 10
     log.valid[1, :4] = False
     other = replace(log, position=log.position + 9 * later[:, None], valid=log.valid & ~later, ego=None)
@@ -90,6 +90,7 @@ def test_it_has_the_logs_past_and_nothing_of_its_future():
     np.testing.assert_allclose(states[0].position[0, 0], log.position[0, :11, :2], atol=1e-4)
     assert states[2].valid[0].sum(dim=1).tolist() == [11, 9] and states[0].type.tolist() == [[1, 2]]
     assert (states[0].length[0, 0], states[0].height[0, 0], states[0].z[0, 0, 0]) == pytest.approx((4, 1.6, 0.8))
+    np.testing.assert_allclose(states[2].velocity[0, :, -4:, 0], [[7.9, 8, 8, 8], [-1] * 4], atol=1e-3)
     for field in fields(states[-1]):
         np.testing.assert_equal(*(np_of(getattr(each[-1], field.name)) for each in (states, others)))
 

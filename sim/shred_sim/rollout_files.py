@@ -112,7 +112,7 @@ def on_scene(r: Rollouts, scene: Scene) -> Rollouts:
         return replace(r, scene_id=scene.id, track=track, edge_distance=edge_distance)
     if r.scene_id != scene.id:
         raise InputError(f"the rollouts were played on scene '{r.scene_id}', but the scenario's is '{scene.id}'")
-    if r.track.max(initial=-1) >= (len(scene.log.type) if scene.log else 0):
+    if scene.log and r.track.max(initial=-1) >= len(scene.log.type):
         raise InputError("the rollouts were played with logged tracks that the scenario does not have")
     return r
 

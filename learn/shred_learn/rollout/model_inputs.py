@@ -10,6 +10,7 @@ from shred_sim.engine.model_port import ModelPort
 from shred_sim.engine.observations import road
 from shred_sim.engine.observations.extras import rows_by, source_ids
 from shred_sim.engine.observations.past import logged_past
+from shred_sim.scene.model import DT_S
 
 _PLACES = tuple(road.NEAREST)  # the map's columns that stay in float64
 
@@ -36,7 +37,7 @@ class ModelInputs:
         for scenario, rows in rows_by(scenarios) if changed.any() else ():
             self._names[rows] = source_ids(scenario, ids[rows])
         self._ids = ids
-        self._record(self._on_device(changed & ~fresh[:, None]))
+        self._record(self._on_device(changed & ~fresh[:, None]), self._on_device(fresh))
         return TrafficState(
             **{name: values.clone() for name, values in self._history.items()},
             **agents,
@@ -48,7 +49,7 @@ class ModelInputs:
     def _begin(self, worlds: np.ndarray) -> None:
         env = self._env
         for scenario, places in rows_by(env.scenarios[env.episodes[world].scenario] for world in worlds.tolist()):
-            rows, past = worlds[places].tolist(), logged_past(scenario, self._history_steps)
+            rows, past = worlds[places].tolist(), logged_past(scenario, self._history_steps, with_start=True)
             self._port.note_scenarios(rows, scenario)
             logged = vars(past) | {"position": past.position[..., :2], "z": past.position[..., 2]}
             for name, values in self._history.items():
@@ -59,12 +60,17 @@ class ModelInputs:
             self._roads = roads
             self._map = {name: self._of_all_worlds(name) for name in roads[0].columns}
 
-    def _record(self, replaced: Tensor) -> None:
-        """A place loses its history when its agent leaves, so that a newcomer starts with none."""
-        for name, now in self._port.motion().items():
-            earlier = self._history[name][:, :, 1:]
-            earlier[replaced] = 0
-            self._history[name] = torch.cat([earlier, now[:, :, None]], dim=2)
+    def _record(self, replaced: Tensor, fresh: Tensor) -> None:
+        """A place loses its history when its agent leaves. In a fresh world, the last step is the log's start."""
+        now, last = self._port.motion(), {name: values[:, :, -1] for name, values in self._history.items()}
+        stepped = ((now["position"] - last["position"]) / DT_S).float()
+        velocity = torch.where(fresh[:, None, None], last["velocity"], stepped)
+        now["velocity"] = torch.where((last["valid"] & ~replaced)[..., None], velocity, now["velocity"])
+        for name, values in self._history.items():
+            moved_on = values.roll(-1, dims=2)
+            moved_on[fresh], moved_on[replaced] = values[fresh], 0
+            moved_on[:, :, -1] = now[name]
+            self._history[name] = moved_on
 
     def _of_all_worlds(self, name: str) -> Tensor:
         """Worlds that all have one map share its memory."""

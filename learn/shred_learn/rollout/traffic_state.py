@@ -19,6 +19,7 @@ class TrafficState:
 
     position: Tensor  # (W, A, H, 2), of the box's centre
     z: Tensor  # (W, A, H), likewise
+    velocity: Tensor  # (W, A, H, 2): the log's, or that of the step which led there
     heading: Tensor  # (W, A, H)
     speed: Tensor  # (W, A, H), negative when reversing
     valid: Tensor  # (W, A, H)
@@ -35,11 +36,6 @@ class TrafficState:
     step: Tensor  # (W,), 0 at an episode's start
     map: dict[str, Tensor]  # (W, rows, ...): the whole map, by the names that a planner has for it
     _key: Tensor = field(kw_only=True)  # (W, A), from the rollout's seed and the agent's identity
-
-    @property
-    def velocity(self) -> Tensor:
-        """(W, A, H, 2), along the heading."""
-        return self.speed[..., None] * torch.stack([self.heading.cos(), self.heading.sin()], dim=-1)
 
     def uniform(self, count: int, each_step: bool = True) -> Tensor:
         """(W, A, count) in (0, 1). An agent's draws depend on the rollout's seed and who it is, not on the batch.

@@ -34,6 +34,7 @@ class ModelPort:
         own, valid = self._agents.kinematics, self._agents.life.present > 0
         return {
             "position": self._out_of(own.xy) * valid[..., None],
+            "velocity": (own.speed * valid)[..., None] * own.forward * self._mirror.float(),
             "z": (own.z + self._lift_m + self._origin[..., 2]).float() * valid,
             "heading": (self._mirror[..., 1] * own.heading + self._heading_offset).float() * valid,
             "speed": own.speed * valid,

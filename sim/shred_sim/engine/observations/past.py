@@ -16,25 +16,27 @@ class Past:
     """(agents of the start, steps), the oldest first. Zeros where it is not valid."""
 
     position: np.ndarray  # (..., 3)
+    velocity: np.ndarray  # (..., 2)
     heading: np.ndarray
     speed: np.ndarray
     valid: np.ndarray
 
 
-def logged_past(scenario: CompiledScenario, steps: int) -> Past:
-    """The steps just before the start. An agent that the scenario has moved, turned or given a speed has none."""
+def logged_past(scenario: CompiledScenario, steps: int, with_start: bool = False) -> Past:
+    """The steps up to the start. An agent that the scenario has moved, turned or given a speed has none."""
     shape, log = (len(scenario.specs), steps), _log_of(scenario)
-    past = Past(np.zeros((*shape, 3)), np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
+    past = Past(np.zeros((*shape, 3)), np.zeros((*shape, 2)), np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
     slots = [slot for slot, spec in enumerate(scenario.specs) if _is_as_logged(spec)]
     if log is None or not slots:
         return past
-    known = min(steps, log.current_step)
-    tracks = np.array([scenario.specs[slot].track for slot in slots])
-    logged, own = (tracks, slice(log.current_step - known, log.current_step)), (slots, slice(steps - known, steps))
+    tracks, end = np.array([scenario.specs[slot].track for slot in slots]), log.current_step + with_start
+    known = min(steps, end)
+    logged, own = (tracks, slice(end - known, end)), (slots, slice(steps - known, steps))
     valid, velocity, heading = log.valid[logged], log.velocity[logged], log.heading[logged]
     backs = (dot(velocity, direction(heading)) < 0) & (log.type[tracks, None] != AgentType.PEDESTRIAN)
     past.position[own], past.heading[own] = log.position[logged] * valid[..., None], heading * valid
     past.speed[own], past.valid[own] = np.linalg.norm(velocity, axis=-1) * np.where(backs, -1, 1) * valid, valid
+    past.velocity[own] = velocity * valid[..., None]
     return past
 
 
@@ -60,6 +62,6 @@ def _log_of(scenario: CompiledScenario) -> Log | None:
 
 def _is_as_logged(spec: AgentSpec) -> bool:
     agent = spec.member
-    if spec.track is None or not isinstance(agent, Agent):
+    if spec.track is None or not isinstance(agent, Agent) or "start_speed_mps" in agent.ranges:
         return False
     return all(value is None for value in (agent.position, agent.elevation_m, agent.heading_deg, agent.speed_mps))
