@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from shred_sim.records import Record
 
 _RESAMPLES = 1000
+_MOST_UNITS = 4096  # that are resampled one by one
 _Z = 1.96
 
 
@@ -27,9 +28,8 @@ def ratio(top: np.ndarray, bottom: np.ndarray, share: bool = False) -> Estimate 
     top, bottom = np.asarray(top, float)[np.asarray(bottom) > 0], np.asarray(bottom, float)[np.asarray(bottom) > 0]
     if not len(top):
         return None
-    rng, total = np.random.default_rng(0), bottom.sum()
-    draws = (rng.integers(len(top), size=len(top)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([top[rows].sum() / bottom[rows].sum() for rows in draws], [2.5, 97.5])
+    (tops, bottoms), total = _resampled(top, bottom), bottom.sum()
+    low, high = np.percentile(tops / bottoms, [2.5, 97.5])
     value = top.sum() / total
     if share:
         ends = _wilson(value, total)
@@ -37,6 +37,19 @@ def ratio(top: np.ndarray, bottom: np.ndarray, share: bool = False) -> Estimate 
     elif len(top) == 1:
         return Estimate(float(value), None, None, 1)
     return Estimate(float(value), float(low), float(high), int(total) if share else len(top))
+
+
+def _resampled(*columns: np.ndarray) -> np.ndarray:
+    """(columns, resamples): sums over units drawn with replacement.
+
+    Very many units are first dealt at random into groups, whose sums vary in all as much as the units do.
+    """
+    rng, count = np.random.default_rng(0), len(columns[0])
+    if count > _MOST_UNITS:
+        group = rng.permutation(count) % _MOST_UNITS
+        columns, count = tuple(np.bincount(group, column) for column in columns), _MOST_UNITS
+    draws = rng.integers(count, size=(_RESAMPLES, count))
+    return np.array([column[draws].sum(axis=1) for column in columns])
 
 
 def _wilson(share: float, count: float) -> np.ndarray:
@@ -93,10 +106,8 @@ def paired_difference(
     sums = np.array([*first, *second], float).T
     if not sums[:, 1].any() or not sums[:, 3].any():
         return None
-    rng, counted = np.random.default_rng(0), (sums[:, [1, 3]] > 0).any(axis=1).sum()
-    totals = np.array(
-        [sums.sum(axis=0), *(sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_RESAMPLES))]
-    )
+    counted = (sums[:, [1, 3]] > 0).any(axis=1).sum()
+    totals = np.vstack([sums.sum(axis=0), _resampled(*sums.T).T])
     totals = totals[(totals[:, [1, 3]] > 0).all(axis=1)]
     differences = totals[:, 2] / totals[:, 3] - totals[:, 0] / totals[:, 1]
     low, high = np.percentile(differences, [2.5, 97.5]).tolist() if counted > 1 else (None, None)

@@ -1,6 +1,7 @@
 """TFRecord framing: length, its checksum, payload, its checksum."""
 
 import struct
+from functools import lru_cache
 from pathlib import Path
 
 import google_crc32c
@@ -8,6 +9,7 @@ import google_crc32c
 from shred_sim.errors import InputError
 
 MAX_RECORD_MB = 256
+_INDEXES_KEPT = 4
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
 
@@ -23,8 +25,15 @@ def is_tfrecord(head: bytes) -> bool:
 
 def index(path: Path) -> tuple[list[int], str]:
     """Where each whole record starts, and what is wrong after the last, if anything. Reads the headers alone."""
+    stat = path.stat()
+    return _index(path.absolute(), stat.st_size, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@lru_cache(maxsize=_INDEXES_KEPT)
+def _index(path: Path, size: int, stamp: object) -> tuple[list[int], str]:
+    """Kept, or reading all of a shard's scenes would take the square of their number."""
     offsets: list[int] = []
-    size, position = path.stat().st_size, 0
+    position = 0
     with path.open("rb", buffering=0) as file:
         while position < size:
             file.seek(position)
