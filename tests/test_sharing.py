@@ -21,7 +21,7 @@ from sharing_jobs import marks, meet, wait_for
 from shred_learn.sharing import leader, machine, with_batch
 from shred_learn.sharing.board import Board, Task
 from shred_learn.sharing.leader import Pace, leading
-from shred_sim.batch import not_the_files_fault
+from shred_sim.batch import Batch, not_the_files_fault
 from shred_sim.errors import InputError
 
 SPEEDS = (1, 2, 3, 4, 5)
@@ -123,6 +123,17 @@ def test_one_helper_serves_many_calls_passes_on_errors_and_may_be_killed(monkeyp
         assert len(multiprocessing.active_children()) == 1 and not notes
         assert each(lambda n: os.kill(os.getpid(), signal.SIGKILL)) == [0, 1, 4, 9, 16, 25]
     assert len(notes) == 1 and "Going on without helper process" in notes[0] and not multiprocessing.active_children()
+
+
+def test_a_scenes_starts_give_the_same_figures_in_parts_and_one_bad_part_costs_the_scene(cli, monkeypatch):
+    scene, how = ROOT / "scenarios/r157-style-cut-in.yaml", ["--starts", 5, "--seconds", 1, "--json"]
+    commands = [["drive", scene, "--policy", "idm"], ["compare", "idm", "stationary", "--on", scene]]
+    whole = [cli("eval", *command, *how)[:2] for command in commands]
+    monkeypatch.setattr("shred_learn.evaluation.drive._STARTS_TO_A_PART", 2)
+    assert [cli("eval", *command, *how)[:2] for command in commands] == whole and not any(dict(whole))
+    batch = Batch()
+    assert list(batch.each_in_parts([4, 2, 5], [1, 2, 3], lambda n, k: 6 // (n - k))) == [[2, 3, 6], [1, 2, 3]]
+    assert [entry.source for entry in batch.skipped] == ["2"]
 
 
 def test_a_short_job_starts_no_helper_and_one_that_is_starting_is_not_waited_for(monkeypatch):

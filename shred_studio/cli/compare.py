@@ -62,7 +62,6 @@ def compare(
     from shred_learn.evaluation.interplan.cases import SECONDS
     from shred_learn.evaluation.planning import chunks_of
     from shred_learn.rollout.policy_handle import open_policy
-    from shred_sim.scenario.model import Scenario
 
     if len(policies) < 2 or (test == Test.WOSAC and not files):
         raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
@@ -76,14 +75,11 @@ def compare(
         else:
             listed = batches.listed(files, batch, tracks, window, crop, driving_side)
             scenarios = [options.adjusted(scenario, seed, start, None, agents) for scenario in listed]
-            measure = partial(paired.realism_samples, edition=edition)
-            if test == Test.DRIVE:
-                handles, measure = (
-                    paired.on_equal_terms(handles),
-                    partial(paired.driving_samples, starts=starts, seconds=seconds, agent=agent),
-                )
             with batches.progress(batch, "Scenes", len(scenarios)):
-                by_scene = list(batch.each(scenarios, partial(paired.of_each, handles, measure), Scenario.describe))
+                if test == Test.DRIVE:
+                    by_scene = paired.driving_by_scene(scenarios, handles, starts, seconds, agent, batch)
+                else:
+                    by_scene = paired.realism_by_scene(scenarios, handles, edition, batch)
         warnings = [line for of_scene in by_scene for samples in of_scene for line in samples.warnings]
         batches.warn(warnings)
         length_s = {Test.DRIVE: seconds, Test.INTERPLAN: SECONDS, Test.WOSAC: wosac.SECONDS}[test]

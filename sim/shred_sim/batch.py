@@ -1,13 +1,16 @@
 """Work over many files, in which a bad one costs only its own result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice, product
 from typing import Any, TypeVar
 
 from shred_sim.errors import InputError, describe
 
 Item = TypeVar("Item")
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 _ENDS_BATCH = "ends_batch"
 
@@ -37,6 +40,10 @@ class Failure:
 
     error: Exception
 
+    @property
+    def ends_batch(self) -> bool:
+        return getattr(self.error, _ENDS_BATCH, False)
+
 
 class Lasting:
     """A large part of some work, such as a policy, that is pickled once however many calls use it."""
@@ -54,6 +61,19 @@ def attempt(work: Callable[[Item], Result], item: Item) -> Result | Failure:
 
 def in_turn(items: Iterable[Item], work: Callable[[Item], Result]) -> Iterator[tuple[Item, Result | Failure]]:
     return ((item, attempt(work, item)) for item in items)
+
+
+def _on_part(work: Callable[[Item, Part], Result], item_and_part: tuple[Item, Part]) -> Result:
+    return work(*item_and_part)
+
+
+def _whole(parts: Iterable[tuple[Any, Any]]) -> list[Any] | Failure:
+    outcomes = []
+    for _, outcome in parts:
+        if isinstance(outcome, Failure) and outcome.ends_batch:
+            return outcome
+        outcomes.append(outcome)
+    return next((outcome for outcome in outcomes if isinstance(outcome, Failure)), outcomes)
 
 
 class Batch:
@@ -84,6 +104,18 @@ class Batch:
         """The results of the items that work, in order. If none does, the first one's error is raised."""
         return self._sparing(self._outcomes(items, work), name)
 
+    def each_in_parts(
+        self,
+        items: Sequence[Item],
+        parts: Sequence[Part],
+        work: Callable[[Item, Part], Result],
+        name: Callable[[Item], str] = str,
+    ) -> Iterator[list[Result]]:
+        """Like `each`, so that processes can share even one item. It works only if all its parts do."""
+        outcomes = self._outcomes(list(product(items, parts)), partial(_on_part, work))
+        wholes = ((item, _whole(islice(outcomes, len(parts)))) for item in items)
+        return self._sparing(wholes, name)
+
     def each_here(
         self, items: Iterable[Item], work: Callable[[Item], Result], name: Callable[[Item], str] = str
     ) -> Iterator[Result]:
@@ -96,7 +128,7 @@ class Batch:
             if not isinstance(outcome, Failure):
                 worked = True
                 yield outcome
-            elif getattr(outcome.error, _ENDS_BATCH, False):
+            elif outcome.ends_batch:
                 raise outcome.error
             else:
                 first_error = first_error or outcome.error

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from shred_learn.evaluation.drive import drive
+from shred_learn.evaluation.drive import Driven, drive, start_parts
 from shred_learn.evaluation.interplan.cases import FAMILIES, Case
 from shred_learn.evaluation.intervals import Estimate, paired_difference, ratio
 from shred_learn.evaluation.outcomes import NOT_SHARES, Counts, joined
@@ -96,18 +97,29 @@ def on_equal_terms(handles: Sequence[PolicyHandle]) -> list[PolicyHandle]:
     return [handle.starting_like(handles[0]) for handle in marked]
 
 
-def of_each(
-    handles: Sequence[PolicyHandle], measure: Callable[[Scenario, PolicyHandle], Samples], scenario: Scenario
+def driving_by_scene(
+    scenarios: Sequence[Scenario],
+    handles: Sequence[PolicyHandle],
+    starts: int,
+    seconds: float,
+    agent: str | None,
+    batch: Batch,
+) -> list[list[Samples]]:
+    """A scene with many starts comes in several parts."""
+    work = partial(_driving_by_policy, on_equal_terms(handles), seconds, agent)
+    by_scene = batch.each_in_parts(scenarios, start_parts(starts), work, Scenario.describe)
+    return [part for parts in by_scene for part in parts]
+
+
+def _driving_by_policy(
+    handles: Sequence[PolicyHandle], seconds: float, agent: str | None, scenario: Scenario, starts: range
 ) -> list[Samples]:
-    return [measure(scenario, handle) for handle in handles]
+    return [_driving_samples(drive(scenario, starts, handle, seconds, agent)) for handle in handles]
 
 
-def driving_samples(
-    scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float, agent: str | None = None
-) -> Samples:
-    driven = drive(scenario, handle, starts, seconds, agent)
+def _driving_samples(driven: Driven) -> Samples:
     units = [(driven.scenario, seed) for seed in driven.seeds]
-    warnings = [f"{scenario.describe()}: {line}" for line in driven.caveats]
+    warnings = [f"{driven.scenario.describe()}: {line}" for line in driven.caveats]
     loss = driven.faults(("collision", "offroad")).sum(axis=1)
     return Samples(units, driven.counts, loss, warnings=warnings, safety=driven.safety)
 
@@ -120,7 +132,17 @@ def planning_samples(cases: Sequence[Case], handle: PolicyHandle, batch: Batch) 
     return Samples([(case.scenario, case.scenario.seed) for case in cases], figures, -scores)
 
 
-def realism_samples(scenario: Scenario, handle: PolicyHandle, edition: int) -> Samples:
+def realism_by_scene(
+    scenarios: Sequence[Scenario], handles: Sequence[PolicyHandle], edition: int, batch: Batch
+) -> list[list[Samples]]:
+    return list(batch.each(scenarios, partial(_realism_by_policy, handles, edition), Scenario.describe))
+
+
+def _realism_by_policy(handles: Sequence[PolicyHandle], edition: int, scenario: Scenario) -> list[Samples]:
+    return [_realism_samples(scenario, handle, edition) for handle in handles]
+
+
+def _realism_samples(scenario: Scenario, handle: PolicyHandle, edition: int) -> Samples:
     trial = played_trial(scenario, handle)
     score = score_scene(trial.scene, trial.poses, edition, runtime.start().device)
     values = {name: np.array([value]) for name, value in score.figures.items()}

@@ -99,37 +99,36 @@ def crowd_test(
     replay: Replay,
 ) -> list[CrowdRow]:
     """Pedestrians alone, spawned over the whole map. An overlaid crowd takes an equal part from each rollout."""
-    work = partial(_crowds, handle=handle, densities=densities, rollouts=rollouts, seconds=seconds)
-    by_scene = batch.each(scenarios, work, Scenario.describe)
-    crowds = [crowd for of_scene in by_scene for crowd in of_scene]
+    work = partial(_crowds, handle, max(densities), rollouts, seconds)
+    by_scene = batch.each_in_parts(scenarios, densities, work, Scenario.describe)
+    crowds = [crowd for of_scene in by_scene for at_density in of_scene for crowd in at_density]
     return [_row([crowd for crowd in crowds if crowd.density == density], seconds, replay) for density in densities]
 
 
 def _crowds(
-    scenario: Scenario, handle: PolicyHandle, densities: Sequence[float], rollouts: int, seconds: float
+    handle: PolicyHandle, densest: float, rollouts: int, seconds: float, scenario: Scenario, density: float
 ) -> list[_Crowd]:
     scene = scene_of(scenario)
     area = footway_area_m2(kept_map(scene))
-    if not area or max(densities) * area > MAX_AGENTS:
-        cause = f"needs over {MAX_AGENTS} pedestrians at density {max(densities):g}" if area else "has no footways"
+    if not area or densest * area > MAX_AGENTS:
+        cause = f"needs over {MAX_AGENTS} pedestrians at density {densest:g}" if area else "has no footways"
         raise InputError(f"{scenario.map}: the map {cause}")
     seeds, found = start_seeds(scenario, rollouts), []
-    for density in densities:
-        crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, ego=None, regions=(), agents=(), flows=())
-        crowd = replace(crowd, keep_populated=False, traffic=(0, max(2, round(density * area)), 0))
-        r = play(crowd, handle, [episode(seed) for seed in seeds], steps_in(seconds), scene)
-        xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
-        warnings = [f"{scenario.describe()}: {remark}" for remark in r.remarks]
-        slots = np.arange(len(r.type))
-        for k, seed in enumerate(seeds):
-            donor, own = (slots + k) % rollouts, xy[k, placed[k]]
-            people = {
-                "played": own,
-                "overlaid": xy[donor, slots][placed[donor, slots]],
-                "stationary": np.repeat(own[:, :1], 12, axis=1),
-            }
-            figures = {name: group_figures(positions) for name, positions in people.items()}
-            found.append(_Crowd(replace(crowd, seed=seed), density, len(own) / area, len(own), figures, warnings))
+    crowd = replace(scenario, start=Start.SPAWN, goals=Goals.MAP, ego=None, regions=(), agents=(), flows=())
+    crowd = replace(crowd, keep_populated=False, traffic=(0, max(2, round(density * area)), 0))
+    r = play(crowd, handle, [episode(seed) for seed in seeds], steps_in(seconds), scene)
+    xy, placed = r.position[:, :, round(SETTLING_SHARE * r.steps) :, :2], r.valid[:, :, 0]
+    warnings = [f"{scenario.describe()}: {remark}" for remark in r.remarks]
+    slots = np.arange(len(r.type))
+    for k, seed in enumerate(seeds):
+        donor, own = (slots + k) % rollouts, xy[k, placed[k]]
+        people = {
+            "played": own,
+            "overlaid": xy[donor, slots][placed[donor, slots]],
+            "stationary": np.repeat(own[:, :1], 12, axis=1),
+        }
+        figures = {name: group_figures(positions) for name, positions in people.items()}
+        found.append(_Crowd(replace(crowd, seed=seed), density, len(own) / area, len(own), figures, warnings))
     return found
 
 

@@ -19,6 +19,7 @@ from shred_sim.table import Table
 
 SEEDS_PER_TEST = 10_000
 _MOST_LISTED = 10
+_STARTS_TO_A_PART = 128
 _FAULTS = ("collision", "offroad", "red_light")
 
 Replay = Callable[[Scenario, float], str]  # the command that plays a scenario's first rollout for so many seconds
@@ -82,13 +83,18 @@ def start_seeds(scenario: Scenario, count: int) -> list[int]:
     return [scenario.seed, *((scenario.seed * SEEDS_PER_TEST + k) % MAX_NUMBER for k in range(1, count))]
 
 
-def drive(scenario: Scenario, handle: PolicyHandle, starts: int, seconds: float, agent: str | None = None) -> Driven:
+def start_parts(starts: int) -> list[range]:
+    """The starts of one scenario that a process plays together."""
+    return [range(starts)[first : first + _STARTS_TO_A_PART] for first in range(0, starts, _STARTS_TO_A_PART)]
+
+
+def drive(scenario: Scenario, starts: range, handle: PolicyHandle, seconds: float, agent: str | None = None) -> Driven:
     """Each start is the first rollout of its seed. A scene with no scenario is spawned, unless it is told otherwise."""
     if scenario.file is None and not (
         scenario.start or scenario.members or scenario.keep_populated or scenario.goals == Goals.LOG
     ):
         scenario = replace(scenario, start=Start.SPAWN)
-    seeds, road = start_seeds(scenario, starts), scene_of(scenario).map
+    seeds, road = start_seeds(scenario, starts.stop)[starts.start :], scene_of(scenario).map
     counts, placed, requested, warnings = [], [], 0, dict[str, None]()
     safety = []
     for some, r in play_seeds(scenario, handle, seeds, steps_in(seconds)):
@@ -121,7 +127,8 @@ def drive_test(
     replay: Replay,
     agent: str | None = None,
 ) -> DriveReport:
-    results = list(batch.each(scenarios, partial(_with_figures, handle, starts, seconds, agent), Scenario.describe))
+    work = partial(_with_figures, handle, seconds, agent)
+    results = list(map(_whole, batch.each_in_parts(scenarios, start_parts(starts), work, Scenario.describe)))
     driven = [each for each, _ in results]
     kinds: dict[str, list[Counts]] = {}
     for each in driven:
@@ -149,10 +156,26 @@ def drive_test(
 
 
 def _with_figures(
-    handle: PolicyHandle, starts: int, seconds: float, agent: str | None, scenario: Scenario
+    handle: PolicyHandle, seconds: float, agent: str | None, scenario: Scenario, starts: range
 ) -> tuple[Driven, Figures]:
-    driven = drive(scenario, handle, starts, seconds, agent)
+    driven = drive(scenario, starts, handle, seconds, agent)
     return driven, summarise(driven.counts)
+
+
+def _whole(results: list[tuple[Driven, Figures]]) -> tuple[Driven, Figures]:
+    if len(results) == 1:
+        return results[0]
+    parts = [part for part, _ in results]
+    whole = replace(
+        parts[-1],
+        seeds=[seed for part in parts for seed in part.seeds],
+        counts=joined([part.counts for part in parts]),
+        placed=np.concatenate([part.placed for part in parts]),
+        requested=sum(part.requested for part in parts),
+        caveats=list(dict.fromkeys(line for part in parts for line in part.caveats)),
+        safety=Table.stacked([part.safety for part in parts if part.safety]) or None,
+    )
+    return whole, summarise(whole.counts)
 
 
 def _worst(driven: list[Driven], names: list[str], seconds: float, replay: Replay) -> list[Case]:

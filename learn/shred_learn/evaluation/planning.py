@@ -16,6 +16,7 @@ from shred_learn.rollout.preparing import kept_map
 from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.batch import Batch
 from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Goals
 from shred_sim.scene.edges import RoadEdges
 from shred_sim.scene.formats import SceneRef
 from shred_sim.scene.formats.kept import kept_scene
@@ -100,11 +101,14 @@ def _scores(handle: PolicyHandle, repeats: int, cases: Sequence[Case]) -> list[l
     scenarios = [case.scenario for case in cases]
     episodes = [episode(s.seed, k, scenario=number) for number, s in enumerate(scenarios) for k in range(repeats)]
     runner = RolloutRunner(scenarios, handle, episodes, steps_in(SECONDS))
-    edges = {scene: RoadEdges(scene.map.road_edges) for scene in dict.fromkeys(runner.scenes)}
-    return [
-        [score_drive(case, drive_of(case, r, k), edges[scene], r.position[k, 0, :, 2].mean()) for k in range(repeats)]
-        for case, scene, r in zip(cases, runner.scenes, runner.run(), strict=True)
-    ]
+    runner.play()
+    edges, scores = {scene: RoadEdges(scene.map.road_edges) for scene in dict.fromkeys(runner.scenes)}, []
+    for number, (case, scene) in enumerate(zip(cases, runner.scenes, strict=True)):
+        # Straight from the recorder: adding each case's YAML would take longer than playing it.
+        r = runner.recorder.rollouts(number, scene, policy=handle.label, seed=case.scenario.seed, goals=Goals.MAP)
+        ground_m = [heights.mean() for heights in r.position[:, 0, :, 2]]
+        scores.append([score_drive(case, drive_of(case, r, k), edges[scene], ground_m[k]) for k in range(repeats)])
+    return scores
 
 
 def _result(case: Case, scores: list[Score]) -> CaseResult:

@@ -53,16 +53,17 @@ class RolloutRunner:
 
     def run(self, before_step: Callable[[], None] = lambda: None) -> list[Rollouts]:
         """To the end. Gives each scenario's rollouts."""
-        self._play(before_step)
+        self.play(before_step)
         return [self.rollouts(number) for number in range(len(self.scenarios))]
 
     def run_as_one(self, whole: Scenario, before_step: Callable[[], None]) -> Rollouts:
         """For scenarios that are versions of `whole`: all their rollouts, joined."""
-        self._play(before_step)
+        self.play(before_step)
         draws = {k: draw.scenario for k, draw in enumerate(self._draws)}
         return recorded(self.recorder, draws, whole, self.scenes[0], self.handle)
 
-    def _play(self, before_step: Callable[[], None]) -> None:
+    def play(self, before_step: Callable[[], None] = lambda: None) -> None:
+        """To the end, leaving the rollouts in the recorder."""
         if any(scenario.externals for scenario in self.env.scenarios) and self._steps and not self._planners:
             raise InputError("the scenario has an external agent; give its planner with --policy module:callable")
         agents = [scenario.expected_agents(self._steps * DT_S) for scenario in self.env.scenarios]
