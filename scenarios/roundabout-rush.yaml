@@ -4,5 +4,5 @@ name: Roundabout rush hour
 map: builtin:roundabout
 traffic: {vehicle: 20, pedestrian: 12, cyclist: 6}
 keep_populated: true
-# Of one car.
-checks: {at_fault_collisions: 0, offroad: false, min_progress_m: 10}
+# Of the first car that is spawned.
+checks: {at_fault_collisions: 0, offroad: false, min_progress_m: 30}

@@ -15,5 +15,5 @@ flows:
     from: [-30, 7]
     per_hour: 300
     goal: {waypoints: [[-10, 6.5], [-10, -7], [-30, -7.5]]}  # over the western crosswalk
-# Of one car.
-checks: {at_fault_collisions: 0, offroad: false, red_lights: 0, min_progress_m: 10}
+# Of the first car that is spawned.
+checks: {at_fault_collisions: 0, offroad: false, red_lights: 0, min_progress_m: 30}

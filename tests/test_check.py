@@ -83,6 +83,7 @@ def test_every_check_can_hold_at_its_limit_and_fail(write):
     [
         ("\n  collisions: 0\n  min_tcc_s: 1", "line 12: checks: unknown key 'min_tcc_s'; did you mean 'min_ttc_s'?"),
         ("\n  min_gap_m: -1", "line 11: checks.min_gap_m: cannot be negative"),
+        ("\n  collisions: 0\n  min_gap_m:", "line 12: checks.min_gap_m: needs a limit"),
         ("{min_gap_m: $gap}", "line 10: checks.min_gap_m: a parameter cannot stand here"),
         ("{offroad: true}", "line 10: checks.offroad: write false"),
         ("[collisions]", "line 10: checks: expected 'key: value' pairs"),
@@ -126,6 +127,7 @@ def test_checks_are_saved_and_set_in_python(write):
     assert all(shred.load(path).checks.min_progress_m for path in (ROOT / "scenarios").glob("*.yaml"))
 
 
+@pytest.mark.filterwarnings("ignore:.*speed_mps has no effect")
 def test_a_comparison_is_paired(write):
     path = write(None)
     crashes = int((shred.fan_out(path, "constant-velocity").parameter_gap < 30).sum())

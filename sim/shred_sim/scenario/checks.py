@@ -63,4 +63,16 @@ class Checks:
         return {each.name: limit for each in fields(self) if (limit := getattr(self, each.name)) is not None}
 
 
-CHECKS = record_form(Checks)
+_RECORD = record_form(Checks)
+
+
+def _read(value: Value) -> Checks:
+    """Elsewhere an empty value stands for the default. Here it would let anything pass."""
+    checks: Checks = _RECORD.read(value)
+    for _, entry in () if isinstance(value.raw, Checks) else value.entries():
+        if entry.raw is None:
+            raise entry.error("needs a limit")
+    return checks
+
+
+CHECKS = replace(_RECORD, read=_read)
