@@ -7,8 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shred_learn.policy.consent import allow_network
     from shred_learn.rollout.marks import batched, traffic_model
     from shred_learn.rollout.traffic_state import TrafficState
+    from shred_learn.training.report import TrainingResult
+    from shred_sim.engine.quantities import Quantities
     from shred_sim.errors import InputError, ScenarioWarning
     from shred_sim.rollouts import Rollouts
     from shred_sim.scenario.model import Goal, Scenario
@@ -29,14 +32,16 @@ if TYPE_CHECKING:
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
     from shred_studio.safety_api import check, compare, safety
     from shred_studio.stored import load_rollouts, save_rollouts
+    from shred_studio.training_api import train
     from shred_studio.world_api import branch, edit_map, set_signal
     from shred_studio.wosac_api import score_wosac
 
 __all__ = [
-    "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Rollouts", "Scenario", "ScenarioWarning", "TrafficEnv",
-    "TrafficState", "add_agent", "add_flow", "add_region", "batched", "branch", "check", "check_map", "compare", "draw",
-    "edit_map", "fan_out", "load", "load_rollouts", "safety", "save", "save_rollouts", "score", "score_traffic",
-    "score_wosac", "set_parameter", "set_range", "set_signal", "traffic_model",
+    "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Quantities", "Rollouts", "Scenario", "ScenarioWarning",
+    "TrafficEnv", "TrafficState", "TrainingResult", "add_agent", "add_flow", "add_region", "allow_network", "batched",
+    "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "load", "load_rollouts", "safety", "save",
+    "save_rollouts", "score", "score_traffic", "score_wosac", "set_parameter", "set_range", "set_signal",
+    "traffic_model", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -47,6 +52,10 @@ _HOMES = {
     "DrivingEnv": "shred_studio.environments",
     "DrivingVectorEnv": "shred_studio.environments",
     "TrafficEnv": "shred_studio.environments",
+    "Quantities": "shred_sim.engine.quantities",
+    "TrainingResult": "shred_learn.training.report",
+    "allow_network": "shred_learn.policy.consent",
+    "train": "shred_studio.training_api",
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
     **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
     **dict.fromkeys(("batched", "traffic_model"), "shred_learn.rollout.marks"),

@@ -14,7 +14,8 @@ from shred_sim.scene.model import ROAD_USERS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 
-_OPTIONS = ("preset", "sources", "init", "seed", "steps", "minutes")  # of `train` itself
+_OPTIONS = ("preset", "sources", "init", "seed", "steps", "minutes", "checkpoint_every")  # of `train` itself
+_OPTIONS_IN_GROUPS = ("network.own", "held_out.scenes", "held_out.every")
 _RANGES = """\
 # Reference
 
@@ -83,7 +84,9 @@ def _settings(name: str) -> dict[str, Any]:
     single = {key: value for key, value in tree.items() if key not in (*groups, *_OPTIONS)}
     grouped = {f"{group}.{key}": value for group, keys in groups.items() for key, value in keys.items()}
     return single | {
-        key: value for key, value in grouped.items() if not key.endswith(("ranges", "features", "actions"))
+        key: value
+        for key, value in grouped.items()
+        if not key.endswith(("ranges", "features", "actions", *_OPTIONS_IN_GROUPS))
     }
 
 

@@ -1,28 +1,24 @@
 """`shred-studio train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-from msgspec.structs import replace
 
 from shred_sim.errors import InputError
 from shred_studio.cli import batches, options
 from shred_studio.cli.options import notes
 
-if TYPE_CHECKING:
-    from shred_learn.training.config import TrainConfig
 
-_FREE_ON_RESUME = ("steps", "minutes", "save_every_s", "precision")
+def _steps(help: str, default: str | bool = False) -> Any:
+    return typer.Option(min=1, max=1e18, metavar="STEPS", help=help, show_default=default)
 
 
 def train(
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder.")],
     files: options.Files = None,
     preset: Annotated[str | None, typer.Option(help="laptop, traffic or paper.", show_default="laptop")] = None,
-    steps: Annotated[
-        float | None, typer.Option(min=1, max=1e18, help="Agent-steps over all ranks, such as 2e7.")
-    ] = None,
+    steps: Annotated[float | None, _steps("Agent-steps over all ranks, such as 2e7.")] = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.001, help="Wall time, start-up included.", show_default="10")
     ] = None,
@@ -37,77 +33,53 @@ def train(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
     ] = None,
+    network: Annotated[str | None, typer.Option(metavar="MODULE:CLASS", help="Train your own torch module.")] = None,
+    rewards: Annotated[
+        list[str] | None,
+        typer.Option("--reward", metavar="MODULE:NAME=WEIGHT", help="Add a reward term of yours. Can be repeated."),
+    ] = None,
+    checkpoint_every: Annotated[float | None, _steps("Keep the policy at this interval, in checkpoints/.")] = None,
+    held_out: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Scenes for the driving test as training goes. Can be repeated."),
+    ] = None,
+    evaluate_every: Annotated[float | None, _steps("Between those tests.", "a tenth of the budget")] = None,
 ) -> None:
     """Train by self-play, on the built-in training maps if no FILE is given. Ctrl-C saves and stops."""
-    from shred_learn.training.config import from_tree, init_source, to_tree, with_settings
-    from shred_learn.training.run_folder import RunFolder
-    from shred_sim.scenario.scene_keys import absolute
+    from shred_learn.training.report import Listener, progress_text
+    from shred_learn.training.request import Request
+    from shred_learn.training.run import train_as_requested
 
-    if resume and overwrite:
-        raise InputError("--resume and --overwrite exclude each other")
-    folder = RunFolder(output)
-    stored = folder.read_config() if resume and folder.config.exists() else None
-    config = stored or _fresh_config(preset, init)
-    given = {"preset": preset and preset.lower(), "sources": files and tuple(map(absolute, files)), "seed": seed}
-    given |= {"init": init and init_source(init)}
-    config = replace(config, **{name: value for name, value in given.items() if value not in (None, [])})
-    if steps is not None or minutes is not None:
-        config = replace(config, steps=None if steps is None else round(steps), minutes=minutes)
-    config = with_settings(from_tree(to_tree(config)), settings or [])
-    if stored:
-        _check_unchanged(to_tree(stored), to_tree(config), output)
-
-    from shred_learn.training import run
-
-    listener = run.Listener(_report, notes.print)
-    result = run.train(
-        config, output, resume=resume, overwrite=overwrite, device=device, threads=threads, listener=listener
+    request = Request(
+        output=output,
+        sources=files or (),
+        preset=preset,
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        init=init,
+        resume=resume,
+        overwrite=overwrite,
+        settings=settings or (),
+        network=network,
+        rewards=[_term_and_weight(text) for text in rewards or ()],
+        checkpoint_every=checkpoint_every,
+        held_out=held_out or (),
+        evaluate_every=evaluate_every,
+        device=device,
+        threads=threads,
     )
-    if result is None:
-        return
-    done = f"{result.steps:,} steps after {_clock(result.seconds)}"
-    if result.trained:
-        ending = "Finished" if result.progress >= 1 else "Stopped (go on with --resume)"
-        options.out.print(f"{ending} at {done}: {folder.policy}")
-        return batches.finish(result.skipped)
-    spent = (
-        f"{output} is at {done}, which spends the budget. --minutes and --steps count the whole run; give more to go on"
+    result = train_as_requested(
+        request, Listener(lambda line: notes.print(progress_text(line)), notes.print, notes.print)
     )
-    if stored and (stored.steps, stored.minutes) != (config.steps, config.minutes):
-        raise InputError(spent)
-    options.out.print(f"Nothing to do: {spent}")
+    if result.leads:
+        options.out.print("Nothing to do: " * (not result.trained) + result.summary())
+        batches.finish(result.skipped if result.trained else [])
 
 
-def _fresh_config(preset_name: str | None, init: str | None) -> "TrainConfig":
-    from shred_learn.training.config import fine_tuning, preset
-
-    name = preset_name and preset_name.lower()
-    return preset(name or "laptop") if init is None else fine_tuning(init, name)
-
-
-def _check_unchanged(stored: dict[str, Any], wanted: dict[str, Any], output: Path, prefix: str = "") -> None:
-    for name, value in wanted.items():
-        if isinstance(value, dict) and isinstance(stored.get(name), dict):
-            _check_unchanged(stored[name], value, output, f"{prefix}{name}.")
-        elif value != stored.get(name) and prefix + name not in _FREE_ON_RESUME:
-            raise InputError(
-                f"{output} was started with {prefix}{name} = {stored.get(name)}; to change it, start a new run in "
-                "another folder, with --init"
-            )
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}"
-
-
-def _report(line: dict[str, Any]) -> None:
-    rates = [
-        f"{kind} goal {figures['goal']:4.0%} crash {figures['collision']:4.0%}"
-        + (f" off-road {figures['offroad']:4.0%}" if kind != "pedestrian" else "")
-        + f" {figures['speed_mps']:.1f} m/s"
-        for kind in ("vehicle", "pedestrian", "cyclist")
-        if (figures := line.get(kind)) and figures["episodes"]
-    ]
-    pace = f"{line['steps'] / 1e6:6.1f}M steps, {line['steps_per_s']:,} steps/s, {_clock(line['seconds_left'])} left"
-    notes.print(" | ".join([f"{line['progress']:4.0%} {pace}", *rates]))
+def _term_and_weight(text: str) -> tuple[str, float]:
+    name, equals, weight = text.partition("=")
+    try:
+        return name.strip(), float(weight) if equals else 1.0
+    except ValueError:
+        raise InputError(f"--reward needs MODULE:NAME or MODULE:NAME=WEIGHT, got '{text}'") from None

@@ -1,5 +1,7 @@
 """What a policy file says about itself. Readable without torch, so that the window can show it."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +9,7 @@ import msgspec
 from safetensors import SafetensorError, safe_open
 
 from shred_learn.policy.migration import from_version_1
+from shred_learn.user_code import NAME_PATTERN
 from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
@@ -27,6 +30,7 @@ class NetworkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     trunk: Widths = (128,)  # each type's own layers before its LSTM
     memory: Width = 32  # the LSTM
     skip: bool = True  # the heads see the trunk beside the LSTM, which then reads only `memory` of its units
+    own: Annotated[str, msgspec.Meta(pattern=NAME_PATTERN, max_length=200)] | None = None  # the user's, in place of it
 
 
 class PolicyCard(msgspec.Struct, frozen=True):
@@ -42,7 +46,12 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def policy_path(name: str | Path | None) -> Path:
+def same_class(first: str, second: str) -> bool:
+    """Whether two names of the form `module:Class` differ at most by their modules."""
+    return re.split("[:.]", first)[-1] == re.split("[:.]", second)[-1]
+
+
+def policy_path(name: str | os.PathLike[str] | None) -> Path:
     """A policy file, the one in a run folder, or the bundled one."""
     if name is None or str(name) == "bundled":
         return asset("policy.safetensors")

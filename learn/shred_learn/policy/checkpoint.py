@@ -8,6 +8,7 @@ from safetensors.torch import load, save
 
 from shred_learn.policy.card import METADATA_KEY, PolicyCard, read_card
 from shred_learn.policy.network import Policy
+from shred_learn.policy.own_network import OwnPolicy
 from shred_sim.engine.observations.layout import pinned
 from shred_sim.engine.settings import SimSettings
 from shred_sim.errors import InputError
@@ -23,10 +24,22 @@ def save_policy(path: Path, policy: Policy, card: PolicyCard) -> None:
 
 def load_policy(path: Path) -> tuple[Policy, PolicyCard]:
     card = read_card(path)
+    if card.network.own:
+        return _load_own(path, card), card
     with torch.device("meta"):  # check the shapes before the card's sizes can claim any memory
         policy = Policy(card.sim, card.network)
     load_weights(policy, path, assign=True)
     return policy, card
+
+
+def _load_own(path: Path, card: PolicyCard) -> Policy:
+    try:
+        with torch.random.fork_rng(devices=[]):  # its first weights are drawn, which must disturb no training
+            policy = OwnPolicy(card.sim, card.network)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    load_weights(policy, path)
+    return policy
 
 
 def check_same_meaning(path: Path, stored: SimSettings, wanted: SimSettings) -> None:

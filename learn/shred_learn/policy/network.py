@@ -23,6 +23,11 @@ class Policy(nn.Module):
     def __init__(self, sim: SimSettings, settings: NetworkSettings) -> None:
         super().__init__()
         self.sim, self.settings, self.layout = sim, settings, layout_of(sim)
+        self._build()
+
+    def _build(self) -> None:
+        sim, settings = self.sim, self.settings
+        self._state_shape = 2, settings.memory
         self.ego = _layers(self.layout.ego.numbers, settings.ego)
         # Without biases an all-zero slot encodes to zeros, which the maximum ignores: padding needs no mask.
         self.sets = nn.ModuleList(_layers(block.numbers, settings.items, bias=False) for block in self.layout.sets)
@@ -32,8 +37,9 @@ class Policy(nn.Module):
         self.heads = nn.ModuleList(TypeHead(width, sim.action_grid(kind), settings) for kind in ROAD_USERS)
 
     def blank_lstm_state(self, rows: int) -> Tensor:
-        """(2, rows, width): the LSTMs' hidden and cell states."""
-        return torch.zeros(2, rows, self.settings.memory, device=next(self.parameters()).device)
+        """(parts, rows, width): the LSTMs' hidden and cell states, or whatever the user's network keeps."""
+        parts, width = self._state_shape
+        return torch.zeros(parts, rows, width, device=next(self.parameters()).device)
 
     def encode(self, observation: Tensor) -> Tensor:
         """(rows, numbers) to (rows, features)."""
@@ -46,10 +52,15 @@ class Policy(nn.Module):
             parts.append(_pool(encoder(items).unflatten(0, (block.items, -1))))
         return self.shared(torch.cat(parts, dim=1))
 
-    def by_type(self, spans: Spans) -> Iterator[tuple["TypeHead", slice]]:
+    @property
+    def can_be_replayed(self) -> bool:
+        """As a CUDA graph. The user's code may wait for the device, which a graph cannot."""
+        return next(self.parameters()).device.type == "cuda" and not self.settings.own
+
+    def by_type(self, spans: Spans) -> Iterator[tuple["Head", slice]]:
         for head, span in zip(self.heads, spans, strict=True):
             if span.stop > span.start:
-                assert isinstance(head, TypeHead)
+                assert isinstance(head, Head)
                 yield head, span
 
     @torch.no_grad()
@@ -69,23 +80,43 @@ class Policy(nn.Module):
         return actions, log_probs, values
 
 
-class TypeHead(nn.Module):
-    """Logits come with the action axis first, where softmax over so few actions vectorises."""
+class Head(nn.Module):
+    """One type's own layers. Logits come with the action axis first, where softmax over so few actions vectorises."""
 
-    def __init__(self, inputs: int, grid: ActionGrid, settings: NetworkSettings) -> None:
-        super().__init__()
-        self.trunk, self.skip = _layers(inputs, settings.trunk), settings.skip
+    def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
+        """One step for (rows, features): logits (actions, rows) and normalised values. Updates `lstm_state`."""
+        raise NotImplementedError
+
+    def forward(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
+        """Segments of (steps, rows, features) from their first states: logits (actions, steps, rows) and values."""
+        raise NotImplementedError
+
+    def _add_outputs(self, width: int, grid: ActionGrid) -> None:
         self.signals = grid.signal_actions
-        width = (inputs, *settings.trunk)[-1]
-        self.lstm = nn.LSTM(min(width, settings.memory) if settings.skip else width, settings.memory)
-        outputs = settings.memory + width * settings.skip
-        self.actor, self.value = nn.Linear(outputs, grid.size), PopArt(outputs)
+        self.actor, self.value = nn.Linear(width, grid.size), PopArt(width)
         with torch.no_grad():
             self.actor.weight *= 0.02
             self.actor.bias.copy_(torch.from_numpy(np.log(first_probabilities(grid))))
 
+    def _read_out(self, last: Tensor) -> tuple[Tensor, Tensor]:
+        weight, bias = torch.cat([self.actor.weight, self.value.weight]), torch.cat([self.actor.bias, self.value.bias])
+        out = (weight @ last.T).float() + bias[:, None]
+        return out[:-1], out[-1]
+
+    def _read_out_segments(self, last: Tensor, steps_and_rows: torch.Size) -> tuple[Tensor, Tensor]:
+        logits, values = self._read_out(last)
+        return logits.unflatten(1, steps_and_rows), values.view(steps_and_rows)
+
+
+class TypeHead(Head):
+    def __init__(self, inputs: int, grid: ActionGrid, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.trunk, self.skip = _layers(inputs, settings.trunk), settings.skip
+        width = (inputs, *settings.trunk)[-1]
+        self.lstm = nn.LSTM(min(width, settings.memory) if settings.skip else width, settings.memory)
+        self._add_outputs(settings.memory + width * settings.skip, grid)
+
     def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
-        """One step for (rows, features): logits (actions, rows) and normalised values. Updates `lstm_state`."""
         inputs, lstm = self.trunk(features), self.lstm
         weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
         with self._lstm_precision(inputs):
@@ -93,26 +124,21 @@ class TypeHead(nn.Module):
                 inputs[:, : lstm.input_size].float(), (lstm_state[0], lstm_state[1]), *weights
             )
         lstm_state[0], lstm_state[1] = hidden, cell
-        return self._read_out(inputs, hidden)
+        return self._read_out(self._joined(inputs, hidden))
 
     def forward(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
-        """Segments of (steps, rows, features) from their first states: logits (actions, steps, rows) and values."""
         inputs = self.trunk(features)
         with self._lstm_precision(inputs):
             first = lstm_state[:1].contiguous(), lstm_state[1:].contiguous()
             hidden = self.lstm(inputs[..., : self.lstm.input_size].float(), first)[0]
-        logits, values = self._read_out(inputs.flatten(0, 1), hidden.flatten(0, 1))
-        return logits.unflatten(1, features.shape[:2]), values.view(features.shape[:2])
+        return self._read_out_segments(self._joined(inputs.flatten(0, 1), hidden.flatten(0, 1)), features.shape[:2])
 
     def _lstm_precision(self, inputs: Tensor) -> torch.autocast:
         """Always float32. Under any autocast cuDNN takes float16, in which small gradients become zero."""
         return torch.autocast(inputs.device.type, enabled=False)
 
-    def _read_out(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        both = torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden
-        weight, bias = torch.cat([self.actor.weight, self.value.weight]), torch.cat([self.actor.bias, self.value.bias])
-        out = (weight @ both.T).float() + bias[:, None]
-        return out[:-1], out[-1]
+    def _joined(self, inputs: Tensor, hidden: Tensor) -> Tensor:
+        return torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden
 
 
 def _layers(inputs: int, widths: Sequence[int], bias: bool = True) -> nn.Sequential:

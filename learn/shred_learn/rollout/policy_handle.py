@@ -1,11 +1,8 @@
 """Who drives the agents that a scenario leaves to the policy: a network, a user's model, or a labelled baseline."""
 
 import os
-import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib import import_module
-from operator import attrgetter
 from pathlib import Path
 
 from msgspec import structs
@@ -16,6 +13,7 @@ from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
 from shred_learn.rollout.marks import TrafficModel, mark_of, name_of
 from shred_learn.rollout.model_traffic import UserModel
+from shred_learn.user_code import imported
 from shred_sim.batch import Lasting
 from shred_sim.engine import runtime
 from shred_sim.engine.observations.layout import pinned
@@ -66,7 +64,9 @@ def open_policy(name: str | Path | PolicyHandle | Planner | None = None) -> Poli
     if isinstance(name, PolicyHandle):
         return name
     if callable(name) or names_planner(name):
-        return _users_own(name, name_of(name)) if callable(name) else _users_own(_imported(str(name)), str(name))
+        return (
+            _users_own(name, name_of(name)) if callable(name) else _users_own(imported(str(name), "planner"), str(name))
+        )
     if not isinstance(name, str | os.PathLike | None):
         raise InputError(f"a policy is a file, a run folder, a baseline's name or a planner, not {name!r:.60}")
     baseline = str(name).lower().replace("_", "-")
@@ -86,19 +86,6 @@ def _users_own(given: Planner, name: str) -> PolicyHandle:
         return PolicyHandle(label, SimSettings(), Controller.MODEL, model=UserModel(given, mark, label))
     label = f"planner {name} among the bundled policy"
     return replace(open_policy(), label=label, planner=given, ego=Controller.EXTERNAL)
-
-
-def _imported(name: str) -> Planner:
-    module, _, attribute = name.partition(":")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        planner: Planner = attrgetter(attribute)(import_module(module))
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise InputError(f"cannot load the planner {name}: {error}") from None
-    if not callable(planner):
-        raise InputError(f"the planner {name} is not callable")
-    return planner
 
 
 @lru_cache(maxsize=4)

@@ -33,5 +33,5 @@ def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, fl
     for name, value in tree.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}/")
-        elif value is not None:
+        elif isinstance(value, int | float):
             yield prefix + name, value

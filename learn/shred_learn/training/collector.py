@@ -14,9 +14,11 @@ from torch import Tensor
 from shred_learn.policy.network import Policy, Spans
 from shred_learn.rollout.closed_loop import ClosedLoop
 from shred_learn.training.config import TrainConfig
+from shred_learn.training.own_rewards import OwnRewards
 from shred_learn.training.replay import Replayed
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario
 from shred_sim.engine.environment import Environment, Episode
+from shred_sim.engine.quantities import Quantities
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Batch:
     """T steps of N rows."""
 
     observation: Tensor  # (T + 1, N, numbers)
-    first_lstm_state: Tensor  # (2, N, width)
+    first_lstm_state: Tensor  # (parts, N, width)
     action: Tensor  # (T, N)
     log_prob: Tensor
     value: Tensor  # (T + 1, N), real scale
@@ -48,8 +50,9 @@ class Collector:
         policy: Policy,
         rng: np.random.Generator,
         precision: torch.dtype,
+        own_rewards: OwnRewards | None = None,
     ) -> None:
-        self._scenarios, self._config, self._rng = scenarios, config, rng
+        self._scenarios, self._config, self._rng, self._own_rewards = scenarios, config, rng, own_rewards
         self._first_other_draw = np.cumsum([len(scenarios), *(len(scenario.other_draws) for scenario in scenarios)])
         every_draw = scenarios + [draw for scenario in scenarios for draw in scenario.other_draws]
         self.env = Environment(every_draw, [self._episode() for _ in range(worlds)], config.sim, config.practice)
@@ -63,7 +66,7 @@ class Collector:
         self._action = torch.zeros(looks, rows, dtype=torch.long, device=device)
         self._first_lstm_state = self._loop.lstm_state.clone()
         self._mixed = mixed_precision(device, precision)
-        self._decide = Replayed(lambda: self._loop.decide(self._seen), device.type == "cuda")
+        self._decide = Replayed(lambda: self._loop.decide(self._seen), policy.can_be_replayed)
         self.simulation_s = self.inference_s = 0.0
         self.timed_exactly = False  # wait for the GPU around each part; for benchmarks only
         self.batch = Batch(
@@ -87,12 +90,19 @@ class Collector:
             for t in range(self._config.ppo.segment_steps):
                 action = self._look(t)
                 started = self._clock()
-                self.env.step(action)
+                self._step(action)
                 self.simulation_s += self._clock() - started
             reached = self._loop.lstm_state.clone()
             self._look(-1)  # for its value alone
         self._loop.lstm_state.copy_(reached)
         return self.batch
+
+    def _step(self, action: Tensor) -> None:
+        if self._own_rewards is None:
+            return self.env.step(action)
+        agents = Quantities(self.env)
+        self.env.step(action)
+        self._own_rewards.pay(agents)
 
     def _look(self, t: int) -> Tensor:
         """Observe and decide, and keep both."""

@@ -51,6 +51,13 @@ class WorldSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pool: Count = 80  # scenes held in memory at once
 
 
+class HeldOutSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    scenes: tuple[str, ...] = ()
+    every: Count | None = None  # steps between tests; by default a tenth of the budget
+    starts: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 8  # on each scene
+    seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 20.0
+
+
 class TrainConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: str = "laptop"
     sources: tuple[str, ...] = ()  # none: the built-in training maps
@@ -60,6 +67,9 @@ class TrainConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     minutes: Positive | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     save_every_s: Positive = 20.0
+    checkpoint_every: Count | None = None  # steps between the policies that are kept
+    rewards: dict[str, Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]] = {}  # the weights of the user's own terms
+    held_out: HeldOutSettings = HeldOutSettings()
     sim: SimSettings = SimSettings()
     practice: TrainingRandomization = TrainingRandomization()
     worlds: WorldSettings = WorldSettings()

@@ -1,5 +1,6 @@
 """Adds up what happens between two lines of `metrics.jsonl`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -20,22 +21,26 @@ RATES = {"goal": Event.GOAL, "collision": Event.COLLISION, "offroad": Event.OFF_
 class Metrics:
     """Stays on the device until it is read."""
 
-    def __init__(self, device: torch.device, episode_steps: int) -> None:
+    def __init__(self, device: torch.device, episode_steps: int, own_terms: Sequence[str] = ()) -> None:
+        self._names = [*TERMS, *own_terms]
         self._steps_to_first_end = episode_steps
         self._events = list(RATES.values())
         self._episodes = torch.zeros(len(ROAD_USERS), 1 + len(RATES), device=device)
         self._under_way = torch.zeros_like(self._episodes)
         self._steps = torch.zeros(len(ROAD_USERS), device=device)
         self._speeds = torch.zeros(len(ROAD_USERS), 2, device=device)
-        self._terms = torch.zeros(len(ROAD_USERS), len(TERMS), device=device)
+        self._terms = torch.zeros(len(ROAD_USERS), len(self._names), device=device)
         self._learning = torch.zeros(len(DIAGNOSTICS) + 1, device=device)
 
     def add_segment(self, env: Environment, batch: Batch) -> None:
         """Call before the worlds are renewed."""
         self._steps_to_first_end -= len(batch.valid)
-        self._terms += statistics.take_reward_sums(env)
+        self._terms[:, : len(TERMS)] += statistics.take_reward_sums(env)
         self._speeds += statistics.speed_sums(env)
         self._steps += torch.stack([batch.valid[:, span].sum() for span in batch.spans])
+
+    def add_own_rewards(self, sums: Tensor) -> None:
+        self._terms[:, len(TERMS) :] += sums
 
     def add_update(self, env: Environment, diagnostics: Tensor) -> None:
         """Call after the worlds are renewed."""
@@ -66,6 +71,8 @@ class Metrics:
                 } | {
                     "episodes": int(count),
                     "speed_mps": speeds[k][1] / max(speeds[k][0], 1),
-                    "reward": {name: total / (steps[k] * DT_S) for name, total in zip(TERMS, terms[k], strict=True)},
+                    "reward": {
+                        name: total / (steps[k] * DT_S) for name, total in zip(self._names, terms[k], strict=True)
+                    },
                 }
         return line

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from shred_learn.policy.network import Policy, TypeHead
+from shred_learn.policy.network import Head, Policy
 from shred_learn.training.advantages import moment_sums, prioritise, standardise, vtrace
 from shred_learn.training.collector import Batch
 from shred_learn.training.config import PpoSettings
@@ -26,7 +26,7 @@ class Learner:
     ) -> None:
         self.policy, self.settings, self.group, self._mixed = policy, settings, group, mixed
         device = next(policy.parameters()).device
-        self._replays = device.type == "cuda" and group.size == 1
+        self._replays = policy.can_be_replayed and group.size == 1
         self._rate = torch.tensor(
             settings.learning_rate, device=device
         )  # a tensor, so that a replayed step sees it change
@@ -72,7 +72,7 @@ class Learner:
         sums = [[moment_sums(x[:, span], batch.valid[:, span]) for x in (advantage, returns)] for span in batch.spans]
         totals = self.group.total(torch.stack([torch.stack(pair) for pair in sums]))
         for head, span, (of_advantage, of_returns) in zip(self.policy.heads, batch.spans, totals, strict=True):
-            assert isinstance(head, TypeHead)
+            assert isinstance(head, Head)
             advantage[:, span] = standardise(advantage[:, span], of_advantage)
             head.value.update(of_returns, s.popart_decay)
         return advantage * batch.valid, returns

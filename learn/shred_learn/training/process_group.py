@@ -42,21 +42,24 @@ class ProcessGroup:
 
     def attempt(self, work: Callable[[], object]) -> None:
         """Do some work on every rank. If any of them finds bad input, all of them raise its error."""
-        problems = []
+        problems, cause = [], None
         try:
             work()
         except (InputError, OSError) as error:
-            problems.append(describe(error))
+            problems, cause = [describe(error)], error.__cause__  # such as an error in the user's code
         for problem in self.gathered(problems):
-            raise InputError(problem)
+            raise InputError(problem) from cause
 
     def gathered(self, own: list[Item]) -> list[Item]:
         """Every rank's items, each once."""
-        by_rank = [own] * self.size
+        return list(dict.fromkeys(item for items in self.by_rank(own) for item in items))
+
+    def by_rank(self, own: Item) -> list[Item]:
+        found = [own] * self.size
         if self.size > 1:
             with _in_step():
-                dist.all_gather_object(by_rank, own)
-        return list(dict.fromkeys(item for items in by_rank for item in items))
+                dist.all_gather_object(found, own)
+        return found
 
     def sum_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
         """A rank with no agent of some type adds zeros for that type's weights."""

@@ -1,6 +1,7 @@
 """The files of one run. Importable without torch, so that the window can follow a run."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from shred_sim.errors import InputError
 from shred_sim.files import write_whole, writing
 
 VERSION = 2
+_CHECKPOINT = re.compile(r"step-([0-9]+)\.safetensors")
 _NOT_PRACTISED_IN_VERSION_1 = {"episode_spread": 1} | dict.fromkeys(
     ("wide_share", "bound_share", "stream_share", "hidden_route_share", "occlusion_share", "scripted"), 0
 )
@@ -30,7 +32,15 @@ class RunFolder:
     def files(self) -> list[Path]:
         """Those of the run's own files that exist."""
         own = [self.policy, self.config, self.metrics, self.state, *self.path.glob("events.out.tfevents.*")]
-        return [path for path in own if path.exists()]
+        return [path for path in (*own, *self.checkpoints().values()) if path.exists()]
+
+    def checkpoint(self, steps: int) -> Path:
+        return self.path / "checkpoints" / f"step-{steps:012d}.safetensors"
+
+    def checkpoints(self) -> dict[int, Path]:
+        """The policies that were kept, by the run's steps, the earliest first."""
+        matches = ((_CHECKPOINT.fullmatch(path.name), path) for path in self.checkpoint(0).parent.glob("step-*"))
+        return dict(sorted((int(match[1]), path) for match, path in matches if match))
 
     def read_config(self) -> TrainConfig:
         if not self.config.is_file():
@@ -64,7 +74,9 @@ class RunFolder:
         with writing(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(line) + "\n")
 
-    def rewind_metrics(self, steps: int) -> None:
-        """Drop the lines that are later than the state being resumed."""
+    def rewind(self, steps: int) -> None:
+        """Drop the metrics and checkpoints that are later than the state being resumed."""
+        for path in (path for at, path in self.checkpoints().items() if at > steps):
+            path.unlink()
         kept = "".join(json.dumps(line) + "\n" for line in self.read_metrics() if line["steps"] <= steps)
         write_whole(self.metrics, kept.encode())

@@ -1,22 +1,24 @@
 """The training state, and one round of collecting and learning. It touches no files but the scenes."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from shred_learn.policy.network import Policy
-from shred_learn.training.collector import Collector, mixed_precision
+from shred_learn.policy.own_network import new_policy
+from shred_learn.training.collector import Batch, Collector, mixed_precision
 from shred_learn.training.config import TrainConfig
 from shred_learn.training.metrics import Metrics
+from shred_learn.training.own_rewards import OwnRewards, RewardTerm
 from shred_learn.training.pool import MOST_CORES, ScenePool
 from shred_learn.training.ppo import Learner
 from shred_learn.training.process_group import ProcessGroup
 from shred_learn.training.sizing import rows_per_rank
 from shred_sim.engine import runtime
 from shred_sim.engine.compile.compiled_scenario import CompiledScenario
+from shred_sim.engine.quantities import Quantities
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import Scenario
 
@@ -34,15 +36,24 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, scenarios: Sequence[Scenario], group: ProcessGroup) -> None:
+    def __init__(
+        self,
+        config: TrainConfig,
+        scenarios: Sequence[Scenario],
+        group: ProcessGroup,
+        terms: Mapping[str, RewardTerm] | None = None,
+    ) -> None:
+        """`terms` has a function for each of `config.rewards`."""
         self.config, self.group, self.device = config, group, runtime.start().device
         torch.manual_seed(config.seed)  # every rank starts with the same weights
-        self.policy = Policy(config.sim, config.network).to(self.device)
+        self.policy = new_policy(config.sim, config.network).to(self.device)
         torch.manual_seed(config.seed * 4096 + group.rank + 1)
         self.bfloat16 = uses_bfloat16(config.precision, self.device)
+        self.bfloat16 &= not config.network.own or config.precision != "auto"  # the user's layers may not take it
         self._precision = torch.bfloat16 if self.bfloat16 else torch.float32
         self.learner = Learner(self.policy, config.ppo, group, mixed_precision(self.device, self._precision))
-        self.metrics = Metrics(self.device, config.practice.episode_steps)
+        self.metrics = Metrics(self.device, config.practice.episode_steps, list(config.rewards))
+        self.own_rewards = OwnRewards(terms or {}, config.rewards, self.device) if config.rewards else None
         self.steps = self.updates = 0
         self.learning_s = 0.0
         self._scenarios = scenarios
@@ -54,11 +65,13 @@ class Trainer:
         shared_out = count >= _LEAST_SCENES_A_RANK * self.group.size
         own = range(self.group.rank, count, self.group.size) if shared_out else range(count)
         self._use(self.pool.first(own, min(runtime.available_cores() // self.group.size, MOST_CORES)))
+        if self.own_rewards and len(agents := Quantities(self.collector.env)):
+            self.own_rewards.amounts(agents)  # so that a faulty term shows before an earlier run is replaced
 
     def train_once(self, progress: float) -> None:
         ppo = self.config.ppo
         ramp = min(1.0, progress / ppo.penalty_ramp) if ppo.penalty_ramp else 1.0
-        batch = self.collector.collect(ppo.first_penalty_scale + (1 - ppo.first_penalty_scale) * ramp)
+        batch = self._collect(ppo.first_penalty_scale + (1 - ppo.first_penalty_scale) * ramp)
         self.metrics.add_segment(self.collector.env, batch)
         started = time.perf_counter()
         diagnostics = self.learner.update(batch, progress)
@@ -98,10 +111,19 @@ class Trainer:
         self.steps, self.updates = state["steps"], state["updates"]
         torch.manual_seed(int(np.random.default_rng([self.config.seed, self.group.rank, self.updates]).integers(2**62)))
 
+    def _collect(self, penalty_scale: float) -> Batch:
+        if self.own_rewards is None:
+            return self.collector.collect(penalty_scale)
+        self.group.attempt(lambda: self.collector.collect(penalty_scale))  # a term may fail on one rank alone
+        self.metrics.add_own_rewards(self.own_rewards.take_sums())
+        return self.collector.batch
+
     def _use(self, compiled: list[CompiledScenario]) -> None:
         rows = max(1, *(scenario.policy_slots for scenario in compiled))
         worlds = self.config.worlds.count or max(
             1, rows_per_rank(self.config, self.device.type, self.group.size) // rows
         )
-        self.collector = Collector(compiled, worlds, self.config, self.policy, self._rng, self._precision)
+        self.collector = Collector(
+            compiled, worlds, self.config, self.policy, self._rng, self._precision, self.own_rewards
+        )
         self._pool_since = self.updates
