@@ -93,4 +93,4 @@ class HeldOutTest:
 
     def _drive(self, scenario: Scenario, starts: int, seconds: float) -> Driven:
         with torch.random.fork_rng():  # the user's network may draw
-            return drive(scenario, self._handle, starts, seconds)
+            return drive(scenario, range(starts), self._handle, seconds)
