@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -50,7 +51,8 @@ class Ranks:
     def tell(self, result: list[Any]) -> None:
         """The job's result, or nothing if it failed."""
         for line in self.lines:
-            line.send(result)
+            with suppress(OSError):  # that rank has stopped, and the others did its work
+                line.send(result)
 
     def told(self) -> Any:
         for result in self.lines[0].recv():
