@@ -17,13 +17,14 @@ from shred_learn.evaluation import drive as driving
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.sharing import resuming, with_batch
 from shred_learn.sharing.fingerprints import Fingerprints
-from shred_learn.sharing.journal import KEPT_DAYS, Journal
+from shred_learn.sharing.journal import KEPT_DAYS, Journal, run_name
 from shred_learn.sharing.leader import leading
 from shred_sim.files import home
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats import SceneRef
 
 DONE = []
+RUN = run_name(3, [b"a"])
 
 
 def counted(item, stop_at=None):
@@ -74,10 +75,17 @@ def test_a_command_goes_on_by_itself_and_plays_again_what_has_changed(cli, tmp_p
 
 
 def test_work_with_a_users_code_goes_on_only_when_asked_and_two_versions_never_mix():
-    assert run(stop_after=2)[0] == [0, 1, 2]
+    assert run(stop_after=2) == ([0, 1, 2], "Stopped. Run the same again to go on from the results so far.")
     done, said = run(stop_after=0, trust_code=False)
-    assert done == [0] and "--resume" in said
+    assert done == [0] and "Starting anew" in said and "again with --resume" in said
     assert run()[0] == [1, 2, 3, 4] and not journals()
+
+
+@pytest.mark.parametrize("items", [[9, 1, 2, 3, 4], [1, 2, 3, 4], [9, 0, 1, 2, 3, 4]], ids=["edit", "remove", "add"])
+def test_a_run_goes_on_though_its_first_input_is_another_and_others_have_run_since(items):
+    run(stop_after=2)
+    assert run(items=[0, 1])[0] == [0, 1] and len(run(items=range(10, 15))[0]) == 5
+    assert run(items=items)[0] == [item for item in items if item > 2] and not journals()
 
 
 def test_another_device_or_product_starts_anew(monkeypatch):
@@ -129,14 +137,14 @@ def test_fingerprints_tell_apart_whatever_bears_on_a_result(tmp_path, monkeypatc
 
 
 def test_a_journal_that_was_cut_off_gives_its_whole_results_and_a_ruined_one_none(tmp_path):
-    journal = Journal(tmp_path / "live", "run", pytest.fail)
+    journal = Journal(tmp_path / "live", RUN, pytest.fail)
     for key in (b"a", b"b", b"c"):
         journal.put(key, key * 10_000)
     shutil.copytree(tmp_path / "live", tmp_path / "cut")
     journal.close(finished=True)
     (log,) = (tmp_path / "cut").glob("*-wal")
     log.write_bytes(log.read_bytes()[:-1000])
-    cut = Journal(tmp_path / "cut", "run", pytest.fail)
+    cut = Journal(tmp_path / "cut", RUN, pytest.fail)
     assert [cut.get(key) for key in (b"a", b"b", b"c")] == [b"a" * 10_000, b"b" * 10_000, None]
     cut.close(finished=True)
     run(stop_after=2)
@@ -145,19 +153,19 @@ def test_a_journal_that_was_cut_off_gives_its_whole_results_and_a_ruined_one_non
 
 
 def test_two_runs_at_once_keep_a_journal_each(tmp_path):
-    first, second = (Journal(tmp_path, "run", pytest.fail) for _ in range(2))
+    first, second = (Journal(tmp_path, RUN, pytest.fail) for _ in range(2))
     first.put(b"a", b"first")
     second.put(b"a", b"second")
     first.close(finished=True)
     second.close(finished=False)
-    third = Journal(tmp_path, "run", pytest.fail)
+    third = Journal(tmp_path, RUN, pytest.fail)
     assert third.get(b"a") == b"second"
     third.close(finished=True)
     assert not list(tmp_path.iterdir())
 
 
 def test_forgotten_journals_go_and_a_run_does_without_one_that_cannot_be_written():
-    run(stop_after=0, items=range(7))
+    run(stop_after=10, items=range(10, 15))
     long_ago = journals()[0].stat().st_mtime - (KEPT_DAYS + 1) * 24 * 3600
     os.utime(journals()[0], (long_ago, long_ago))
     run()

@@ -195,6 +195,20 @@ def test_helpers_are_wanted_when_each_would_earn_its_start(durations_s, calls, o
     assert pace.helpers_for(open_tasks) == helpers
 
 
+@pytest.mark.parametrize(("items", "helpers"), [(range(100), 0), (range(10_000), 30), (map(abs, range(999)), 1)])
+def test_many_quick_items_get_helpers_though_those_on_the_board_would_not_pay(items, helpers, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(leader, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(leader.Helpers, "start_when", lambda self, wanted: None)
+    alone = leader.Leader("cpu", 2, None, None, pytest.fail)
+    outcomes = alone.outcomes(items, abs)
+    for _ in range(70):
+        next(outcomes)
+        with alone._pace.working():
+            now[0] += 0.1
+    assert alone._pace.helpers_for(alone._board.open_tasks) == helpers
+
+
 @pytest.mark.parametrize(
     ("membership", "files"),
     [

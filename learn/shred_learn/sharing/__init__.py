@@ -27,7 +27,7 @@ def with_batch(
     group = join_ranks() if ranks else None
     if group and not group.leads:
         group.serve()
-        return group.told()  # type: ignore[no-any-return]
+        return group.told()
     device = runtime.start().name
     if group is None and threads == 1 and not resume:
         return job(Batch())

@@ -4,18 +4,24 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 KEPT_DAYS = 30
 _SUFFIX = ".sqlite"
+_MOST_GROWTH = 2  # so a trial on a few scenes does not take over, and then remove, the journal of them all
+
+
+def run_name(count: int, first_keys: Iterable[bytes]) -> str:
+    return "-".join([str(count), *(key.hex()[:8] for key in first_keys)])
 
 
 class Journal:
     """It is only a convenience: where it cannot be written, the run goes on without it."""
 
     def __init__(self, folder: Path, run: str, note: Callable[[str], None]) -> None:
+        """`run` is from `run_name`."""
         self._folder, self._note, self._lock = folder, note, threading.Lock()
         self._database: sqlite3.Connection | None = None
         self.inherited = 0  # results of an earlier run
@@ -23,7 +29,7 @@ class Journal:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             _remove_old(folder)
-            if not any(map(self._take_over, sorted(folder.glob(f"{run}-*{_SUFFIX}")))):
+            if not any(map(self._take_over, _left_by(run, folder))):
                 self._open(folder / f"{run}-{uuid.uuid4().hex[:8]}{_SUFFIX}")
         except (OSError, sqlite3.Error) as error:
             self._give_up(error)
@@ -42,8 +48,11 @@ class Journal:
         """The earlier results are not used, and go when the first new one comes, so that the two never mix."""
         self.inherited, self._disowned = 0, True
 
+    def has_results(self) -> bool:
+        return bool(self._execute("SELECT 1 FROM results LIMIT 1"))
+
     def close(self, finished: bool) -> None:
-        worth_keeping = not finished and bool(self._execute("SELECT 1 FROM results LIMIT 1"))
+        worth_keeping = not finished and self.has_results()
         with self._lock:
             self._release(worth_keeping)
 
@@ -84,6 +93,18 @@ class Journal:
             for path in () if keep else self._folder.glob(f"{self._path.name}*"):
                 with suppress(OSError):  # Windows, if another run has just taken it over
                     path.unlink()
+
+
+def _left_by(run: str, folder: Path) -> list[Path]:
+    """The journals of this run, though some of its inputs may have been edited, added or removed. The likest first."""
+    count, *keys = run.split("-")
+    found = []
+    for path in folder.glob(f"*{_SUFFIX}"):
+        its_count, *its_keys = path.stem.split("-")
+        if its_count.isdecimal() and (in_common := len({*keys} & {*its_keys})):
+            fewer, more = sorted(map(int, (count, its_count)))
+            found += [(-in_common, more - fewer, path)] if more <= _MOST_GROWTH * fewer else []
+    return [path for *_, path in sorted(found)]
 
 
 def _remove_old(folder: Path) -> None:

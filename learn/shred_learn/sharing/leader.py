@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from operator import length_hint
 from typing import Any
 
 from shred_learn.sharing.board import Board, Task
@@ -35,6 +36,10 @@ def leading(
     try:
         yield Batch(outcomes=leader.outcomes)
         finished = True
+    except KeyboardInterrupt:
+        if resumer:
+            resumer.tell_how_to_go_on()
+        raise
     finally:
         leader.helpers.close()
         if resumer:
@@ -57,6 +62,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.calls = 0
+        self.unposted = 0  # items that are not on the board yet; negative if their number is unknown
         self._items, self._spent_s, self._first_s = 0, 0.0, 0.0
         self._since: float | None = None
 
@@ -74,7 +80,8 @@ class Pace:
         if spent_s < HELPER_START_S:
             return 0
         item_s = max(running_s, (self._spent_s - self._first_s) / max(1, self._items - 1))  # the first loads kernels
-        ahead_s = (open_tasks - 1) * item_s + spent_s * (self.calls > 1)  # a search may well go on as long again
+        open_ended = self.calls > 1 or self.unposted < 0  # like a search, which may well go on as long again
+        ahead_s = (open_tasks - 1 + max(0, self.unposted)) * item_s + spent_s * open_ended
         return min(open_tasks - 1, int(ahead_s / HELPER_START_S))
 
 
@@ -107,11 +114,14 @@ class Leader:
 
     def _tasks(self, items: Iterable[Any], work: Callable[[Any], Any]) -> Iterator[Task]:
         packed_work = self._packed(work) if self._processes > 1 else None
+        self._pace.unposted = length_hint(items)
         for task in self._resumer.tasks(items, work) if self._resumer else map(Task, items):
+            self._pace.unposted -= 1
             if not task.done and packed_work and (packed_item := self._packed(task.item)):
                 task.parcel = packed_work, packed_item
                 self._board.offer(task)
             yield task
+        self._pace.unposted = 0
 
     def _packed(self, value: object) -> bytes | None:
         try:

@@ -3,21 +3,23 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain, islice
 from operator import length_hint
 
 from shred_learn.sharing.board import Task
 from shred_learn.sharing.fingerprints import Fingerprints, product_version
-from shred_learn.sharing.journal import Journal
+from shred_learn.sharing.journal import Journal, run_name
 from shred_sim.errors import describe
 from shred_sim.files import home
 
 FOLDER = "unfinished"
+_NAMING_TASKS = 8
 
 
 class Resumer:
     """A result's key covers its work, its item, the device and the product.
 
-    Each function that does work has a journal, which is named by its first task and their count.
+    Each function that does work has a journal, which is named by its first tasks and their count.
     """
 
     def __init__(self, device: str, trust_code: bool, note: Callable[[str], None]) -> None:
@@ -29,15 +31,21 @@ class Resumer:
         """Those whose result is in the journal are done already."""
         function, count = getattr(getattr(work, "func", work), "__qualname__", ""), length_hint(items)
         work_key = self._key((product_version(), self._device, work))
-        for item in items:
-            task = Task(item)
-            if key := work_key and self._key((work_key, item)):
-                if function not in self._journals:
-                    self._journals[function] = Journal(home() / FOLDER, f"{key.hex()[:24]}-{count}", self._note)
-                task.keep = partial(self._journals[function].put, key)
-                if stored := self._stored(self._journals[function], key):
+        keyed = ((Task(item), work_key and self._key((work_key, item))) for item in items)
+        first = list(islice(keyed, _NAMING_TASKS))
+        if function not in self._journals and (keys := [key for _, key in first if key]):
+            self._journals[function] = Journal(home() / FOLDER, run_name(count, keys), self._note)
+        for task, key in chain(first, keyed):
+            if key and (journal := self._journals.get(function)):
+                task.keep = partial(journal.put, key)
+                if stored := self._stored(journal, key):
                     task.outcome, task.done = pickle.loads(stored), True
             yield task
+
+    def tell_how_to_go_on(self) -> None:
+        if any(journal.has_results() for journal in self._journals.values()):
+            how = " with --resume" * (self._fingerprints.met_users_code and not self._trust_code)
+            self._note(f"Stopped. Run the same again{how} to go on from the results so far.")
 
     def close(self, finished: bool) -> None:
         for journal in self._journals.values():
