@@ -103,7 +103,7 @@ def set_parameter(scenario: Scenario, name: str, low: float, high: float | None 
 
 def fan_out(
     scenario: Scenario | str | Path,
-    policy: str | Path | Callable[..., Any] | None = None,
+    policy: str | os.PathLike[str] | Callable[..., Any] | None = None,
     rollouts: int | None = None,
     seconds: float | None = None,
     vary_start: bool = False,
@@ -200,9 +200,9 @@ def score_traffic(
 
     def job(batch: Batch) -> tuple[TrafficReport, list[Skipped]]:
         logged: list[Scenario] = []
-        for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
+        for given in one_or_many(scenes):
             logged += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
-        names = chosen_setups(map(str, only if isinstance(only, list | tuple) else [only]), bool(logged))
+        names = chosen_setups(map(str, one_or_many(only)), bool(logged))
         stage = Stage(open_policy(policy), Value(seed, "seed", line=0).integer())
         return traffic_test(stage, names, logged, batch), batch.skipped
 
@@ -239,6 +239,11 @@ def given_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike) or "\0" in str(given):
         raise InputError(f"expected a path, got {given!r:.60}")
     return Path(given).expanduser()
+
+
+def one_or_many(given: Any) -> list[Any]:
+    """Also of a generator, such as a folder's `glob`."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 
 def as_rollouts(given: object) -> Rollouts:

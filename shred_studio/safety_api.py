@@ -16,7 +16,7 @@ from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.sources import as_scenario, scenarios_in
 from shred_sim.scenario.variation import with_parameters
 from shred_sim.table import Table
-from shred_studio.api import given_path, played_on, warn_of
+from shred_studio.api import given_path, one_or_many, played_on, warn_of
 
 if TYPE_CHECKING:
     from shred_sim.engine.observations.planner import Planner
@@ -97,7 +97,7 @@ def compare(
 
 
 def _sources(given: Source | Sequence[Source]) -> list[Scenario | str]:
-    sources = given if isinstance(given, list | tuple) else [given]
+    sources = one_or_many(given)
     if not sources:
         raise InputError("expected at least one scenario, file or folder")
     return [source if isinstance(source, Scenario) else str(given_path(source)) for source in sources]

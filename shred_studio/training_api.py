@@ -23,7 +23,7 @@ from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.sources import scenarios_in
 from shred_sim.scenario.writer import dump_scenario
-from shred_studio.api import given_path, warn_of
+from shred_studio.api import given_path, one_or_many, warn_of
 
 PathName = str | os.PathLike[str]
 Scenes = Iterable[Scenario | PathName] | Scenario | PathName | None
@@ -111,7 +111,7 @@ def _assignments(settings: object) -> list[str]:
     """As `--set` takes them."""
     if isinstance(settings, Mapping):
         return [f"{key}={json.dumps(value, default=_plain)}" for key, value in settings.items()]
-    return [] if settings is None else [str(each) for each in _listed(settings)]
+    return [] if settings is None else [str(each) for each in one_or_many(settings)]
 
 
 def _plain(value: Any) -> object:
@@ -124,15 +124,11 @@ def _terms_and_weights(rewards: object) -> list[tuple[object, float]]:
     return [(term, Value(weight, "a term's weight", line=0).number()) for term, weight in (rewards or {}).items()]
 
 
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
 def _sources(scenes: Scenes, folder: Path) -> list[str]:
     """A run is resumed from files, so a scenario that is not simply a file's is written into the run folder."""
     if scenes is None:
         return []
-    if not (listed := _listed(scenes)):
+    if not (listed := one_or_many(scenes)):
         raise InputError("the list of scenes is empty")
     held_by, sources = cache(_held_by), []
     for each in listed:

@@ -25,7 +25,7 @@ from shred_sim.scenario.document import Value
 from shred_sim.scenario.forms import SWITCH
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.sources import scenarios_in
-from shred_studio.api import as_rollouts, given_path, warn_of
+from shred_studio.api import as_rollouts, given_path, one_or_many, warn_of
 
 Source = Scenario | str | Path
 
@@ -53,10 +53,10 @@ def score_wosac(
         raise InputError("stored rollouts are scored as they are, so they go with no policy")
     year = Value(edition, line=0).choice({str(year): year for year in EDITIONS}, "edition")
     given, path = _stored(stored), None if submission is None else given_path(submission)
-    challenge = Challenge(year, runtime.start().device.type, path, _entrant(entrant))
+    sources, challenge = one_or_many(scenes), Challenge(year, runtime.start().device.type, path, _entrant(entrant))
 
     def job(batch: Batch) -> tuple[ChallengeReport, Any]:
-        scenarios = [each if seed is None else replace(each, seed=seed) for each in _listed(scenes, batch)]
+        scenarios = [each if seed is None else replace(each, seed=seed) for each in _listed(sources, batch)]
         if path:
             read = (
                 [given]
@@ -76,9 +76,9 @@ def score_wosac(
     return dict(msgspec.json.decode(as_json))
 
 
-def _listed(scenes: Sequence[Source] | Source, batch: Batch) -> list[Scenario]:
+def _listed(scenes: Sequence[Source], batch: Batch) -> list[Scenario]:
     found = []
-    for given in scenes if isinstance(scenes, list | tuple) else [scenes]:
+    for given in scenes:
         found += [given] if isinstance(given, Scenario) else scenarios_in([str(given_path(given))], batch)
     if not found:
         raise InputError("there are no scenes to score")
@@ -88,14 +88,14 @@ def _listed(scenes: Sequence[Source] | Source, batch: Batch) -> list[Scenario]:
 def _stored(given: Any) -> Stored | None:
     if given is None or isinstance(given, str | os.PathLike):
         return None if given is None else given_path(given)
-    return [as_rollouts(each) for each in (given if isinstance(given, list | tuple) else [given])]
+    return [as_rollouts(each) for each in one_or_many(given)]
 
 
 def _entrant(keywords: dict[str, Any]) -> Entrant:
     defaults, read = {field.name: field.default for field in fields(Entrant)}, dict[str, Any]()
     for name, raw in keywords.items():
         if name not in defaults:
-            raise InputError(unknown("keyword", name, defaults))
+            raise InputError(unknown("keyword", name, [*(score_wosac.__kwdefaults__ or ()), *defaults]))
         value = Value(raw, name, line=0)
         if isinstance(defaults[name], tuple):
             read[name] = tuple(item.text() for item in (value.items() if value.is_list else [value]))

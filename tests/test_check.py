@@ -60,7 +60,31 @@ def test_a_planner_that_only_brakes_fails_on_progress(write):
     report = shred.check(write("{collisions: 0, min_progress_m: 15}"), lambda seen: (-5, 0), rollouts=2)
     collisions, progress = report.scenarios[0].checks
     assert not report and collisions.passed and not progress.passed and progress.worst == pytest.approx(10)
+    assert repr(report).endswith("0 passed, 1 failed · case: min_progress_m fails in 2 of 2>")
     assert json.loads(json.dumps(report, allow_nan=False))["passed"] is False
+
+
+def test_an_ego_that_finds_no_room_is_no_pass(write, cli, tmp_path):
+    region = "regions: [{name: crush, type: vehicle, count: 1, polygon: [[-1, -1], [1, -1], [1, 1], [-1, 1]]}]\n"
+    van = "{name: van, position: [0, 0], controller: still}"
+    (tmp_path / "full.yaml").write_text(
+        f"map: builtin:test-track/road\nchecks: {{collisions: 0}}\nagents: [{van}]\n{region}"
+    )
+    code, _, errors = cli("check", "full.yaml", write("{collisions: 9}"), *BLIND, "--seconds", 0.2)
+    assert code == 2 and "full.yaml: the ego is not on the map in rollout 0" in errors
+
+
+def test_the_impact_speed_is_checked_in_every_collision(write, tmp_path):
+    """The ego is hit from behind at 20 m/s, and then runs into the van at 10 m/s, which alone is its fault."""
+    path = write(None, more="  - {name: chaser, position: [-15, 0], speed_mps: 30}\nchecks: {max_impact_speed_mps: 15}")
+    report = shred.check(tmp_path.glob(path.name), "constant-velocity", 1, parameters={"gap": 25})
+    assert not report and report.scenarios[0].checks[0].worst == 20 and report.table["impact_speed_mps"] == 10
+
+
+@pytest.mark.parametrize("name", ["mine.py", "mine.py:plan", "code/mine.py:plan", "mine.plan"])
+def test_a_misnamed_planner_is_told_the_form(write, cli, name):
+    code, _, errors = cli("check", write("{collisions: 0}"), "--policy", name)
+    assert code == 2 and "module:name" in errors
 
 
 def test_every_check_can_hold_at_its_limit_and_fail(write):
@@ -96,12 +120,12 @@ def test_bad_input_exits_with_2(write, cli, checks, message):
     assert code == 2 and message in errors and "Traceback" not in errors
 
 
-@pytest.mark.parametrize("fault", ["1 / 0", "__import__('sys').exit(0)", "'faster'"])
+@pytest.mark.parametrize("fault", ["1 / 0", "__import__('sys').exit(0)", "'faster'", "seen['other_id']"])
 def test_a_planner_that_breaks_is_no_pass(write, cli, tmp_path, monkeypatch, fault):
     (tmp_path / f"broken{len(fault)}.py").write_text(f"def plan(seen):\n    return {fault}\n")
     monkeypatch.syspath_prepend(tmp_path)
     code, _, errors = cli("check", write("{collisions: 9}"), "--policy", f"broken{len(fault)}:plan", "--junit", "r.xml")
-    assert code == 2 and ("line 2" in errors or "two finite numbers" in errors)
+    assert code == 2 and (f"broken{len(fault)}.py:2" in errors or "two finite numbers" in errors)
     assert ElementTree.parse("r.xml").getroot().get("errors") == "1"
 
 

@@ -42,6 +42,8 @@ def test_a_file_loads_back_whole(played, tmp_path):
     loaded = shred.load_rollouts(tmp_path / "r.npz")
     assert r.flows and r.actions and r.routes and r.remarks and r.scripted.any() and loaded.scenario == scenario
     np.testing.assert_equal(plain(loaded), plain(r))
+    with pytest.raises(shred.InputError, match="load_rollouts"):
+        shred.load(tmp_path / "r.npz")
     assert shred.score(scenario, loaded) == shred.score(scenario, r) and loaded._repr_png_() == r._repr_png_()
 
 

@@ -162,6 +162,19 @@ def test_a_batched_planners_wrong_answer_is_explained(answer, cause):
         play(scenario, among("idm", planner), [episode(0, k) for k in range(2)], 1, straight_road())
 
 
+def test_a_planner_may_answer_with_a_tensor_that_has_a_gradient():
+    _, r = watched(straight_road(), 10, torch.tensor([2.0, 0.0], requires_grad=True), agents=(agent(0, -1.75, 0, 5),))
+    assert r.speed[0, 0, -1] == pytest.approx(7)
+
+
+def test_a_misread_observation_says_what_was_meant():
+    (seen,), _ = watched(straight_road(), 1, agents=(agent(0, -1.75),))
+    with pytest.raises(KeyError, match="did you mean 'others_history_speed'"):
+        seen["other_history_speed"]
+    with pytest.raises(AttributeError, match=r"needs the mark shred\.traffic_model"):
+        _ = seen.position
+
+
 def test_environments_give_the_same_within_their_spaces_and_forget_at_a_reset(tmp_path):
     (tmp_path / "log").write_bytes(waymo_record())
     how = {"policy": "constant-velocity", "seconds": 5}

@@ -201,6 +201,22 @@ def test_traffic_against_shapely(town):
     assert np.isfinite(pets).sum() >= 4
 
 
+def test_times_to_collision_against_shapely(town):
+    scenario, r = town
+    agents, times_s = np.flatnonzero(r.appears[0]), np.arange(0, 4, 0.1)
+    hit_s = np.full(len(r.type), INF)
+    for ahead_s in times_s[::-1]:
+        tracks = [boxes(r, 0, k, ahead_s) for k in agents]
+        shapes, steps = (np.concatenate(part) for part in zip(*tracks, strict=True))
+        owner = agents.repeat([len(own) for own, _ in tracks])
+        for step in np.unique(steps):
+            now = np.flatnonzero(steps == step)
+            a, b = shapely.STRtree(shapes[now]).query(shapes[now], "intersects")
+            hit_s[owner[now[a[a != b]]]] = ahead_s
+    found = np.array([safety_table(r, scenario, r.source_id[k])["min_ttc_s"][0] for k in agents])
+    assert np.minimum(found, 4) == approx(np.minimum(hit_s[agents], 4) - 0.05, abs=0.052) and (found < 4).sum() >= 4
+
+
 def test_of_a_group_each_figure_is_the_worst_however_the_work_is_cut(town, monkeypatch):
     scenario, r = town
     each = [

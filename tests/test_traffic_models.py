@@ -5,6 +5,7 @@ import re
 import runpy
 import tarfile
 from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -68,6 +69,18 @@ def test_controls_move_agents_as_a_planners_do():
     )
     np.testing.assert_allclose(by_model.position, by_planner.position)
     assert by_model.speed[0, 0, -1] == pytest.approx(6) and by_model.heading[0, 0, -1] > 0.2
+
+
+class Onward(torch.nn.Module):
+    def forward(self, state):
+        return onward(state)
+
+
+@pytest.mark.parametrize("given", [lambda state: onward(state), partial(onward), Onward(), type("Own", (Onward,), {})])
+def test_marking_again_leaves_the_first_model_as_it_was(given):
+    models = [shred.traffic_model(given, name=name) for name in ("first", "second")]
+    labels = [played(model, straight_road(), 0.1, agents=(agent(0, -1.75),)).policy for model in models]
+    assert labels == ["model first", "model second"]
 
 
 def test_its_agents_are_judged_as_anybody_is():
@@ -222,3 +235,8 @@ def test_stored_rollouts_that_the_challenge_forbids_are_not_submitted(shard, tmp
     with pytest.raises(shred.InputError, match=cause):
         shred.score_wosac(scenario, stored=shred.fan_out(scenario, policy, rollouts), submission=tmp_path / "e.tar.gz")
     assert not (tmp_path / "e.tar.gz").exists()
+
+
+def test_a_misspelt_keyword_is_named(shard):
+    with pytest.raises(shred.InputError, match="did you mean 'edition'"):
+        shred.score_wosac(shard, coast, editon=2025)

@@ -135,8 +135,4 @@ def _show(report: "CheckReport", replay: Replay) -> None:
         out.print(f"{'pass' if verdict.passed else 'FAIL'}  {verdict.name} · {played} · {verdict.source}")
         for result in (result for result in verdict.checks if not result.passed):
             out.print("      " + "\n        ".join(_explained(replay, verdict, result)))
-    passed = sum(verdict.passed for verdict in report.scenarios)
-    counts = [f"{passed} passed", f"{len(report.scenarios) - passed} failed"]
-    counts += [f"{len({each['source'] for each in report.skipped})} could not be judged"] * bool(report.skipped)
-    counts += [f"{len(report.unchecked)} without checks"] * bool(report.unchecked)
-    out.print(f"Scenarios with {report.policy}: {', '.join(counts)}")
+    out.print(f"Scenarios with {report.policy}: {report.tally}")

@@ -1,6 +1,5 @@
 """Plays scenarios and judges them against their checks. Importing it needs neither torch nor Taichi."""
 
-import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from shred_learn.evaluation.intervals import Estimate, rate
 from shred_learn.evaluation.safety import FIGURES
 from shred_learn.evaluation.safety.summary import SafetySummary, pooled, summarise_safety, worst_of
 from shred_learn.experiments.measuring import Measured, Part, Playing, measure, parts_of
+from shred_learn.user_code import place_of
 from shred_sim.batch import Batch
 from shred_sim.errors import InputError, describe
 from shred_sim.records import Record
@@ -24,7 +24,7 @@ from shred_sim.table import Table
 if TYPE_CHECKING:
     from shred_learn.rollout.policy_handle import PolicyHandle
 
-_FIGURE_OF = {"max_impact_speed_mps": "impact_speed_mps", "min_progress_m": "progress_m"}  # the rest have its name
+_FIGURE_OF = {"min_progress_m": "progress_m"}  # the rest have its name
 _NO_CHECKS = "has no checks; add some, such as checks: {collisions: 0}"
 
 
@@ -36,13 +36,12 @@ def figure_of(check: str) -> str:
 def margins(checks: Checks, table: Table) -> dict[str, np.ndarray]:
     """For each check, by row: how far it is from failing, in the figure's unit. Negative exactly where it fails.
 
-    It is infinite where the figure is, and NaN in a rollout without the ego, which cannot be judged.
+    It is infinite where the figure is, and NaN in a rollout without the ego, which cannot be judged. So a
+    check holds only where `margin >= 0`.
     """
     found = {}
     for name, limit in checks.limits.items():
         values = table[figure_of(name)].astype(float)
-        if name == "max_impact_speed_mps":
-            values[~table["collision"]] = 0.0
         margin = limit - values if FIGURES[figure_of(name)].higher_is_worse else values - limit
         found[name] = np.where(table["present"], margin, np.nan)
     return found
@@ -73,7 +72,7 @@ class Verdict(Record):
     warnings: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CheckReport(Record):
     """True only if it passed. As a dict it lacks the table, so that `json.dumps` takes it."""
 
@@ -90,6 +89,23 @@ class CheckReport(Record):
 
     def __bool__(self) -> bool:
         return self.passed
+
+    @property
+    def tally(self) -> str:
+        passed = sum(verdict.passed for verdict in self.scenarios)
+        counts = [f"{passed} passed", f"{len(self.scenarios) - passed} failed"]
+        counts += [f"{len({each['source'] for each in self.skipped})} could not be judged"] * bool(self.skipped)
+        return ", ".join(counts + [f"{len(self.unchecked)} without checks"] * bool(self.unchecked))
+
+    def __repr__(self) -> str:
+        """A failed `assert` shows this, so it names what failed."""
+        failed = (
+            f"{verdict.name}: {result.check} fails in {len(result.failing_rollouts)} of {verdict.rollouts}"
+            for verdict in self.scenarios
+            for result in verdict.checks
+            if not result.passed
+        )
+        return f"<Check of {self.policy}: {' · '.join([self.tally, *failed])}>"
 
 
 def scenarios_to_check(sources: Sequence[Scenario | str | Path], batch: Batch) -> tuple[list[Scenario], list[str]]:
@@ -142,8 +158,8 @@ def _measure(part: Part, handle: "PolicyHandle") -> Measured:
     except (InputError, OSError) as error:
         raise InputError(describe(error)) from error
     except (Exception, SystemExit) as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise InputError(f"{describe(error)} ({place.filename}, line {place.lineno})") from error
+        place = place_of(error, handle.users_module) or place_of(error)
+        raise InputError(f"{describe(error)} (at {place})") from error
     if not measured.table["present"].all():
         absent = measured.table["rollout"][~measured.table["present"]]
         raise InputError("; ".join([f"the ego is not on the map in rollout {absent[0]}", *measured.warnings]))
@@ -154,10 +170,9 @@ def _verdict(scenario: Scenario, playing: Playing, table: Table, warnings: list[
     results = []
     for name, margin in margins(scenario.checks, table).items():
         order = np.lexsort([-np.nan_to_num(table["impact_speed_mps"]), margin])
-        failing, limit = table["rollout"][order[margin[order] < 0]].tolist(), scenario.checks.limits[name]
-        results.append(
-            CheckResult(name, limit, not failing, worst_of(table, figure_of(name)), rate(margin < 0), failing)
-        )
+        fails, limit = ~(margin >= 0), scenario.checks.limits[name]
+        failing = table["rollout"][order[fails[order]]].tolist()
+        results.append(CheckResult(name, limit, not failing, worst_of(table, figure_of(name)), rate(fails), failing))
     return Verdict(
         name=scenario.title,
         source=scenario.describe(),

@@ -13,10 +13,15 @@ from shred_sim.engine.observations.planner import Observation, Planner, observat
 from shred_sim.errors import InputError
 
 
+def _off_torch(values: Any) -> Any:
+    """NumPy takes no tensor that has a gradient, lies on a GPU or is of bfloat16."""
+    return values.detach().cpu().double() if isinstance(values, Tensor) else values
+
+
 def as_command(action: Any) -> list[float]:
     """Acceleration in m/s², and a steering angle in radians, left positive; for a pedestrian, a turn rate in rad/s."""
     try:
-        numbers = np.hstack([np.ravel(part) for part in action])
+        numbers = np.hstack([np.ravel(_off_torch(part)) for part in action])
         acceleration, steering = np.asarray_chkfinite(numbers if numbers.dtype.kind in "fiu" else (), float).tolist()
     except (TypeError, ValueError):
         text = f"a planner must give two finite numbers, acceleration and steering, not {action!r:.60}"
@@ -28,7 +33,7 @@ def as_commands(actions: Any, present: np.ndarray) -> np.ndarray:
     """A batched planner's answer. The rows of those who are not present may hold anything."""
     wanted = f"a batched planner must give an array of shape ({len(present)}, 2), for acceleration and steering"
     try:
-        commands = np.asarray(actions.detach().cpu().double() if isinstance(actions, Tensor) else actions)
+        commands = np.asarray(_off_torch(actions))
     except (TypeError, ValueError, RuntimeError):
         commands = np.asarray(None)
     # With two rows, a pair of columns would pass for a pair of rows.

@@ -1,8 +1,10 @@
 """How users say what their callable is. One without a mark is a planner for a single agent."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from types import FunctionType
 from typing import Any, Literal, TypeVar, overload
 
 from shred_sim.errors import InputError
@@ -64,12 +66,25 @@ def mark_of(given: object) -> BatchedPlanner | TrafficModel | None:
 
 def name_of(given: object) -> str:
     """Of a function or class, or of an object's class."""
-    return name_of(given.func) if isinstance(given, partial) else getattr(given, "__name__", type(given).__name__)
+    return getattr(unwrapped(given), "__name__", type(unwrapped(given)).__name__)
+
+
+def unwrapped(given: object) -> object:
+    return unwrapped(given.func) if isinstance(given, partial) else given
 
 
 def _marked(given: Any, mark: BatchedPlanner | TrafficModel) -> Any:
     if not callable(given):
         raise InputError(f"expected a function, a class or a torch module, got {given!r:.60}")
     marked = given if hasattr(given, "__dict__") and not hasattr(given, "__self__") else partial(given)  # a method
+    if vars(marked).get(_MARK, mark) != mark:  # what was marked before stays as it was
+        marked = _twin(marked)
     setattr(marked, _MARK, mark)
     return marked
+
+
+def _twin(given: Any) -> Any:
+    """It acts as the given one does, and a module shares its weights."""
+    if isinstance(given, type):
+        return type(given.__name__, (given,), {"__module__": given.__module__})
+    return partial(given) if isinstance(given, FunctionType | partial) else copy(given)

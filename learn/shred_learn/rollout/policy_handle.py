@@ -11,9 +11,9 @@ from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.policy.card import policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
-from shred_learn.rollout.marks import TrafficModel, mark_of, name_of
+from shred_learn.rollout.marks import TrafficModel, mark_of, name_of, unwrapped
 from shred_learn.rollout.model_traffic import UserModel
-from shred_learn.user_code import imported
+from shred_learn.user_code import imported, misnamed
 from shred_sim.batch import Lasting
 from shred_sim.engine import runtime
 from shred_sim.engine.observations.layout import pinned
@@ -28,6 +28,7 @@ _START_RANGES = (
     *("speed_limit_mps", "start_speed_mps", "top_speed"),
     *("length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m"),
 )
+_OTHER_NAMES = f"the baselines are {', '.join(BASELINES)}, and your own planner is module:name"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,11 @@ class PolicyHandle(Lasting):
     planner: Planner | None = None  # drives the external agents
     ego: Controller | None = None  # drives the ego, if one is to be singled out
     model: UserModel | None = None  # drives in a network's place
+
+    @property
+    def users_module(self) -> str | None:
+        """Where the user's planner or model is defined."""
+        return getattr(unwrapped(self.model.given if self.model else self.planner), "__module__", None)
 
     def parameter_count(self) -> int | None:
         """Of what drives the traffic; None where that cannot be told."""
@@ -72,9 +78,11 @@ def open_policy(name: str | Path | PolicyHandle | Planner | None = None) -> Poli
     baseline = str(name).lower().replace("_", "-")
     if isinstance(name, str) and baseline in BASELINES:
         return PolicyHandle(f"{baseline} (baseline)", SimSettings(), BASELINES[baseline])
+    if str(name).rsplit(":", 1)[0].endswith(".py"):
+        raise misnamed(str(name), "planner")
     path = policy_path(name)
     if not path.is_file():
-        raise InputError(f"{path}: no such policy file; the baselines are {', '.join(BASELINES)}")
+        raise InputError(f"{path}: no such policy file; {_OTHER_NAMES}")
     label = "bundled policy" if path == policy_path(None) else f"policy {name}"
     return _load(path, path.stat().st_mtime_ns, label, str(runtime.start().device))
 

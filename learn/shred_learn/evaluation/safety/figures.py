@@ -43,6 +43,7 @@ FIGURES = {
     "max_speeding_mps": Figure("Most over the limit", "m/s"),
     "collisions": Figure("Agents collided with"),
     "at_fault_collisions": Figure("Collisions at fault"),
+    "max_impact_speed_mps": Figure("Greatest impact speed", "m/s"),
     "present": Figure("On the map", "", False),
 }
 
@@ -58,6 +59,8 @@ def safety_table(rollouts: Rollouts, scenario: Scenario, agent: str | None = Non
     hits = collisions(r, subjects, near.contacts, lanes_of(scene_of(scenario)))
     own = _conduct(r, scenario, subjects, hits)
     own |= {"min_ttc_s": near.min_ttc_s, "min_gap_m": near.min_gap_m, "min_pet_s": near.min_pet_s}
+    own["max_impact_speed_mps"] = np.zeros(len(subjects))
+    np.maximum.at(own["max_impact_speed_mps"], hits["subject"], hits["speed_mps"])
     columns = {name: _worst(values, subjects.rollout, count, FIGURES[name]) for name, values in own.items()}
     columns |= _collision_columns(hits, subjects.rollout[hits["subject"]], count, agent_names(r, scenario))
     columns["present"] = np.bincount(subjects.rollout, minlength=count) > 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +12,7 @@ from shred_sim.engine.compile.compiled_scenario import CompiledScenario
 from shred_sim.engine.observations import road
 from shred_sim.engine.observations.past import Past, logged_past, was_in_sight
 from shred_sim.engine.observations.planner import FIRST_FLOW_ID, OTHERS, Observation
+from shred_sim.errors import unknown
 
 HISTORY = 11  # steps, of which the last is now
 
@@ -179,7 +180,13 @@ class Seen(dict[str, np.ndarray]):
         self._extras, self._rows = extras, rows
 
     def __missing__(self, name: str) -> Any:
+        if name not in MAKERS:
+            raise KeyError(unknown("key", name, dict.fromkeys([*self, *MAKERS])))
         return self._extras[name][self._rows]
+
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = "a planner is given a dict, and a model of all the traffic needs the mark shred.traffic_model"
+        raise AttributeError(f"an observation has no attribute '{name}': {hint}")
 
     def __contains__(self, name: object) -> bool:
         return super().__contains__(name) or name in MAKERS

@@ -141,6 +141,8 @@ def container(path: Path) -> str:
             return xml_root(path)
         if head.lstrip(_BEFORE_TEXT).startswith(b"{") or not is_track_table(head):
             return _OUR_OWN
+    if head.startswith(ZIP_START) and path.suffix.lower() == ".npz":
+        raise InputError("this is no scene; stored rollouts are opened by shred.load_rollouts")
     if head.startswith(ZIP_START):
         raise InputError("this is a zip archive; unpack it and open the map that it holds")
     text = head.lstrip(_BEFORE_TEXT)
