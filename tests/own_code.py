@@ -9,6 +9,21 @@ class Plain(nn.Sequential):
         super().__init__(nn.Linear(len(features), 16), nn.BatchNorm1d(16), nn.Dropout(0.5), nn.Tanh())
 
 
+class InPlace(Plain):
+    def forward(self, observation):
+        return super().forward(observation.mul_(0.5))
+
+
+class Double(Plain):
+    def forward(self, observation):
+        return super().forward(observation).double()
+
+
+class Rooted(Plain):
+    def forward(self, observation):
+        return super().forward(observation.sqrt())
+
+
 class Recurrent(nn.Module):
     state_size = 8
 

@@ -106,6 +106,8 @@ def test_an_edited_scenario_is_kept_with_the_run_so_that_it_resumes(tmp_path):
         ({"network": nn.Linear(2, 2)}, "the class, not an instance"),
         ({"network": own_code.Plain, "init": "bundled"}, "trained with the built-in network"),
         ({"network": own_code.Plain, "settings": {"memory": 7}}, "no effect on own_code:Plain"),
+        ({"network": own_code.Double}, "must be of torch.float32"),
+        ({"rewards": {"collision": 2}}, "built-in reward term"),
         ({"network": nn.Linear}, "failed.*out_features"),
         ({"evaluate_every": 100}, "needs scenes"),
     ],
@@ -215,7 +217,7 @@ def test_a_run_resumes_only_with_its_own_terms(cli, tmp_path):
         train(tmp_path, rewards={speed: 0.5}, steps=900, resume=True)
 
 
-@pytest.mark.parametrize("network", [own_code.Plain, own_code.Recurrent])
+@pytest.mark.parametrize("network", [own_code.Plain, own_code.InPlace, own_code.Recurrent])
 def test_a_users_network_learns_and_replays_what_it_did(network):
     trainer = trainer_with(own=shred.allow_network(network))
     first = [next(head.network.parameters()).clone() for head in trainer.policy.heads]
@@ -227,6 +229,11 @@ def test_a_users_network_learns_and_replays_what_it_did(network):
     torch.testing.assert_close(log_prob, batch.log_prob, atol=1e-4, rtol=0)
     torch.testing.assert_close(value, batch.value[:-1], atol=1e-4, rtol=0)
     assert batch.first_lstm_state.any() == (network is own_code.Recurrent)
+
+
+def test_a_network_that_gives_a_nan_is_suspected(tmp_path):
+    with pytest.raises(shred.InputError, match="a NaN in your network"):
+        train(tmp_path, network=own_code.Rooted)
 
 
 def test_a_policy_imports_its_network_only_when_the_user_names_it(cli, tmp_path, monkeypatch):

@@ -44,6 +44,7 @@ class OwnHead(Head):
         self._add_outputs(self._tried(inputs), grid)
 
     def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
+        features = features.clone()  # the network may change its input, which is kept for learning
         if not self.state_size:
             return self._read_out(self.network(features))
         outputs, lstm_state[0] = self.network(features, lstm_state[0])
@@ -53,11 +54,11 @@ class OwnHead(Head):
         if self.state_size:
             state, by_step = lstm_state[0], []
             for of_step in features:
-                outputs, state = self.network(of_step, state)
+                outputs, state = self.network(of_step.clone(), state)
                 by_step.append(outputs)
             outputs = torch.cat(by_step)
         else:
-            outputs = self.network(features.flatten(0, 1))
+            outputs = self.network(features.flatten(0, 1).clone())
         return self._read_out_segments(outputs, features.shape[:2])
 
     @torch.no_grad()
@@ -71,6 +72,8 @@ class OwnHead(Head):
             outputs = outputs[0]
         if not isinstance(outputs, Tensor) or outputs.ndim != 2 or len(outputs) != _TRIAL_ROWS:
             raise InputError(f"for {_TRIAL_ROWS} rows it must return ({_TRIAL_ROWS}, any width), not {_shape(outputs)}")
+        if outputs.dtype != torch.float32:
+            raise InputError(f"its output must be of torch.float32, not {outputs.dtype}")
         if not outputs.isfinite().all():
             raise InputError("its output is not finite for an observation of zeros, which empty rows have")
         return outputs.shape[1]

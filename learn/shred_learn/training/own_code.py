@@ -29,6 +29,8 @@ def named_terms(given: list[Any]) -> dict[str, RewardTerm]:
     """Functions, or their names as `module:name`, by the names that they have in the metrics."""
     terms = {}
     for each in given:
+        if isinstance(each, str) and each in TERMS:
+            raise InputError(f"{each} is a built-in reward term; its weight is among the ranges of docs/reference.md")
         term = imported(each, "reward term") if isinstance(each, str) else each
         if not callable(term):
             raise InputError(f"a reward term is a function or module:name, not {each!r:.60}")

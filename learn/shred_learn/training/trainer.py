@@ -80,7 +80,9 @@ class Trainer:
         ).tolist()
         self.learning_s += time.perf_counter() - started
         if faults:
-            raise InputError("training diverged: a loss is not finite. Lower ppo.learning_rate")
+            advice = ["Lower ppo.learning_rate"] + ["scale your reward terms down"] * bool(self.config.rewards)
+            advice += ["look for a NaN in your network's output or gradient"] * bool(self.config.network.own)
+            raise InputError(f"training diverged: a loss is not finite. {', or '.join(advice)}")
         if not steps and not self.steps and self.updates >= _UPDATES_TO_FLOW_IN * self.collector.env.has_flows:
             raise InputError("there is nothing to train: no agent could be placed on these maps")
         self.steps, self.updates = self.steps + int(steps), self.updates + 1
