@@ -12,12 +12,13 @@ import xmlschema
 
 import shred_studio as shred
 from opendrive_files import crossroads, road, signal, tag, write
+from osm_maps import osm, way
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.errors import ScenarioWarning
 from shred_sim.files import asset
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import scene_of
-from shred_sim.scene.formats import read_scene
+from shred_sim.scene.formats import SceneRef, read_scene, to_opendrive
 from shred_sim.scene.lane_index import lane_index
 from shred_sim.scene.lights import signal_schedules
 from shred_sim.scene.model import Light
@@ -146,3 +147,16 @@ def test_converted_roads_have_a_stop_sign_at_its_junction_and_a_closure_as_an_ob
     (closure,) = ET.parse(tmp_path / "out.xodr").iterfind("road/objects/object[@name='closure']")
     outline = shapely.Polygon([(float(c.get("u")), float(c.get("v"))) for c in closure.iter("cornerLocal")])
     assert closure.get("type") == "obstacle" and outline.area == pytest.approx(played.closures[0].area.area, abs=0.01)
+
+
+def test_converted_roads_follow_the_opendrive_schema(tmp_path):
+    """The built-in map has crosswalks, and the other two junctions that share their lights."""
+    pytest.importorskip("sumo")
+    streets = way((0, 100), (100, 100), (108, 100), (200, 100)), *(way((x, 0), (x, 100), (x, 200)) for x in (100, 108))
+    lights = {(x, 100): {"highway": "traffic_signals"} for x in (100, 108)}
+    (tmp_path / "map.osm").write_bytes(osm(*streets, nodes=lights))
+    schema = xmlschema.XMLSchema(str(Path(sysconfig.get_path("purelib"), "schemas/opendrive_17_core.xsd")))
+    for source in (str(tmp_path / "map.osm"), "builtin:t-junction"):
+        roads = ET.fromstring(to_opendrive(SceneRef(source)))
+        schema.validate(roads)
+        assert roads.findall("controller") or roads.findall("road/objects/object")

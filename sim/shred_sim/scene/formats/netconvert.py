@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -73,4 +74,13 @@ def write_opendrive(files: Mapping[str, bytes], options: Sequence[str]) -> bytes
         content = re.sub(rb"<!--.*?-->", b"", written.read_bytes(), count=1, flags=re.DOTALL)
     if b"<left>" in content and b"<right>" not in content and b" rule=" not in content:
         content = content.replace(b"<road ", b'<road rule="LHT" ').replace(b'revMinor="4"', b'revMinor="5"', 1)
-    return re.sub(rb' date="[^"]*"', b"", content, count=1)
+    return _as_the_schema_wants(re.sub(rb' date="[^"]*"', b"", content, count=1))
+
+
+def _as_the_schema_wants(content: bytes) -> bytes:
+    """netconvert gives a crosswalk no zOffset, and repeats a controller for each of the junctions that share it."""
+    content = re.sub(rb"<object (?![^>]* zOffset=)", b'<object zOffset="0" ', content)
+    controller = rb'<controller id="[^"]*">.*?</controller>\s*'
+    for text, count in Counter(re.findall(controller, content, re.DOTALL)).items():
+        content = content.replace(text, b"", count - 1)
+    return content
