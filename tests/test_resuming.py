@@ -110,7 +110,7 @@ def test_a_search_replays_its_generations():
     assert DONE == [8, 9] and not journals()
 
 
-def test_fingerprints_tell_apart_whatever_bears_on_a_result(tmp_path, monkeypatch):
+def test_fingerprints_tell_apart_whatever_bears_on_a_result():
     scenario = shred.set_parameter(shred.load("builtin:crossroads"), "v", 2, 4)
     handle, nudged = open_policy(), replace(open_policy(), network=deepcopy(open_policy().network))
     assert Fingerprints().of(handle) == Fingerprints().of(nudged)
@@ -128,12 +128,27 @@ def test_fingerprints_tell_apart_whatever_bears_on_a_result(tmp_path, monkeypatc
     assert len(set(map(fingerprints.of, values))) == len(values) and not fingerprints.met_users_code
     assert len({fingerprints.of(replace(handle, planner=planner)) for planner in planners}) == len(planners)
     assert fingerprints.met_users_code
+
+
+def test_an_edit_of_a_planner_or_of_what_it_imports_is_noticed(tmp_path, monkeypatch):
+    files = {
+        "edited.py": "import pytest\nfrom tuning.gains import GAIN\ndef drive(seen):\n    return GAIN, 0\n",
+        "tuning/__init__.py": "",
+        "tuning/gains.py": "from . import base\nGAIN = base.GAIN\n",
+        "tuning/base.py": "import tuning.gains\nGAIN = 1\n",
+        "tuning/unused.py": "",
+    }
+    (tmp_path / "tuning").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "edited.py").write_text("GAIN = 1\ndef drive(seen):\n    return GAIN, 0\n")
-    before = Fingerprints().of(open_policy("edited:drive"))
-    (tmp_path / "edited.py").write_text("GAIN = 2\ndef drive(seen):\n    return GAIN, 0\n")
-    assert Fingerprints().of(open_policy("edited:drive")) != before
-    del sys.modules["edited"]
+    handle = open_policy("edited:drive")
+    for name, text in files.items():
+        before = Fingerprints().of(handle)
+        (tmp_path / name).write_text(text + "OTHER = 2\n")
+        assert (Fingerprints().of(handle) == before) == ("unused" in name)
+    for name in ("edited", "tuning", "tuning.gains", "tuning.base"):
+        del sys.modules[name]
 
 
 def test_a_journal_that_was_cut_off_gives_its_whole_results_and_a_ruined_one_none(tmp_path):

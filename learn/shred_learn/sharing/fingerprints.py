@@ -14,6 +14,7 @@ import torch
 
 import shred_learn
 import shred_sim
+from shred_learn.sharing.user_sources import sources_of
 from shred_sim.batch import Lasting
 from shred_sim.scene.formats import SceneRef, path_of
 from shred_sim.scene.formats.kept import stamped
@@ -94,8 +95,7 @@ class Fingerprints:
             return b""
         self.met_users_code = True
         if module not in self._sources:
-            file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-            self._sources[module] = hashlib.sha256(file.read_bytes()).digest() if file.is_file() else b""
+            self._sources[module] = self.of(sources_of(module, _KNOWN_CODE))
         return self._sources[module]
 
 
