@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import Self
 
 import numpy as np
@@ -98,25 +98,27 @@ def entry_of(scene: Scene, poses: np.ndarray) -> bytes:
     return bytes(shard.SerializeToString())
 
 
-class Shards(TemporaryDirectory[str]):
+class Shards:
     """Entries wait on disk, since the shards' names need their final count. Messages laid end to end read as one."""
 
-    _added = 0
-
-    def __enter__(self) -> Self:  # type: ignore[override]
+    def __enter__(self) -> Self:
+        self._waiting = TemporaryFile()  # it has no name, so not even a killed run leaves it behind
+        self._sizes: list[int] = []
         return self
 
+    def __exit__(self, *error: object) -> None:
+        self._waiting.close()
+
     def add(self, entry: bytes) -> None:
-        with Path(self.name, f"{self._added // SCENES_PER_SHARD:05d}").open("ab") as file:
-            file.write(entry)
-        self._added += 1
+        self._sizes.append(self._waiting.write(entry))
 
     def write(self, path: Path, entrant: Entrant) -> None:
-        shards = sorted(Path(self.name).iterdir())
+        firsts = range(0, len(self._sizes), SCENES_PER_SHARD)
+        self._waiting.seek(0)
         with replacing(path) as draft, tarfile.open(draft, "w:gz", compresslevel=3) as archive:
-            for shard in shards:
-                content = shard.read_bytes() + entrant.header()
-                member = tarfile.TarInfo(f"submission.binproto-{shard.name}-of-{len(shards):05d}")
+            for number, first in enumerate(firsts):
+                content = self._waiting.read(sum(self._sizes[first : first + SCENES_PER_SHARD])) + entrant.header()
+                member = tarfile.TarInfo(f"submission.binproto-{number:05d}-of-{len(firsts):05d}")
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))
 
