@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         set_range,
     )
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
+    from shred_studio.experiments_api import plot_sweep, save_failures, search, sweep
     from shred_studio.safety_api import check, compare, safety
     from shred_studio.stored import load_rollouts, save_rollouts
     from shred_studio.training_api import train
@@ -39,9 +40,9 @@ if TYPE_CHECKING:
 __all__ = [
     "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Quantities", "Rollouts", "Scenario", "ScenarioWarning",
     "TrafficEnv", "TrafficState", "TrainingResult", "add_agent", "add_flow", "add_region", "allow_network", "batched",
-    "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "load", "load_rollouts", "safety", "save",
-    "save_rollouts", "score", "score_traffic", "score_wosac", "set_parameter", "set_range", "set_signal",
-    "traffic_model", "train",
+    "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "load", "load_rollouts", "plot_sweep",
+    "safety", "save", "save_failures", "save_rollouts", "score", "score_traffic", "score_wosac", "search",
+    "set_parameter", "set_range", "set_signal", "sweep", "traffic_model", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -58,6 +59,7 @@ _HOMES = {
     "train": "shred_studio.training_api",
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
     **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
+    **dict.fromkeys(("plot_sweep", "save_failures", "search", "sweep"), "shred_studio.experiments_api"),
     **dict.fromkeys(("batched", "traffic_model"), "shred_learn.rollout.marks"),
     **dict.fromkeys(("load_rollouts", "save_rollouts"), "shred_studio.stored"),
     "TrafficState": "shred_learn.rollout.traffic_state",

@@ -52,7 +52,8 @@ def check(
 
     def job(batch: Batch) -> CheckReport:
         listed, unchecked = scenarios_to_check(sources, batch)
-        report = check_scenarios(_adjusted(listed, seed, parameters), open_policy(policy), playing, batch, unchecked)
+        played = [adjusted(scenario, seed, parameters) for scenario in listed]
+        report = check_scenarios(played, open_policy(policy), playing, batch, unchecked)
         if not report.scenarios:
             raise batch.total_failure()
         return report
@@ -89,7 +90,7 @@ def compare(
 
     def job(batch: Batch) -> Comparison:
         handles = on_equal_terms([open_policy(first), open_policy(second)])
-        return compare_safety(_adjusted(listed, seed, parameters), handles, playing, batch)
+        return compare_safety([adjusted(each, seed, parameters) for each in listed], handles, playing, batch)
 
     comparison = with_batch(job, threads, resume, ranks)
     warn_of(comparison.warnings, stacklevel=3)
@@ -103,6 +104,6 @@ def _sources(given: Source | Sequence[Source]) -> list[Scenario | str]:
     return [source if isinstance(source, Scenario) else str(given_path(source)) for source in sources]
 
 
-def _adjusted(scenarios: list[Scenario], seed: int | None, parameters: Parameters | None) -> list[Scenario]:
-    seeded = (scenario if seed is None else replace(scenario, seed=seed) for scenario in scenarios)
-    return [with_parameters(scenario, {} if parameters is None else parameters) for scenario in seeded]
+def adjusted(scenario: Scenario, seed: int | None, parameters: Parameters | None) -> Scenario:
+    seeded = scenario if seed is None else replace(scenario, seed=seed)
+    return with_parameters(seeded, {} if parameters is None else parameters)

@@ -11,7 +11,7 @@ import typer
 
 from shred_sim import progress
 from shred_sim.errors import InputError, describe
-from shred_studio.cli import check, evaluate, info, machine, rollout, scenes, train
+from shred_studio.cli import check, evaluate, info, machine, rollout, scenes, search, sweep, train
 
 app = typer.Typer(
     help="Author traffic scenarios and watch learned road users play them out. `shred-studio [FILE]` opens the window.",
@@ -25,6 +25,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "rollout": rollout.rollout,
     "figure": rollout.figure,
     "check": check.check,
+    "sweep": sweep.sweep,
+    "search": search.search,
     "train": train.train,
     "convert": scenes.convert,
     "sample": scenes.sample,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -178,15 +179,23 @@ def with_parameter_options(scenario: "Scenario", options: list[str] | None) -> "
 
 
 @contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
-    """On standard error. Where that is no terminal, a line for every tenth of the way."""
+def counting_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """It is told how many are done. On standard error; where that is no terminal, a line for every tenth of the way."""
     with Progress(console=notes, transient=True, disable=not notes.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total)
 
-        def advance() -> None:
-            bar.advance(task)
-            done = int(bar.tasks[0].completed)
-            if not notes.is_terminal and total > 1 and 10 * done // total > 10 * (done - 1) // total:
+        def reach(done: int) -> None:
+            before = int(bar.tasks[0].completed)
+            bar.update(task, completed=done)
+            if not notes.is_terminal and total > 1 and 10 * done // total > 10 * before // total:
                 notes.print(f"{label}: {done} of {total}")
 
-        yield advance
+        yield reach
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """It is called after each."""
+    with counting_bar(label, total) as reach:
+        done = count(1)
+        yield lambda: reach(next(done))

@@ -41,9 +41,9 @@ class Table(dict[str, np.ndarray]):
         for cells in zip(*(column.tolist() for column in self.values()), strict=True):
             yield dict(zip(self, cells, strict=True))
 
-    def save_csv(self, path: Path) -> None:
+    def save_csv(self, path: str | Path) -> None:
         """Flags are 0 or 1, and a figure that does not apply is left empty."""
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        with replacing(Path(path)) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([list(self), *(map(_csv_cell, row.values()) for row in self.rows())])
 
     def _repr_html_(self) -> str:

@@ -1,7 +1,7 @@
 """The safety figures of scenarios' fan-outs, played in parts that cores can share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -53,6 +53,9 @@ class Playing:
 
     def seconds_of(self, scenario: Scenario) -> float:
         return self.seconds or scenario.seconds_or_default
+
+    def applied(self, scenario: Scenario) -> Scenario:
+        return replace(scenario, rollouts=self.rollouts_of(scenario), seconds=self.seconds_of(scenario))
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,25 @@ from functools import cached_property
 
 import numpy as np
 
+from shred_learn.evaluation.intervals import Estimate
+from shred_learn.evaluation.safety.summary import MEANS, RATES, estimate_of
 from shred_learn.experiments.check import margins
 from shred_learn.experiments.failures import Failure, distinct_failures
 from shred_learn.experiments.grids import Grid
 from shred_learn.experiments.search_space import Space
+from shred_sim.errors import InputError, unknown
 from shred_sim.scenario.checks import Checks
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.ranges import Range
 from shred_sim.table import Table
+
+SUMMARISED = ("failed", *RATES, *MEANS)
+
+
+def summarised_figure(name: str) -> str:
+    if name not in SUMMARISED:
+        raise InputError(unknown("figure", name, SUMMARISED))
+    return name
 
 
 def checks_of(scenario: Scenario) -> Checks:
@@ -63,6 +74,12 @@ class Sweep:
         values[: self.table.row_count] = self.table.get(figure, ())
         return values.reshape(*map(len, self.grid.values()), self.rollouts)
 
+    def estimates(self, figure: str) -> list[Estimate | None]:
+        """For each point, the share or mean with its interval."""
+        columns = Table({name: self.table[name] for name in (summarised_figure(figure), "present")})
+        firsts = range(0, self.table.row_count, self.rollouts)
+        return [estimate_of(columns.take(slice(first, first + self.rollouts)), figure) for first in firsts]
+
     def __repr__(self) -> str:
         return f"<Sweep of {self.scenario.title} over {', '.join(self.grid)}: {self.table.row_count} rollouts>"
 
@@ -98,12 +115,18 @@ class Search:
     @property
     def first_failure(self) -> int | None:
         """How many rollouts had been played when one had failed, with all of its generation."""
-        generations = self.table["generation"][self.table["failed"]] if self.table.row_count else ()
-        return int((self.table["generation"] <= generations[0]).sum()) if len(generations) else None
+        if not self.failures:
+            return None
+        generation = self.table["generation"]
+        return int((generation <= generation[self.table["failed"].argmax()]).sum())
 
     def trial(self, row: int) -> Trial:
         """Its scenario has one rollout, which is that row's."""
         return Trial(self.space.scenario_at(self.points[row], int(self.table["seed"][row])))
+
+    def values(self, row: int) -> dict[str, float]:
+        """Of the parameters that vary."""
+        return self.space.values_at(self.points[row])
 
     def __repr__(self) -> str:
         found = f"{len(self.failures)} distinct failures in {self.table.row_count} rollouts"

@@ -13,7 +13,7 @@ from shred_learn.experiments.check import figure_of, margins
 from shred_learn.experiments.failures import near_distance
 from shred_learn.experiments.results import Search, checks_of
 from shred_learn.experiments.search_space import Space, space_of
-from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions
+from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions, warnings_of
 from shred_learn.rollout.fanout import episode, play, rollouts_at_once, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
@@ -30,6 +30,7 @@ _GROWTH, _GROWTH_AFTER_A_FAILURE = 0.15, 0.5  # a generation, as a share of what
 _UNGUIDED_GENERATION = 32
 _WORSENING_SHARE, _WORSENED = 0.3, 5  # of a generation, which goes to making so many of the failures worse
 _MOST_AT_ONCE = 64  # rollouts, so that several cores can share a generation
+_MOST_WARNINGS = 8  # later ones mostly repeat these with other numbers
 _SEEDS = 10**9
 _SOONEST_COLLISION_S = 1.0  # an earlier one with a moved agent is the search's doing
 _COLLISION_CHECKS = ("collisions", "at_fault_collisions", "max_impact_speed_mps")
@@ -119,7 +120,7 @@ def _with_generation(found: Search, points: np.ndarray, pieces: list[tuple[Table
         found,
         table=Table.stacked([found.table, table]) if found.table else table,
         points=np.concatenate([found.points, points]),
-        warnings=found.warnings if found.table else [*found.warnings, *pieces[0][1]],
+        warnings=[*dict.fromkeys([*found.warnings, *(line for _, lines in pieces for line in lines)])][:_MOST_WARNINGS],
     )
 
 
@@ -132,7 +133,7 @@ def _played(
     table = measured(rollouts, space.scenario)
     plausible = _plausible(space, rollouts, table)
     table |= {"failed": table["failed"] & plausible, "plausible": plausible, "seed": seeds}
-    return table, rollouts.caveats
+    return table, warnings_of(rollouts, table)
 
 
 def _plausible(space: Space, rollouts: Rollouts, table: Table) -> np.ndarray:

@@ -46,11 +46,13 @@ class Space:
         }
         return [f"varying {word} has no effect: {lacks[word]}" for word in vary if lacks[word]]
 
+    def values_at(self, point: np.ndarray) -> dict[str, float]:
+        return {name: _value_at(float(point[k]), ends) for k, (name, ends) in enumerate(self.parameters.items())}
+
     def scenario_at(self, point: np.ndarray, seed: int) -> Scenario:
-        shares = iter(point.tolist())
-        values = {name: ends.low for name, ends in self.scenario.parameters.items()}
-        values |= {name: _value_at(next(shares), ends) for name, ends in self.parameters.items()}
-        scenario = resolved(self.scenario, values)
+        fixed = {name: ends.low for name, ends in self.scenario.parameters.items()}
+        scenario = resolved(self.scenario, fixed | self.values_at(point))
+        shares = iter(point[len(self.parameters) :].tolist())
         members: dict[str, Member] = {member.name: member for member in scenario.members}
         for member in self.styled:
             members[member.name] = replace(members.get(member.name, member), style=others.style_at(next(shares)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from shred_learn.experiments.grids import read_grid
 from shred_learn.experiments.results import Sweep, at_point
-from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions
+from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions, warnings_of
 from shred_learn.rollout.fanout import DRAWS_AT_ONCE, rollouts_at_once, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
@@ -63,4 +63,4 @@ def _played(plan: Sweep, handle: PolicyHandle, before_step: BeforeStep, rows: ra
     rollouts = play_versions(plan.scenario, versions, handle, before_step)
     table = measured(rollouts, plan.scenario)
     table |= {"seed": np.full(len(rows), plan.scenario.seed), "rollout": np.array(rows) % plan.rollouts}
-    return table, rollouts.caveats
+    return table, warnings_of(rollouts, table)

@@ -32,6 +32,11 @@ def play_versions(
     return runner.run_as_one(scenario, before_step)
 
 
+def warnings_of(rollouts: Rollouts, table: Table) -> list[str]:
+    absent = ["the ego is not on the map in some rollouts, which are not judged"] * (not table["present"].all())
+    return [*rollouts.caveats, *absent]
+
+
 def measured(rollouts: Rollouts, scenario: Scenario, agent: str | None = None) -> Table:
     """What each drew, the ego's figures, and whether it broke a check."""
     figures = safety_table(rollouts, scenario, agent)

@@ -12,9 +12,9 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.table import Table
 
 RATES = ("collision", "at_fault", "offroad", "red_lights", "stop_signs", "goal")  # shares of rollouts that have any
-_FAR = {"min_ttc_s": 10.0, "min_gap_m": 10.0, "min_pet_s": 10.0}  # in a mean, more than this counts as this
+FAR = {"min_ttc_s": 10.0, "min_gap_m": 10.0, "min_pet_s": 10.0}  # in a mean, more than this counts as this
 _FEWEST_FOR_INTERVAL = 5
-MEANS = ("impact_speed_mps", *_FAR, "max_braking_mps2", "max_jerk_mps3", "progress_m", "max_speeding_mps")
+MEANS = ("impact_speed_mps", *FAR, "max_braking_mps2", "max_jerk_mps3", "progress_m", "max_speeding_mps")
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,15 @@ def worst_of(table: Table, name: str) -> float | None:
     return (values.max() if FIGURES[name].higher_is_worse else values.min()).item() if len(values) else None
 
 
+def estimate_of(table: Table, name: str) -> Estimate | None:
+    """Over the rollouts that have the agent: the mean of one of `MEANS`, or else the share that has any."""
+    present = table["present"]
+    return _mean(capped(table, name)[present]) if name in MEANS else rate(table[name][present] > 0)
+
+
 def summarise_safety(table: Table) -> SafetySummary:
-    table = table.take(table["present"])
-    figures = {name: rate(table[name] > 0) for name in RATES} | {name: _mean(_capped(table, name)) for name in MEANS}
-    return SafetySummary(table.row_count, figures, {name: worst_of(table, name) for name in MEANS})
+    figures = {name: estimate_of(table, name) for name in (*RATES, *MEANS)}
+    return SafetySummary(int(table["present"].sum()), figures, {name: worst_of(table, name) for name in MEANS})
 
 
 def safety_differences(first: Table, second: Table) -> dict[str, Estimate | None]:
@@ -62,11 +67,11 @@ def safety_differences(first: Table, second: Table) -> dict[str, Estimate | None
     both = first["present"] & second["present"]
     first, second = first.take(both), second.take(both)
     rates = {name: paired_rate_difference(first[name] > 0, second[name] > 0) for name in RATES}
-    return rates | {name: _mean(_capped(second, name) - _capped(first, name)) for name in MEANS}
+    return rates | {name: _mean(capped(second, name) - capped(first, name)) for name in MEANS}
 
 
-def _capped(table: Table, name: str) -> np.ndarray:
-    return np.asarray(np.minimum(table[name], _FAR.get(name, np.inf)))
+def capped(table: Table, name: str) -> np.ndarray:
+    return np.asarray(np.minimum(table[name], FAR.get(name, np.inf)))
 
 
 def _mean(values: np.ndarray) -> Estimate | None:
