@@ -29,11 +29,11 @@ def main() -> None:
     for file in FILES:
         scenario = shred.load(CATALOGUE / f"{file}.yaml")
         middles = {name: (ends.low + ends.high) / 2 for name, ends in scenario.parameters.items()}
-        name, ends = next(iter(scenario.parameters.items()))
+        name, ends = next((name, ends) for name, ends in scenario.parameters.items() if ends.low < ends.high)
         for each in (32, 1):
             grid = {name: f"{ends.low}:{ends.high}:{TOTAL // each}"}
             fan_out, sweep = (partial(shred.fan_out, scenario, rollouts=TOTAL), partial(shred.sweep, scenario, grid))
-            works = [partial(sweep, rollouts=each), fan_out]
+            works: list[Callable[[], object]] = [partial(sweep, rollouts=each), fan_out]
             works += [partial(sweep, rollouts=each, parameters=middles), partial(fan_out, parameters=middles)]
             rounds = [[cpu_seconds(work) for work in works] for _ in range(REPEATS)]
             swept, fanned, swept_fixed, fanned_fixed = map(min, zip(*rounds, strict=True))

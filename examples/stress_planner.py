@@ -1,21 +1,18 @@
-"""Stress a planner among learned traffic: sweep seeds and crowd sizes, list the worst cases, and save one to replay.
+"""Check a planner against the catalogue, sweep a cut-in for its boundary, and search that for failures to keep.
 
-    python examples/stress_planner.py [SEEDS] [OUTPUT.yaml]
+    python examples/stress_planner.py [FOLDER]
 
-From this folder, `--policy stress_planner:follow_route` gives the same planner to `rollout` and `eval interplan`.
+From this folder, `--policy stress_planner:follow_route` gives the same planner to every command.
 """
 
-import os
-import shlex
 import sys
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from scipy.stats import binomtest
 
 import shred_studio as shred
 
-SECONDS = 15
+SCENARIOS = Path(__file__).resolve().parents[1] / "scenarios"
 
 
 def follow_route(seen: dict[str, np.ndarray]) -> tuple[float, float]:
@@ -36,39 +33,22 @@ def follow_route(seen: dict[str, np.ndarray]) -> tuple[float, float]:
     return float(np.clip(2.0 * (wanted - speed), -6.0, 1.5)), float(steering)
 
 
-def crossing_with(pedestrians: int) -> shred.Scenario:
-    scenario = replace(shred.load("builtin:t-junction"), name=f"{pedestrians} at the crossing", traffic=(4, 0, 1))
-    scenario = shred.add_agent(scenario, name="ego", position=(-35, -1.75), speed_mps=13, goal={"point": (50, -1.75)})
-    kerb = [(6, 4.6), (20, 4.6), (20, 7), (6, 7)]
-    # Scripted pedestrians avoid nobody; the learned ones would keep out of the way.
-    crowd = {"type": "pedestrian", "controller": "idm", "count": pedestrians, "goal": {"point": (16, -6)}}
-    return shred.add_region(scenario, name="crowd", polygon=kerb, **crowd)
+def main(folder: Path, rollouts: int = 16, budget: int = 100) -> None:
+    report = shred.check(sorted(SCENARIOS.glob("*-style-*.yaml")), follow_route, rollouts)
+    for verdict in report.scenarios:
+        print("pass" if verdict.passed else "FAIL", verdict.name)
 
+    cut_in = shred.load(SCENARIOS / "r157-style-cut-in.yaml")
+    swept = shred.sweep(cut_in, {"gap_m": "0:40:5"}, follow_route, rollouts)
+    shred.plot_sweep(swept, folder / "sweep.png")
+    for point, failing in zip(swept.points, swept.by_point("failed").mean(axis=-1), strict=True):
+        print(f"With a gap of {point['gap_m']:g} m, {failing:.0%} fail")
 
-def main(seeds: int = 20, output: str = "regression.yaml") -> None:
-    crashes = []
-    print("pedestrians  collisions  95% interval")
-    for pedestrians in (1, 4, 10):
-        env, count = shred.DrivingEnv(crossing_with(pedestrians), "ego", seconds=SECONDS), 0
-        for seed in range(seeds):
-            (seen, info), over = env.reset(seed=seed), False
-            while not over:
-                seen, _, ended, timed_out, info = env.step(np.array(follow_route(seen)))
-                over = ended or timed_out
-            if info["collision"]:
-                crashes.append((seen["speed"][0], pedestrians, seed, replace(env.traffic.scenario, seed=seed)))
-                count += 1
-        interval = binomtest(count, seeds).proportion_ci(method="wilson")
-        print(f"{pedestrians:11}  {count / seeds:10.0%}  {interval.low:.0%} to {interval.high:.0%}")
-    crashes.sort(key=lambda crash: -crash[0])
-    for speed, pedestrians, seed, _ in crashes[:5]:
-        print(f"collision at {speed:.1f} m/s with {pedestrians} pedestrians, seed {seed}")
-    if crashes:
-        shred.save(crashes[0][3], output)
-        options = f"--policy stress_planner:follow_route --rollouts 1 --seconds {SECONDS} -o replay.mp4"
-        print(f"Saved the worst as {output}. Replay it from this script's folder:")
-        print(f"shred-studio rollout {shlex.quote(os.path.abspath(output))} {options}")
+    found = shred.search(cut_in, follow_route, budget, parameters={"gap_m": (15, 60)})
+    files = shred.save_failures(found, folder / "failures", overwrite=True)
+    for failure, file in zip(found.failures, files, strict=True):
+        print(f"{file}: the ego {failure}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20, *sys.argv[2:3])
+    main(Path(sys.argv[1] if sys.argv[1:] else "runs/stress"))

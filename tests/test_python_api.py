@@ -1,7 +1,5 @@
 import json
 import re
-import runpy
-import shlex
 
 import numpy as np
 import pytest
@@ -70,17 +68,6 @@ def test_learned_traffic_reacts_to_the_planner():
     free, held_up = (shred.fan_out(scenario, lambda _, a=a: (a, 0), rollouts=8, scene=road) for a in (0, -5))
     assert not (held_up.events & 1).any()
     assert held_up.speed[:, 1, -1].max() < 1 and free.speed[:, 1, -1].min() > 6
-
-
-def test_the_stress_example_saves_a_crash_that_the_command_line_replays(cli, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT / "examples")
-    runpy.run_path("stress_planner.py")["main"](12, str(tmp_path / "worst.yaml"))
-    output = capsys.readouterr().out
-    assert "95% interval" in output
-    assert cli(*shlex.split(output.splitlines()[-1])[1:-1], tmp_path / "r.npz")[0] == 0
-    replay = np.load(tmp_path / "r.npz")
-    assert replay["controller"][0] == "external" and (replay["events"][0, 0] & 1).any()
-    assert "--policy module:callable" in cli("rollout", tmp_path / "worst.yaml", "-o", tmp_path / "r.npz")[2]
 
 
 def test_a_planner_takes_the_ego_in_interplan(cli, tmp_path, monkeypatch):

@@ -72,8 +72,7 @@ def _curve(axes: Axes, found: Sweep, name: str) -> None:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     elif found.total <= _MOST_DOTS:
         axes.plot(np.repeat(values, found.rollouts), capped(found.table, name), ".", color="0.6", markersize=2)
-    ends = (np.where(np.isnan(end), middle, end) for end in (low, high))
-    axes.fill_between(values, *ends, color=_BLUE, alpha=0.2, linewidth=0)
+    axes.fill_between(values, np.fmin(low, middle), np.fmax(high, middle), color=_BLUE, alpha=0.2, linewidth=0)
     axes.plot(values, middle, marker="o", markersize=3.5, color=_BLUE)
     axes.update_datalim([(values[0], 0), (values[-1], 0)])
     axes.autoscale_view()

@@ -17,6 +17,7 @@ MOST_AGENTS = 8  # the nearest to the ego
 SHIFT_M = {AgentType.VEHICLE: 10.0, AgentType.CYCLIST: 5.0, AgentType.PEDESTRIAN: 2.0}  # forwards or backwards
 SPEED_CHANGE = 0.2  # up or down, as a share
 _OFF_LANE_SHIFT_M, _LANE_REACH_M, _ALONG_LANE_COS = 2.0, 2.0, 0.8
+_SPARE_M = 1.0
 _STYLED = (Controller.POLICY, Controller.IDM)
 _MOVED = (*_STYLED, Controller.SCRIPT, Controller.CONSTANT_VELOCITY)
 _STYLES = tuple(Style)  # from cautious to reckless
@@ -32,6 +33,7 @@ class Other:
     heading: float
     speed_mps: float
     starts_clear: bool  # of others and of the road's edges
+    room_m: tuple[float, float]  # by which it may be shifted backwards and forwards
 
 
 def nearest_others(scenario: Scenario, start: Rollouts, ego: int) -> list[Other]:
@@ -47,8 +49,24 @@ def nearest_others(scenario: Scenario, start: Rollouts, ego: int) -> list[Other]
         moves = start.has_goal[0, row] or start.speed[0, row, 0] > 0 or (agent and agent.actions)
         if agent and agent.controller in _MOVED and moves and kind in ROAD_USERS and not start.ego[row] and row != ego:
             clear = not (start.bad_start[0, row] | start.events[0, row, 0]) & CONTACTS
-            found.append(Other(agent, xy[row], float(start.heading[0, row, 0]), float(start.speed[0, row, 0]), clear))
-    return found[:MOST_AGENTS]
+            heading, speed_mps = float(start.heading[0, row, 0]), float(start.speed[0, row, 0])
+            found.append(Other(agent, xy[row], heading, speed_mps, clear, _room(start, row)))
+        if len(found) == MOST_AGENTS:
+            break
+    return found
+
+
+def _room(start: Rollouts, row: int) -> tuple[float, float]:
+    """Under half of the way to whoever is behind and ahead, since they may be shifted too."""
+    headings, lengths, widths = start.heading[0, :, 0], start.length[0], start.width[0]
+    offsets = start.position[0, :, 0, :2] - start.position[0, row, 0, :2]
+    along, aside = dot(offsets, direction(headings[row])), dot(offsets, direction(headings[row] + np.pi / 2))
+    cos, sin = np.abs(np.cos(headings - headings[row])), np.abs(np.sin(headings - headings[row]))
+    in_line = start.valid[0, :, 0] & (np.abs(aside) < (widths[row] + widths * cos + lengths * sin + _SPARE_M) / 2)
+    gaps_m = np.abs(along) - (lengths[row] + lengths * cos + widths * sin) / 2
+    most_m = SHIFT_M[AgentType(start.type[row])]
+    behind, ahead = (((gaps_m[in_line & side] - _SPARE_M) / 2).min(initial=most_m) for side in (along < 0, along > 0))
+    return max(float(behind), 0.0), max(float(ahead), 0.0)
 
 
 def styled_members(scenario: Scenario, others: list[Other], ego_group: str) -> list[Member]:
@@ -72,19 +90,20 @@ def moved(agent: Agent, other: Other, road: RoadMap, shift: float, pace: float) 
     xy = other.xy if agent.position is None else np.array(agent.position)
     heading = other.heading if agent.heading_deg is None else np.radians(agent.heading_deg)
     lane = None if agent.type == AgentType.PEDESTRIAN else _lane_under(road, xy, heading, agent.elevation_m)
+    room_m = other.room_m[shift > 0]
     if lane is None:
-        xy = xy + shift * min(SHIFT_M[agent.type], _OFF_LANE_SHIFT_M) * direction(heading)
+        xy = xy + shift * min(room_m, _OFF_LANE_SHIFT_M) * direction(heading)
     else:
         index = lane_index(road.lanes)
         along_m = shapely.line_locate_point(index.shapes[lane], shapely.Point(xy))
-        ends_m = np.clip([along_m, along_m + shift * SHIFT_M[agent.type]], 0, index.lengths_m[lane])
+        ends_m = np.clip([along_m, along_m + shift * room_m], 0, index.lengths_m[lane])
         places, headings = index.at(np.array(lane), ends_m), heading_of(index.forward(np.array(lane), ends_m))
         xy, heading = xy + places[1, :2] - places[0, :2], heading + headings[1] - headings[0]
     speed_mps = (other.speed_mps if agent.speed_mps is None else agent.speed_mps) * (1 + SPEED_CHANGE * pace)
     return replace(
         agent,
         position=tuple(xy.round(2).tolist()),
-        heading_deg=round(float(np.degrees(wrap(heading))), 1),
+        heading_deg=round(float(np.degrees(wrap(np.array(heading)))), 1),
         speed_mps=min(round(speed_mps, 2), _MOST_SPEED_MPS) if speed_mps > 0 else agent.speed_mps,
     )
 

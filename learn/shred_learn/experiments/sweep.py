@@ -1,6 +1,6 @@
 """Plays a scenario's fan-out at every point of a grid over its parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -8,13 +8,13 @@ from itertools import groupby
 import numpy as np
 
 from shred_learn.experiments.grids import read_grid
-from shred_learn.experiments.results import Sweep, at_point
-from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions, warnings_of
-from shred_learn.rollout.fanout import DRAWS_AT_ONCE, rollouts_at_once, steps_in
+from shred_learn.experiments.results import Sweep
+from shred_learn.experiments.trials import BeforeStep, Version, carry_on, measured, play_versions, warnings_of
+from shred_learn.rollout.fanout import DRAWS_AT_ONCE, episode, rollouts_at_once, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
 from shred_sim.scenario.model import Scenario
-from shred_sim.scenario.variation import with_parameters
+from shred_sim.scenario.variation import draw_values, resolved, with_parameters
 from shred_sim.table import Table
 
 _MOST_AT_ONCE = 1024  # rollouts; more are no quicker, and would leave other cores idle
@@ -56,11 +56,19 @@ def sweep(
 
 
 def _played(plan: Sweep, handle: PolicyHandle, before_step: BeforeStep, rows: range) -> tuple[Table, list[str]]:
-    versions = []
-    for point, of_point in groupby(rows, lambda row: row // plan.rollouts):
-        numbers = [row % plan.rollouts for row in of_point]
-        versions.append((at_point(plan.scenario, plan.points[point]), range(numbers[0], numbers[-1] + 1)))
-    rollouts = play_versions(plan.scenario, versions, handle, before_step)
+    rollouts = play_versions(plan.scenario, list(_versions(plan, rows)), handle, before_step)
     table = measured(rollouts, plan.scenario)
     table |= {"seed": np.full(len(rows), plan.scenario.seed), "rollout": np.array(rows) % plan.rollouts}
     return table, warnings_of(rollouts, table)
+
+
+def _versions(plan: Sweep, rows: range) -> Iterator[Version]:
+    """One for each point, or for each row where other parameters are left to draw."""
+    others = {name: ends for name, ends in plan.scenario.parameters.items() if name not in plan.grid}
+    alike = 1 if any(ends.low < ends.high for ends in others.values()) else plan.rollouts
+    for _, grouped in groupby(rows, lambda row: row // alike):
+        first, *rest = grouped
+        point, rollout = divmod(first, plan.rollouts)
+        values = draw_values(others, episode(plan.scenario.seed, rollout).seed) | plan.points[point]
+        in_order = {name: values[name] for name in plan.scenario.parameters}
+        yield resolved(plan.scenario, in_order), range(rollout, rollout + 1 + len(rest))

@@ -8,6 +8,8 @@ import operator
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 MAX_PARAMETERS = 64
 _MOST_TRIED_TOGETHER = 4  # parameters whose ends are tried in every combination
+
+
+_Kind = Enum("_Kind", "PLAIN EXPRESSION TUPLE MAPPING RECORD")  # of a value, by how it can hold expressions
 
 
 def _read(value: Value) -> dict[str, Range]:
@@ -69,6 +74,8 @@ def draw_values(parameters: Ranges, seed: int) -> dict[str, float]:
     """Uniform. Each depends on the seed and its own name alone."""
     return {
         name: np.random.default_rng([seed, zlib.crc32(name.encode())]).uniform(ends.low, ends.high)
+        if ends.low < ends.high
+        else float(ends.low)
         for name, ends in parameters.items()
     }
 
@@ -79,7 +86,7 @@ def drawn(scenario: "Scenario", seed: int) -> "Scenario":
 
 def resolved(scenario: "Scenario", values: Values) -> "Scenario":
     """With plain numbers for its expressions, and every parameter fixed at its value."""
-    if not scenario.parameters and next(expressions_in(scenario), None) is None:
+    if scenario.parameters == _fixed(values) and next(expressions_in(scenario), None) is None:
         return scenario
     try:
         return _resolved(scenario, values, lambda expression: expression.at(values))
@@ -143,17 +150,33 @@ def check_extremes(scenario: "Scenario") -> None:
 
 def expressions_in(value: Any) -> Iterator[Expression]:
     """At any depth of records, tuples and mappings."""
-    if isinstance(value, Expression):
+    kind = _kind_of(value.__class__)
+    if kind is _Kind.EXPRESSION:
         yield value
-    elif isinstance(value, tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from expressions_in(item)
-    elif is_dataclass(value):
-        yield from value.expressions if hasattr(value, "expressions") else expressions_in(field_values(value))
+    elif kind is _Kind.RECORD and hasattr(type(value), "expressions"):
+        yield from value.expressions
+    elif kind is not _Kind.PLAIN:
+        items = value if kind is _Kind.TUPLE else (value if kind is _Kind.MAPPING else field_values(value)).values()
+        for item in items:
+            if _kind_of(item.__class__) is not _Kind.PLAIN:
+                yield from expressions_in(item)
+
+
+@cache
+def _kind_of(held: type) -> _Kind:
+    """By type, since every rollout that draws asks this of each of the scenario's values."""
+    bases = {Expression: _Kind.EXPRESSION, tuple: _Kind.TUPLE, Mapping: _Kind.MAPPING}
+    other = _Kind.RECORD if is_dataclass(held) else _Kind.PLAIN
+    return next((kind for base, kind in bases.items() if issubclass(held, base)), other)
+
+
+@cache
+def _field_names(record: type) -> list[str]:
+    return [field.name for field in fields(record) if field.init]
 
 
 def field_values(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record) if field.init}
+    return {name: getattr(record, name) for name in _field_names(record.__class__)}
 
 
 def changed_fields(record: Any, change: Callable[[Expression], Any]) -> dict[str, Any]:
@@ -163,16 +186,17 @@ def changed_fields(record: Any, change: Callable[[Expression], Any]) -> dict[str
 
 
 def _changed(value: Any, change: Callable[[Expression], Any]) -> Any:
-    if isinstance(value, Expression):
+    kind = _kind_of(value.__class__)
+    if kind is _Kind.EXPRESSION:
         return change(value)
-    if next(expressions_in(value), None) is None:
+    if kind is _Kind.PLAIN or (kind is _Kind.RECORD and next(expressions_in(value), None) is None):
         return value
-    if isinstance(value, tuple | Mapping):
-        before = list(value.values() if isinstance(value, Mapping) else value)
+    if kind is not _Kind.RECORD:
+        before = list(value.values() if kind is _Kind.MAPPING else value)
         after = [_changed(item, change) for item in before]
         if all(map(operator.is_, before, after)):
             return value
-        return dict(zip(value, after, strict=True)) if isinstance(value, Mapping) else tuple(after)
+        return dict(zip(value, after, strict=True)) if kind is _Kind.MAPPING else tuple(after)
     if not (changes := changed_fields(value, change)):
         return value
     if "corners" in changes:  # of a region, whose area follows them
@@ -180,9 +204,12 @@ def _changed(value: Any, change: Callable[[Expression], Any]) -> Any:
     return replace(value, **changes)
 
 
+def _fixed(values: Values) -> dict[str, Range]:
+    return {name: Range(value, value) for name, value in values.items()}
+
+
 def _resolved(scenario: "Scenario", values: Values, change: Callable[[Expression], float]) -> "Scenario":
-    fixed = {name: Range(value, value) for name, value in values.items()}
-    return replace(scenario, parameters=fixed, **changed_fields(scenario, change))
+    return replace(scenario, parameters=_fixed(values), **changed_fields(scenario, change))
 
 
 def _culprit(scenario: "Scenario", values: Values, complaint: str) -> Expression:
