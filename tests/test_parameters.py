@@ -178,7 +178,13 @@ def test_a_parameter_that_nothing_uses_changes_no_result():
     scenario = replace(shred.add_flow(scenario, from_=(-100, -1.65), per_hour=1500), traffic=(3, 2, 1), rollouts=4)
     plain, varied = (shred.fan_out(s, "idm") for s in (scenario, shred.set_parameter(scenario, "unused", 0, 1)))
     assert len(set(plain.flows[0].entered)) > 1, "so that rows have to be matched"
-    for name in {field.name for field in fields(plain)} - {"parameters", "scenario_yaml", "flows", "remarks"}:
+    for name in {field.name for field in fields(plain)} - {
+        "parameters",
+        "scenario",
+        "scenario_yaml",
+        "flows",
+        "remarks",
+    }:
         np.testing.assert_equal(getattr(varied, name), getattr(plain, name), name)
     np.testing.assert_equal(vars(varied.flows[0]), vars(plain.flows[0]))
 
