@@ -1,6 +1,7 @@
 """Command lines that we print for users to run."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,11 @@ from shred_sim.scenario.sources import open_scenario
 def command_line(arguments: Sequence[object]) -> str:
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join(["shred-studio", *map(str, arguments)])
+
+
+def from_here(command: str) -> str:
+    """Shorter, to be read: with the paths inside the current folder relative to it."""
+    return re.sub(f"(?<=[ '\"]){re.escape(os.path.join(os.getcwd(), ''))}", "", command)
 
 
 def replay_command(

@@ -170,3 +170,15 @@ def waymo_record(name="made up", cars=((-60, -1.75, 8.0), (-30, -1.75, 6.0)), ty
                 valid=True,
             )
     return tfrecord.frame(record.SerializeToString())
+
+
+# At a constant velocity, the ego ends short of the other car by gap - 4.5 - 3 * speed metres.
+TOWARDS_A_STANDING_CAR = """map: builtin:test-track/motorway
+traffic: {vehicle: 0}
+ego: ego
+seconds: 3
+parameters: {gap: [10, 50], speed: 10}
+agents:
+  - {name: ego, type: vehicle, preset: car, position: [-80, 0], speed_mps: $speed}
+  - {name: standing, type: vehicle, preset: car, position: [$gap - 80, 0], speed_mps: 0}
+"""

@@ -137,6 +137,19 @@ class Driver:
         self.send("mousedown", 1, frames=2)
         self.send("mouseup", 1, frames=4)
 
+    def click_plot(self, point):
+        """A point of the plot beside the table, in its units. Two places of the pointer give the scale."""
+        item = self.app.ui.named["chart"]
+        pixels = np.round(dpg.get_item_rect_min(item) + np.outer((0.4, 0.6), dpg.get_item_rect_size(item))).astype(int)
+        places = []
+        for pixel in pixels:
+            self.send("mousemove", *pixel)
+            places.append(np.array(dpg.get_plot_mouse_pos()))
+        pixel = pixels[0] + (point - places[0]) * (pixels[1] - pixels[0]) / (places[1] - places[0])
+        self.send("mousemove", *np.round(pixel).astype(int))
+        self.send("mousedown", 1, frames=2)
+        self.send("mouseup", 1, frames=4)
+
     def retype(self, name, text):
         """Replace a text."""
         self.click(name)

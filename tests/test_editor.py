@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import NOWHERE, agent
-from shred_learn.evaluation.incidents import Incident
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.scenario.model import Flow, Goal, GoalKind, Region, Scenario
 from shred_sim.scenario.parameters import Range
@@ -19,7 +18,7 @@ from shred_sim.scene.model import AgentType
 from shred_studio.editor import dispatcher, edits, tools
 from shred_studio.editor.document import Document
 from shred_studio.editor.history import History
-from shred_studio.editor.messages import Done, Hit, Played, Sight
+from shred_studio.editor.messages import Done, Played, Sight
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox, tool_classes
 from shred_studio.editor.tools.flow import FlowTool
@@ -254,11 +253,3 @@ def test_an_agent_that_enters_late_is_picked_and_inspected_by_its_id(session):
 
     answer(session, Played(flow_rollouts(session, ("behind #1", "behind #2", "behind #3"))))
     assert session.selection.row == 2
-
-
-def test_replaying_a_hit_finds_its_agent_in_another_row(session):
-    incident = Incident("off-road", 0, 7, (0,))
-    session.replay(Hit(3, incident, "", "constant-velocity", 1.0, ("behind #2",)))
-    answer(session, Played(flow_rollouts(session, ("behind #1", "behind #2"))))
-    assert session.focus == (0, "behind #2") and session.playback.step == 7
-    assert session.camera.view.x == pytest.approx(-40, abs=0.5)

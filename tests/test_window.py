@@ -9,8 +9,8 @@ import pytest
 import authoring_walkthroughs
 import walkthroughs
 import world_walkthroughs
-from builders import TRACKS, waymo_record
-from shred_learn.evaluation.incidents import find_incidents
+from builders import TOWARDS_A_STANDING_CAR, TRACKS, waymo_record
+from shred_learn.evaluation.safety import safety_table
 from shred_learn.policy.card import policy_path, read_card
 from shred_learn.rollout.fanout import fan_out
 from shred_sim.line_of_sight import hidden_from
@@ -68,11 +68,12 @@ def test_comparing_with_a_log_and_making_the_figure(window, waymo, tmp_path):
 
 
 def test_a_found_failure_is_saved_as_a_scenario_that_reproduces_it(window, tmp_path):
-    (tmp_path / "risky.yaml").write_text("map: builtin:t-junction\ntraffic: {vehicle: 12}\n")
-    hit = window(walkthroughs.find_a_failure, tmp_path / "risky.yaml")
-    assert hit.incident in find_incidents(
-        fan_out(read_scenario(tmp_path / "hit.yaml"), "constant-velocity", rollouts=1)
-    )
+    (tmp_path / "risky.yaml").write_text(TOWARDS_A_STANDING_CAR)
+    failure = window(walkthroughs.find_a_failure, tmp_path / "risky.yaml")
+    saved = read_scenario(tmp_path / "failure.yaml")
+    (figures,) = safety_table(fan_out(saved, "constant-velocity"), saved).rows()
+    assert (figures["collided_with"], figures["impact_speed_mps"]) == ("standing", failure.impact_speed_mps)
+    assert len((tmp_path / "table.csv").read_text().splitlines()) == 1 + 32
 
 
 def test_the_map_check_is_shown_and_explained(window, tmp_path):

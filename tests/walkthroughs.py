@@ -153,7 +153,7 @@ def compare_with_a_log(waymo, tmp_path):
 
 
 def find_a_failure(path):
-    with Driver(path, policy="constant-velocity", size=(1280, 1000)) as w:
+    with Driver(path, policy="constant-velocity") as w:
         s = w.session
         w.settle()
         w.click("tab Results")
@@ -163,13 +163,54 @@ def find_a_failure(path):
             s.results.judged.incidents[0].step,
         )
         w.key("Escape")
-        w.enter("Seeds 0", 32)
+        _replay_from_the_table(w)
+        _sweep(w)
+
         w.click("Search")
-        w.until(lambda: s.dispatcher.worker.job is None and s.results.hits)
-        hit = s.results.hits[1]
-        w.click("save hit 1")
-        w.answer_file("hit")
-    return hit
+        w.enter("Budget 0", 100_000)
+        w.click("Start study")
+        w.until(lambda: s.results.studies["search"].played and s.results.studies["search"].found.failures)
+        w.click("Start study")
+        assert "of 100,000 rollouts, then cancelled" in w.text("study state")
+        w.click("failure 1")
+        w.until(lambda: s.results.replay and s.results.replay.study is s.results.studies["search"])
+        w.click("save failure 1")
+        w.answer_file("failure")
+        w.key("ctrl+t")
+        w.click("Close the table")
+        assert not s.tables.open and not s.notices.error
+        return s.results.studies["search"].found.failures[0]
+
+
+def _replay_from_the_table(w):
+    s = w.session
+    w.until(lambda: s.tables.sheet)
+    w.click("column min_gap_m")
+    w.click("column min_gap_m")
+    w.click("line 0")
+    assert s.playback.playing and s.playback.rollout == s.results.fan.parameter_gap.argmax()
+    w.move("line 3")
+    w.send("click", 5, frames=6)
+    assert w.app.drawer.table.rows[0] == s.tables.sorting.order(s.tables.sheet)[3]
+    w.click("Save CSV…")
+    w.answer_file("table")
+    w.key("Escape")
+
+
+def _sweep(w):
+    s = w.session
+    w.click("tab Test")
+    w.choose("Add a check", "Gap")
+    w.enter("check min_gap_m 0", 2)
+    assert s.editing.scenario.checks.limits == {"min_gap_m": 2} and s.dispatcher.current
+    w.enter("first axis 2", 3)
+    w.click("Start study")
+    w.until(lambda: not s.results.running)
+    assert "--grid gap=10:50:3" in w.text("study command") and w.text("rate Checks fail") == "67%"
+    w.click_plot(s.tables.chart.xy[1])
+    w.until(lambda: s.results.replay)
+    assert s.results.rollouts.position[0, 1, 0, 0] == pytest.approx(-50, abs=0.01)
+    w.click("check min_gap_m remove")
 
 
 def train():

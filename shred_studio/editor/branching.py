@@ -24,6 +24,8 @@ def start_log_at(session: Session, log_time_s: float, gesture: object = None) ->
 
 def branch_from_rollout(session: Session) -> None:
     document, playback, rollouts = session.editing.document, session.playback, session.results.rollouts
+    if session.results.replay:
+        raise InputError("A replay of a sweep or search is not this scenario's. Press Esc to return to the fan-out.")
     if rollouts is None or not session.dispatcher.current:
         raise InputError("Wait for the rollouts of the scenario as it now is, or play them with F5.")
     moment = f"rollout {playback.lead + 1} was at {playback.step * DT_S:.1f} s"

@@ -1,115 +1,91 @@
-"""The worker's side: runs in its own process, the only one of the window's that loads torch and Taichi."""
+"""What the worker does for each job, and for sweeps and searches."""
 
-import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
-from multiprocessing.connection import Connection
+
+import numpy as np
 
 from shred_learn.evaluation.incidents import find_incidents
 from shred_learn.evaluation.realism import headline_figures
-from shred_learn.rollout.fanout import episode, play, play_seeds, steps_in
+from shred_learn.evaluation.safety.subjects import chosen_agents
+from shred_learn.experiments.results import Search, Sweep
+from shred_learn.experiments.trials import measured
+from shred_learn.rollout.fanout import episode, play, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle, open_policy
 from shred_learn.rollout.runner import RolloutRunner
-from shred_sim import progress
-from shred_sim.engine import runtime
 from shred_sim.engine.inspection import what_it_observes
-from shred_sim.errors import InputError, describe
+from shred_sim.errors import InputError
+from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario, without_planner
 from shred_sim.scenario.overlay import scene_of
-from shred_sim.scene.formats.kept import hand_over
+from shred_sim.table import Table
 from shred_studio.editor.messages import (
-    Done,
-    Failed,
-    Hit,
     Job,
     Judged,
+    Measured,
     Played,
-    Ready,
+    Replayed,
     Reply,
     Sight,
     Status,
-    incident_text,
+    StudyJob,
+    SweepJob,
 )
 
-_SEARCH_BATCH = 32
 
-
-class _Superseded(Exception):
-    """A newer job is waiting."""
-
-
-def serve(jobs: Connection, replies: Connection) -> None:
-    backend = runtime.start()
-    replies.send((0, Ready(backend.name.upper() + f" ({backend.note})" * backend.passed_over_gpu)))
-
-    def check() -> None:
-        if jobs.poll():
-            raise _Superseded
-
-    while (request := _latest(jobs)) is not None:
-        number, job = request
-        try:
-            with progress.listening(partial(_tell, replies, number)):
-                for reply in _JOBS[job.kind](job, check):
-                    replies.send((number, reply))
-        except _Superseded:
-            continue
-        except Exception as error:  # the window must hear of it, and editing goes on
-            if not isinstance(error, InputError):
-                traceback.print_exc()
-            replies.send((number, Failed(describe(error))))
-        replies.send((number, Done()))
-
-
-def _tell(replies: Connection, number: int, doing: str, share: float) -> None:
-    replies.send((number, Status.of_stage(doing, share)))
-
-
-def _latest(jobs: Connection) -> tuple[int, Job] | None:
-    while (request := jobs.recv()) is not None:
-        number, job = request
-        if job.scene:
-            hand_over(*job.scene)
-        if not jobs.poll():
-            return number, job
-    return None
-
-
-def _prepared(job: Job) -> tuple[Scenario, PolicyHandle]:
+def prepared(job: Job | StudyJob) -> tuple[Scenario, PolicyHandle]:
     handle = open_policy(job.policy)
     return job.scenario if handle.planner else without_planner(job.scenario), handle
 
 
+def run_study(job: StudyJob, before_step: Callable[[], None], report: Callable[[Sweep | Search], None]) -> None:
+    from shred_learn.experiments.search import search  # its libraries would delay the first fan-out
+    from shred_learn.experiments.sweep import sweep
+
+    if isinstance(job, SweepJob):
+        sweep(*prepared(job), job.grid, before_step=before_step, report=report, most_at_once=job.most_at_once)
+    else:
+        search(*prepared(job), job.budget, job.vary, before_step=before_step, report=report)
+
+
 def _preview(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    yield Played(play(*_prepared(job), [episode(job.scenario.seed)], 0))
+    yield Played(play(*prepared(job), [episode(job.scenario.seed)], 0))
 
 
 def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield from _preview(job, check)
     yield Status(f"Playing {job.rollouts} rollouts…")
     episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
-    rollouts = play(*_prepared(job), episodes, steps_in(job.seconds), before_step=check)
+    rollouts = play(*prepared(job), episodes, steps_in(job.seconds), before_step=check)
     yield Played(rollouts)
     check()
     yield Judged(find_incidents(rollouts), headline_figures(scene_of(job.scenario), rollouts))
 
 
-def _search(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    yield Status(f"Searching seeds: 0 of {job.rollouts}", 0.0)
-    for seeds, r in play_seeds(*_prepared(job), range(job.rollouts), steps_in(job.seconds), _SEARCH_BATCH, check):
-        gravest = {incident.rollout: incident for incident in reversed(find_incidents(r, near_misses=False))}
-        for k, incident in sorted(gravest.items()):
-            names = tuple(r.source_id[agent] for agent in incident.agents)
-            yield Hit(
-                seeds[k], replace(incident, rollout=0), incident_text(incident, r), job.policy, job.seconds, names
-            )
-        yield Status(f"Searching seeds: {seeds[-1] + 1} of {job.rollouts}", (seeds[-1] + 1) / job.rollouts)
+def _measure(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    assert job.measuring is not None
+    (rollouts, agent), count = job.measuring, len(job.measuring[0].valid)
+    try:
+        subjects = _subjects(rollouts, job.scenario, agent)
+    except InputError as error:  # a scenario need not have an ego
+        yield Measured(Table(), (), str(error))
+        return
+    numbers = {"seed": np.full(count, rollouts.seed), "rollout": np.arange(count)}
+    yield Measured(Table(measured(rollouts, job.scenario, agent) | numbers), subjects)
+
+
+def _replay(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    yield Status("Playing that rollout…")
+    rollouts = play(*prepared(job), [episode(job.scenario.seed, job.first)], steps_in(job.seconds), before_step=check)
+    yield Replayed(rollouts, _subjects(rollouts, job.scenario, None))
+
+
+def _subjects(rollouts: Rollouts, scenario: Scenario, agent: str | None) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(chosen_agents(rollouts, scenario, agent)).tolist())
 
 
 def _inspect(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    (rollout, source_id), (scenario, handle), steps = job.focus, _prepared(job), steps_in(job.seconds)
-    runner = RolloutRunner([scenario], handle, [episode(scenario.seed, rollout, job.vary_start)], steps)
+    (rollout, source_id), (scenario, handle), steps = job.focus, prepared(job), steps_in(job.seconds)
+    runner = RolloutRunner([scenario], handle, [episode(scenario.seed, job.first + rollout, job.vary_start)], steps)
     sight = Sight(job.focus, [], [], [])
     for _ in range(steps if runner.loop.network else 0):
         check()
@@ -121,4 +97,4 @@ def _inspect(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield sight if any(sight.readings) else Sight(job.focus, [], [], [])
 
 
-_JOBS = {"preview": _preview, "fan": _fan, "search": _search, "inspect": _inspect}
+JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay}

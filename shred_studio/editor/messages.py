@@ -1,17 +1,19 @@
 """What the window and its worker send each other."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from shred_learn.evaluation.incidents import Incident
+from shred_learn.experiments.results import Search, Sweep
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats.kept import Stamped
 from shred_sim.scene.model import Scene
+from shred_sim.table import Table
 
-JobKind = Literal["preview", "fan", "search", "inspect"]
+JobKind = Literal["preview", "fan", "inspect", "measure", "replay"]
 Focus = tuple[int, str]  # a rollout, and an agent's source id: its row differs from one fan-out to another
 
 
@@ -20,12 +22,39 @@ class Job:
     kind: JobKind
     scenario: Scenario
     policy: str | None = None
-    rollouts: int = 32  # in a search, seeds
+    rollouts: int = 32
     seconds: float = 8.0
     vary_start: bool = False
     focus: Focus = (0, "")  # whom to inspect
+    first: int = 0  # the number of the first rollout, in a replay
+    measuring: tuple[Rollouts, str | None] | None = None  # a fan-out, and whose figures; None for the ego's
     stamp: int = 0  # changes when the policy file does
     scene: tuple[Stamped, Scene] | None = None  # with a document's first job, so that its map is not read again
+
+
+@dataclass(frozen=True)
+class SweepJob:
+    scenario: Scenario  # with the seconds, and the rollouts at each point
+    policy: str | None
+    grid: dict[str, str]  # as `--grid` takes it
+    most_at_once: int
+
+
+@dataclass(frozen=True)
+class SearchJob:
+    scenario: Scenario  # with the seconds and the seed
+    policy: str | None
+    budget: int
+    vary: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Of the sweep or search."""
+
+
+StudyJob = SweepJob | SearchJob
+Request = Job | StudyJob | Cancel
 
 
 @dataclass(frozen=True)
@@ -54,19 +83,17 @@ class Judged:
     figures: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Hit:
-    seed: int
-    incident: Incident
-    text: str
-    policy: str | None  # as they were in the search
-    seconds: float
-    source_ids: tuple[str, ...] = ()  # of the incident's agents
+@dataclass(frozen=True, eq=False)
+class Measured:
+    table: Table
+    subjects: tuple[int, ...]  # the rows of the agents whose figures these are
+    problem: str = ""  # why there are none
 
-    def incident_in(self, rollouts: Rollouts) -> Incident:
-        """With the rows that its agents have in a fan-out of its seed. Those of the search may have been others."""
-        rows = tuple(rollouts.source_id.index(name) for name in self.source_ids)
-        return replace(self.incident, agents=rows or self.incident.agents)
+
+@dataclass(frozen=True)
+class Replayed:
+    rollouts: Rollouts  # one
+    subjects: tuple[int, ...]  # the ego's rows
 
 
 @dataclass(frozen=True)
@@ -89,7 +116,21 @@ class Done:
     pass
 
 
-Reply = Status | Ready | Played | Judged | Hit | Sight | Failed | Done
+@dataclass(frozen=True)
+class Found:
+    """By the sweep or search, so far."""
+
+    result: Sweep | Search
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The sweep or search has."""
+
+    error: str = ""
+
+
+Reply = Status | Ready | Played | Judged | Measured | Replayed | Sight | Failed | Done | Found | Ended
 
 
 def incident_text(incident: Incident, rollouts: Rollouts) -> str:

@@ -1,8 +1,57 @@
-"""What the worker has sent back: the fan-out, its verdicts and the hits of a search."""
+"""What the worker has sent back: the fan-out and its verdicts, sweeps and searches, and a replay of one of theirs."""
 
+from dataclasses import dataclass
+from typing import Literal
+
+from shred_learn.experiments.results import Search, Sweep
 from shred_sim.rollouts import Placement, Remark, Rollouts
 from shred_sim.scene.model import AgentType
-from shred_studio.editor.messages import Hit, Judged, Sight
+from shred_studio.editor.messages import Job, Judged, Measured, Replayed, Sight, StudyJob
+
+StudyKind = Literal["sweep", "search"]
+
+
+@dataclass(eq=False)
+class Study:
+    """A sweep or a search."""
+
+    job: StudyJob
+    basis: Job  # the fan-out's job when it began, which tells whether it still belongs to the scenario
+    total: int  # rollouts
+    found: Sweep | Search | None = None
+    state: Literal["running", "done", "cancelled", "failed"] = "running"
+    error: str = ""
+
+    @property
+    def played(self) -> int:
+        return self.found.table.row_count if self.found else 0
+
+    @property
+    def extent(self) -> str:
+        """How much of it there is."""
+        if self.state == "done":
+            return f"{self.played:,} rollouts"
+        cut_short = {"cancelled": ", then cancelled", "failed": ", then it failed"}.get(self.state, " so far")
+        return f"{self.played:,} of {self.total:,} rollouts{cut_short}"
+
+    @property
+    def summary(self) -> str:
+        if not isinstance(self.found, Search):
+            return f"Played {self.extent}."
+        count = len(self.found.failures)
+        found = f"{count} distinct failure{'s' * (count > 1)}" if count else "No failure"
+        return f"{found} in {self.extent}."
+
+
+@dataclass(eq=False)
+class Replay:
+    """One rollout of a study. Once it has been played, it is shown in the fan-out's place."""
+
+    job: Job
+    study: Study
+    row: int
+    title: str
+    played: Replayed | None = None
 
 
 class Results:
@@ -10,13 +59,23 @@ class Results:
         self.clear()
 
     def clear(self) -> None:
-        self.rollouts: Rollouts | None = None
+        self.fan: Rollouts | None = None
         self.judged: Judged | None = None
+        self.measured: Measured | None = None
         self.sight: Sight | None = None
         self.pinned: Rollouts | None = None  # an earlier fan-out, kept for comparison
         self.pinned_figures: dict[str, str] = {}
-        self.hits: list[Hit] = []
-        self.searched = 0  # seeds
+        self.studies: dict[StudyKind, Study] = {}
+        self.replay: Replay | None = None
+
+    @property
+    def rollouts(self) -> Rollouts | None:
+        """Those that are shown."""
+        return self.replay.played.rollouts if self.replay and self.replay.played else self.fan
+
+    @property
+    def running(self) -> Study | None:
+        return next((study for study in self.studies.values() if study.state == "running"), None)
 
     @property
     def steps(self) -> int:
@@ -24,10 +83,10 @@ class Results:
         return self.rollouts.steps if self.rollouts else 0
 
     def adopt(self, rollouts: Rollouts) -> None:
-        self.rollouts, self.judged, self.sight = rollouts, None, None
+        self.fan, self.judged, self.measured, self.sight = rollouts, None, None, None
 
     def pin(self) -> None:
-        self.pinned = self.rollouts
+        self.pinned = self.fan
         self.pinned_figures = self.judged.figures if self.judged else {}
 
     def unpin(self) -> None:

@@ -1,7 +1,6 @@
 """Everything that the window shows and does, apart from its widgets: the parts, and what takes several of them."""
 
 import time
-from dataclasses import replace
 
 from shred_learn.baselines import policy_files
 from shred_learn.evaluation.incidents import Incident
@@ -13,13 +12,16 @@ from shred_studio.editor.dispatcher import Dispatcher
 from shred_studio.editor.document import Document, Recovery
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.exporting import Exporter
-from shred_studio.editor.messages import Focus, Hit, Sight, Status
+from shred_studio.editor.messages import Focus, Played, Replayed, Sight, Status
 from shred_studio.editor.notices import Notices
 from shred_studio.editor.options import PlayOptions
 from shred_studio.editor.playback import Playback
 from shred_studio.editor.preferences import Preferences
+from shred_studio.editor.replays import Replays
 from shred_studio.editor.results import Results
 from shred_studio.editor.selection import Selection
+from shred_studio.editor.studies import Studies
+from shred_studio.editor.tables import Tables
 from shred_studio.render.picture import Painter, Picture
 
 _RECOVERY_EVERY_S = 1.0
@@ -40,6 +42,9 @@ class Session:
         self.selection = Selection(self.editing, self.results, self.notices)
         self.playback = Playback(self.editing, self.options, self.results)
         self.camera = Camera(self.editing, self.results)
+        self.tables = Tables(self.editing, self.results, self.dispatcher)
+        self.studies = Studies(self.editing, self.options, self.dispatcher)
+        self.replays = Replays(self.results, self.dispatcher, self.tables, self.selection, self.playback, self.camera)
         self.exporter = Exporter(self.notices)
         self._kept_at = 0.0
         self.show(document)
@@ -48,8 +53,10 @@ class Session:
         progress.report(progress.Stage.DRAWING, progress.is_large(document.scene.map))
         self.painter = Painter(document.scene)
         self.editing.open(document)
-        self.results.clear()
         self.dispatcher.forget()
+        self.results.clear()
+        self.tables.reset()
+        self.studies.reset()
         self.selection.select(None)
         self.playback.rollout = None
         self.playback.scrub(0.0)
@@ -72,20 +79,23 @@ class Session:
 
     def picture(self) -> Picture:
         hidden, is_large = self.camera.hidden, progress.is_large(self.editing.document.scene.map)
+        replay, rollouts = self.results.replay, self.results.rollouts
+        scenario = replay.job.scenario if replay else self.editing.played if is_large else self.editing.scenario
         return Picture(
             view=self.camera.view,
-            scenario=self.editing.played if is_large else self.editing.scenario,
-            rollouts=self.results.rollouts,
-            pinned=self.results.pinned,
+            scenario=scenario,
+            rollouts=rollouts,
+            pinned=None if replay else self.results.pinned,
             theme=self.preferences.theme,
             hidden=hidden if self.editing.draft is None else hidden | {"rollouts"},
             overlays=self.camera.overlays,
             agent=self.selection.row,
-            viewer=self.selection.viewer if self.editing.scenario.occlusion else None,
+            viewer=self.selection.viewer if scenario.occlusion else None,
             rollout=self.playback.shown_alone,
             log_alone=self.playback.log_alone,
             track=self.selection.isolated,
             text_scale=self.preferences.scale,
+            title=f"{replay.title} · {rollouts.policy} · seed {rollouts.seed}" if replay and rollouts else "",
         )
 
     def inputs(self) -> Inputs:
@@ -95,32 +105,33 @@ class Session:
         return Inputs([*own, *self.editing.scenario.input_files(), *policy_files(self.options.policy)])
 
     def toggle_pin(self) -> None:
-        if self.results.pinned is None and self.dispatcher.current:
+        if self.results.pinned is None and self.dispatcher.fanned:
             self.results.pin()
         else:
             self.results.unpin()
 
     def jump_to(self, incident: Incident) -> None:
-        rollouts, row = self.results.rollouts, incident.agents[0]
+        rollouts, row = self.results.fan, incident.agents[0]
         assert rollouts is not None
         self.selection.isolated = rollouts.source_id[row]
-        self.playback.rollout = incident.rollout
+        self.replays.show_rollout(incident.rollout)
+        self.camera.followed = None
         self.playback.scrub(incident.step * DT_S)
         self.camera.close_in_on(*rollouts.position[incident.rollout, row, incident.step, :2].tolist())
-
-    def replay(self, hit: Hit) -> None:
-        self.options.use_policy(hit.policy, self.options.policy_stamp)
-        self.options.seconds = max(self.options.seconds, hit.seconds)
-        self.editing.commit(f"Use seed {hit.seed}", replace(self.editing.document.scenario, seed=hit.seed))
-        self.dispatcher.fan_out(awaited=hit)
 
     def tick(self, elapsed_s: float) -> None:
         """Call once a frame."""
         self.options.follow(self.editing.document.scenario)
-        if self.dispatcher.receive():
-            self._look_at_new_rollouts()
-        self.dispatcher.keep_up(self.focus)
+        for reply in self.dispatcher.receive():
+            if isinstance(reply, Played):
+                self._look_at_new_rollouts()
+            elif isinstance(reply, Replayed):
+                self.replays.look_at_replay()
+        self.dispatcher.keep_up(self.focus, self.tables.open and self.tables.source == "fan-out", self.tables.agent)
         self.playback.advance(elapsed_s)
+        if self.camera.followed != self.selection.isolated or self.editing.draft is not None:
+            self.camera.followed = None
+        self.camera.follow(self.playback.lead, self.playback.step)
         self.exporter.poll()
         if time.monotonic() - self._kept_at > _RECOVERY_EVERY_S and self.editing.draft is None:
             self._kept_at = time.monotonic()
@@ -131,10 +142,7 @@ class Session:
         self.dispatcher.worker.close()
 
     def _look_at_new_rollouts(self) -> None:
-        rollouts, hit = self.results.rollouts, self.dispatcher.awaited
+        self.camera.followed = None
         if not self.camera.framed:
             self.camera.fit()
             self.camera.framed = self.results.steps > 0
-        if hit and rollouts and rollouts.steps:
-            self.dispatcher.awaited = None
-            self.jump_to(hit.incident_in(rollouts))

@@ -10,6 +10,7 @@ from typing import IO, Any
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.files import write_whole
 from shred_sim.outputs import side_file
+from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.writer import dump_scenario
 from shred_studio.commands import command_line
 from shred_studio.editor.document import Document
@@ -41,11 +42,11 @@ class TrainRequest:
 
 
 class Snapshot:
-    """The scenario that a run trains on, as a file in its folder that replaces no other."""
+    """The scenario that a command works on, as a file in its folder that replaces no other."""
 
-    def __init__(self, document: Document, folder: Path) -> None:
-        self.of = document.scenario, folder
-        self._content = dump_scenario(document.scenario, folder, document.original)
+    def __init__(self, document: Document, folder: Path, scenario: Scenario | None = None) -> None:
+        self.of = scenario or document.scenario, folder
+        self._content = dump_scenario(self.of[0], folder, document.original)
         self.path = side_file(folder / "scenario.yaml", self._content)
 
     def write(self) -> None:

@@ -28,7 +28,7 @@ class ActionsTab:
     def refresh(self) -> None:
         """Outcomes change without a rebuild, which would close a drop-down list."""
         self._section.refresh()
-        r = self._session.results.rollouts if self._session.dispatcher.current else None
+        r = self._session.results.fan if self._session.dispatcher.fanned else None
         if self._told == (r, self._outcomes):
             return
         self._told, reports = (r, dict(self._outcomes)), by_action(r.actions) if r else {}

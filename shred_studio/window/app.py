@@ -16,6 +16,7 @@ from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.actions import ActionsTab
 from shred_studio.window.bars import StatusBar, Timeline
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.drawer import Drawer, Shares
 from shred_studio.window.filing import Filing
 from shred_studio.window.inspector import Inspector
 from shred_studio.window.left_panel import LeftPanel
@@ -23,6 +24,7 @@ from shred_studio.window.log_tab import LogTab
 from shred_studio.window.map_view import MapView, Texture
 from shred_studio.window.menus import Menus
 from shred_studio.window.results import Results
+from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
 from shred_studio.window.train_panel import TrainForm, TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
@@ -52,8 +54,9 @@ class App:
         self._texture, self._title, self._typing = Texture(), "", False
         self._ticked_at = self._stirred_at = time.monotonic()
         self._root: Item | None = None
+        self._shares = Shares()
         with dpg.handler_registry():
-            dpg.add_mouse_wheel_handler(callback=lambda clicks: self.map.wheel(clicks))
+            dpg.add_mouse_wheel_handler(callback=self._wheel)
             dpg.add_key_press_handler(callback=self._key)
             dpg.add_mouse_move_handler(callback=lambda _: None)  # any callback keeps the frame rate up
         self._build()
@@ -125,6 +128,14 @@ class App:
         elif not self._typing:
             self._menus.key(code)
 
+    def _wheel(self, clicks: float) -> None:
+        self.map.wheel(clicks)
+        self.drawer.table.wheel(clicks)
+
+    def _turn_to(self, tab: Item) -> None:
+        if tab in (self.ui.named["tab Results"], self.ui.named["tab Test"]):
+            self.session.tables.offer()
+
     def _point(self) -> None:
         if not self.dialogs.open:
             self.map.follow_pointer()
@@ -135,7 +146,7 @@ class App:
             Style(s.preferences.theme, s.preferences.scale), lambda: middles(s.editing.scenario.parameters)
         )
         self.dialogs = filing.dialogs = Dialogs(ui)
-        self._size = (0, 0)
+        self._laid_out: object = None
         fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
         with dpg.window() as self._root:
             self._menus = Menus(s, tools, filing, ui, self.restyle)
@@ -145,9 +156,11 @@ class App:
                 self.map = MapView(s, tools, ui, self._texture)
             with dpg.child_window(no_scrollbar=True) as below:
                 timeline = Timeline(s, ui, self.dialogs)
+            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as drawer:
+                self.drawer = Drawer(s, ui, self._shares, filing.save_table)
             with dpg.child_window() as right:
                 dpg.add_spacer(width=1, height=1)  # otherwise the first tab takes the panel's width
-                with dpg.tab_bar():
+                with dpg.tab_bar(callback=self._turn_to):
                     with dpg.tab(label="Edit") as ui.named["tab Edit"]:
                         inspector = Inspector(s, tools, ui)
                     with dpg.tab(label="Actions") as ui.named["tab Actions"]:
@@ -155,14 +168,17 @@ class App:
                     with dpg.tab(label="Log") as ui.named["tab Log"]:
                         log = LogTab(s, ui, ui.named["tab Log"])
                     with dpg.tab(label="Results") as ui.named["tab Results"]:
-                        results = Results(s, ui, filing.choose_policy, filing.save_hit)
+                        results = Results(s, ui, filing.choose_policy)
+                    with dpg.tab(label="Test") as ui.named["tab Test"]:
+                        studies = StudyTab(s, ui, filing.save_failure)
                     with dpg.tab(label="Train") as ui.named["tab Train"]:
                         train = TrainPanel(s, self.training, ui, self.dialogs)
             with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as bottom:
                 self._status = StatusBar(s, tools, ui)
         ui.named["right panel"] = right
-        self._areas = left, middle, below, right, bottom
-        parts = self._menus, panel, inspector, actions, log, results, train, timeline, self.map, self.dialogs, filing
+        self._areas = left, middle, below, drawer, right, bottom
+        tabs = inspector, actions, log, results, studies, train
+        parts = self._menus, panel, *tabs, timeline, self.drawer, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)
@@ -171,21 +187,29 @@ class App:
         dpg.configure_item(self._root, no_scrollbar=True, no_scroll_with_mouse=True)
 
     def _lay_out(self) -> None:
-        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
-        if size != self._size:
-            self._size = width, height = size
-            left, right, top, timeline, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS))
-            wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
-            boxes = (
-                (0, top, left, tall),
-                (left, top, wide, tall - timeline),
-                (left, top + tall - timeline, wide, timeline),
-            )
-            for area, (x, y, w, h) in zip(
-                self._areas, (*boxes, (left + wide, top, right, tall), (0, top + tall, width, status)), strict=True
-            ):
-                dpg.configure_item(area, pos=(x, y), width=w, height=h)
-            self.map.resize(wide, tall - timeline)
+        width, height, is_open = (
+            dpg.get_viewport_client_width(),
+            dpg.get_viewport_client_height(),
+            self.session.tables.open,
+        )
+        if (key := (width, height, is_open, self._shares.drawer, self._shares.table)) == self._laid_out:
+            return
+        self._laid_out = key
+        left, right, top, timeline, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS))
+        wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
+        upper = max(round(tall * (1 - self._shares.drawer)), 64 + timeline) if is_open else tall
+        boxes = (
+            (0, top, left, upper),
+            (left, top, wide, upper - timeline),
+            (left, top + upper - timeline, wide, timeline),
+            (0, top + upper, left + wide, tall - upper),
+            (left + wide, top, right, tall),
+            (0, top + tall, width, status),
+        )
+        for area, (x, y, w, h) in zip(self._areas, boxes, strict=True):
+            dpg.configure_item(area, pos=(x, y), width=w, height=h, show=h > 0)
+        self.map.resize(wide, upper - timeline)
+        self.drawer.resize(left + wide, tall - upper, tall)
 
     def _refresh_status(self) -> None:
         view, editing = self.session.camera.view, self.session.editing

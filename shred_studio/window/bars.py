@@ -64,7 +64,7 @@ class Timeline:
                 dpg.add_slider_int(
                     width=ui.px(170),
                     clamped=True,
-                    callback=lambda k: setattr(s.playback, "rollout", k - 1 if k else None),
+                    callback=lambda k: s.replays.show_rollout(k - 1 if k else None),
                 ),
                 "Replay one rollout alone.",
             )
@@ -84,7 +84,7 @@ class Timeline:
             self._rollout,
             default_value=shown,
             max_value=s.options.count,
-            format="Rollout %d" if shown else "All rollouts",
+            format=s.results.replay.title if s.results.replay else "Rollout %d" if shown else "All rollouts",
         )
         for label, item in self._filters.items():
             dpg.set_value(item, label not in s.camera.hidden)
@@ -121,6 +121,10 @@ class StatusBar:
     def refresh(self, pointer: tuple[float, float] | None) -> None:
         s, notices, export = self._session, self._session.notices, self._session.exporter.running
         status = Status(f"Writing {export.path.name}…", export.progress) if export else notices.shown
+        if not status.text and (study := s.results.running):
+            status = Status(f"{study.played:,} of {study.total:,} rollouts…", study.played / study.total)
+        elif not status.text and s.results.replay:
+            status = Status("This replay leaves the scenario as it is. Esc returns to the fan-out.")
         self.show(status, notices.error)
         dpg.set_value(
             self._place,

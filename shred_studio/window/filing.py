@@ -8,17 +8,15 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from shred_learn.baselines import names_planner
 from shred_sim.errors import InputError
-from shred_sim.scenario.model import Start, without_planner
+from shred_sim.scenario.model import Start
 from shred_sim.scenario.scene_keys import absolute
 from shred_sim.scenario.sources import files_in, is_yaml, open_scenario
-from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats import read_scene, scenes_in
-from shred_studio.commands import replay_command
 from shred_studio.editor import document as documents
 from shred_studio.editor.document import Document
-from shred_studio.editor.messages import Hit, Status
+from shred_studio.editor.messages import Status
+from shred_studio.editor.results import Study
 from shred_studio.editor.session import Session
 from shred_studio.export.outputs import PICTURES, check_output, check_size
 from shred_studio.samples import Sample, fetch
@@ -118,24 +116,27 @@ class Filing:
         start = self._session.editing.document.path or self._suggestion(".yaml")
         self.dialogs.choose_file("Save the scenario", start, lambda path: self._write(path, then), saving=_as_yaml)
 
-    def save_hit(self, hit: Hit) -> None:
-        s, document = self._session, self._session.editing.document
-        played = document.scenario if names_planner(hit.policy) else without_planner(document.scenario)
-
-        def checked(path: Path) -> Path:
-            s.inputs().check_output(_as_yaml(path))
-            return _as_yaml(path)
+    def save_failure(self, study: Study, row: int) -> None:
+        s = self._session
 
         def write(path: Path) -> None:
-            scenario = replace(played, seed=hit.seed, file=path.absolute())
-            save_scenario(scenario, path, document.original or b"")
-            command = replay_command(scenario, hit.seconds, hit.policy)
-            dpg.set_clipboard_text(command)
-            s.notices.status = Status(f"Saved. Copied the command that replays it: {command}")
+            dpg.set_clipboard_text(s.studies.save_failure(study, row, path))
+            s.notices.note(f"Saved {path.name}, and copied the command that checks it.")
 
-        self.dialogs.choose_file(
-            "Save the failing scenario", self._suggestion(f"-seed-{hit.seed}.yaml"), write, saving=checked
-        )
+        start = self._suggestion(f"-failure-{row + 1}.yaml")
+        self.dialogs.choose_file("Save the failure", start, write, saving=lambda path: self._writable(_as_yaml(path)))
+
+    def save_table(self) -> None:
+        s = self._session
+
+        def checked(path: Path) -> Path:
+            return self._writable(path if path.suffix.lower() == ".csv" else path.with_name(path.name + ".csv"))
+
+        def write(path: Path) -> None:
+            s.tables.save_csv(path)
+            s.notices.note(f"Wrote {path}")
+
+        self.dialogs.choose_file("Save the table", self._suggestion(f"-{s.tables.source}.csv"), write, saving=checked)
 
     def choose_policy(self) -> None:
         self.dialogs.choose_file(
@@ -146,7 +147,7 @@ class Filing:
         s, ui = self._session, self.dialogs.ui
         if s.exporter.running:
             raise InputError(f"{s.exporter.running.path.name} is still being written")
-        if not s.dispatcher.current and suffix not in (".png", ".svg"):
+        if not (s.dispatcher.current or s.results.replay) and suffix not in (".png", ".svg"):
             raise InputError("there is no fan-out of this scenario to write yet")
         size, follow = [s.camera.view.width, s.camera.view.height], [False]
 
@@ -213,6 +214,10 @@ class Filing:
     def _count_scenes(self) -> None:
         shard = self._files and not is_yaml(self._files[self._file])
         self._scenes = len(scenes_in(self._files[self._file])) if shard else 1
+
+    def _writable(self, path: Path) -> Path:
+        self._session.inputs().check_output(path)
+        return path
 
     def _suggestion(self, ending: str) -> Path:
         stem = "".join(c if c.isalnum() else "-" for c in self._session.editing.scenario.title.lower()).strip("-")

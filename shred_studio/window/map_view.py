@@ -106,7 +106,7 @@ class MapView:
             shift = pointer - (last if self._drag == "pan" else self._pressed_at)
             self._drag = "pan"
             if shift.any():
-                s.camera.view = s.camera.view.panned(*shift)
+                s.camera.view, s.camera.followed = s.camera.view.panned(*shift), None
                 self._moved()
 
     def refresh(self) -> None:

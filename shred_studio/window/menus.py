@@ -133,6 +133,7 @@ class Menus:
         s = self._session
         self._item("Fit the traffic", s.camera.fit, "F")
         self._item("Fit the whole map", partial(s.camera.fit, True), "Shift+F")
+        self._item("Table of rollouts", s.tables.toggle, "R")
         dpg.add_separator()
         for layer in LAYERS:
             item = dpg.add_menu_item(
@@ -191,5 +192,5 @@ class Menus:
         s = self._session
         if not self._tools.cancel():
             s.selection.select(None)
-            s.playback.rollout = None
+            s.replays.show_rollout(None)
         s.notices.error = ""

@@ -24,7 +24,8 @@ class ParameterList:
         r, lead = self._session.results.rollouts, self._session.playback.lead
         varying = [name for name, ends in self._editing.scenario.parameters.items() if ends.low < ends.high]
         drawn = [f"{name} {r.parameters[name][lead]:.4g}" for name in varying if r and name in r.parameters]
-        dpg.configure_item(self._drawn, default_value=f"Rollout {lead + 1} drew {', '.join(drawn)}", show=bool(drawn))
+        whose = "The replay" if self._session.results.replay else f"Rollout {lead + 1}"
+        dpg.configure_item(self._drawn, default_value=f"{whose} drew {', '.join(drawn)}", show=bool(drawn))
 
     def _build(self) -> None:
         ui = self._ui

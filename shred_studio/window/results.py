@@ -1,4 +1,4 @@
-"""The Results tab: what to play, the chosen agent, comparison, incidents and the search for failures."""
+"""The Results tab: what to play, the chosen agent, comparison and incidents."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from shred_learn.evaluation.incidents import began
 from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType
-from shred_studio.editor.messages import Hit, incident_text
+from shred_studio.editor.messages import incident_text
 from shred_studio.editor.options import MOST_ROLLOUTS
 from shred_studio.editor.session import Session
 from shred_studio.render.theme import THEMES
@@ -24,12 +24,9 @@ _CHOOSE = "Choose a file…"
 
 
 class Results:
-    def __init__(
-        self, session: Session, ui: Widgets, choose_policy: Callable[[], None], save_hit: Callable[[Hit], None]
-    ) -> None:
-        s, self._session, self._ui, self._choose_policy, self._save_hit = session, session, ui, choose_policy, save_hit
+    def __init__(self, session: Session, ui: Widgets, choose_policy: Callable[[], None]) -> None:
+        s, self._session, self._ui, self._choose_policy = session, session, ui, choose_policy
         options, results = s.options, s.results
-        self._seeds = 256
         ui.heading("Fan-out")
         self._sections = [Section(lambda: options.policy, self._build_policy)]
         ui.numbers(
@@ -62,34 +59,11 @@ class Results:
             Section(lambda: (results.rollouts, s.selection.row, s.playback.rollout), self._build_agent),
             Section(self._readings, self._build_readings),
             Section(
-                lambda: (results.rollouts, results.pinned, results.judged and results.judged.figures),
+                lambda: (results.fan, results.pinned, results.judged and results.judged.figures),
                 self._build_figures,
             ),
-            Section(lambda: (results.rollouts, id(results.judged)), self._build_incidents),
+            Section(lambda: (results.fan, id(results.judged)), self._build_incidents),
         ]
-        ui.heading("Find failures")
-        with dpg.group(horizontal=True):
-            ui.button(
-                "Search",
-                lambda: s.dispatcher.search(self._seeds),
-                "Play one rollout of each seed, and list those with a collision, off-road or red light.",
-                106,
-            )
-            ui.fields(
-                "Seeds",
-                (self._seeds,),
-                lambda n: setattr(self, "_seeds", int(np.clip(n, 1, 100_000))),
-                "%.0f seeds",
-                2,
-                196,
-                constant=True,
-            )
-        self._sections.append(Section(lambda: (len(results.hits), results.searched, self._searching), self._build_hits))
-
-    @property
-    def _searching(self) -> bool:
-        job = self._session.dispatcher.worker.job
-        return job is not None and job.kind == "search"
 
     def refresh(self) -> None:
         for section in self._sections:
@@ -151,9 +125,7 @@ class Results:
     def _build_figures(self) -> None:
         s, results, ui = self._session, self._session.results, self._ui
         ui.heading("Figures")
-        columns = {
-            name: _figures(r) for name, r in (("Now", results.rollouts), ("Pinned", results.pinned)) if r and r.steps
-        }
+        columns = {name: _figures(r) for name, r in (("Now", results.fan), ("Pinned", results.pinned)) if r and r.steps}
         if "Now" in columns and results.judged:
             columns["Now"] |= results.judged.figures
         if "Pinned" in columns:
@@ -171,12 +143,14 @@ class Results:
             "Keep this fan-out, in grey, to compare with the next: after an edit, or with another "
             "policy. The seeds stay the same."
         )
-        ui.button("Unpin" if results.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
+        with dpg.group(horizontal=True):
+            ui.button("Unpin" if results.pinned else "Pin this fan-out", s.toggle_pin, tip, name="Pin")
+            ui.button("Table", s.tables.toggle, "Show or hide the table with a row for each rollout (R).")
 
     def _build_incidents(self) -> None:
         s, ui = self._session, self._ui
         ui.heading("Incidents")
-        if s.results.judged is None or s.results.rollouts is None:
+        if s.results.judged is None or s.results.fan is None:
             return
         incidents = s.results.judged.incidents
         ui.text(
@@ -186,23 +160,8 @@ class Results:
         )
         with dpg.child_window(height=min(len(incidents), 5) * ui.px(22) + ui.px(16), show=bool(incidents)):
             for k, incident in enumerate(incidents[:_MOST_LISTED]):
-                label = f"{incident.rollout + 1}. {incident_text(incident, s.results.rollouts)}"
+                label = f"{incident.rollout + 1}. {incident_text(incident, s.results.fan)}"
                 self._link(f"incident {k}", label, partial(s.jump_to, incident))
-
-    def _build_hits(self) -> None:
-        s, ui = self._session, self._ui
-        if s.results.searched and not self._searching:
-            ui.name("search result", ui.text(f"{len(s.results.hits)} failing seeds found.", "faint"))
-        for k, hit in enumerate(s.results.hits[:_MOST_LISTED]):
-            with dpg.group(horizontal=True):
-                ui.button(
-                    "Save…",
-                    partial(self._save_hit, hit),
-                    "Save a scenario whose first rollout is this one.",
-                    name=f"save hit {k}",
-                    small=True,
-                )
-                self._link(f"hit {k}", f"Seed {hit.seed}: {hit.text}", partial(s.replay, hit))
 
     def _link(self, name: str, label: str, action: Callable[[], None]) -> None:
         def follow(_: bool) -> None:

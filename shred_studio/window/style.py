@@ -4,17 +4,18 @@ import dearpygui.dearpygui as dpg
 
 from shred_studio.render.canvas import FONT
 
+TEXT_PX, SCROLLBAR_PX = 17, 11
 _PALETTES = {
     "dark": {
         "window": (17, 19, 23), "panel": (27, 30, 36), "field": (43, 47, 56), "hover": (58, 64, 76),
-        "line": (52, 57, 67),
+        "line": (52, 57, 67), "stripe": (33, 37, 44),
         "text": (226, 229, 235), "faint": (146, 153, 166), "accent": (44, 108, 168), "bright": (86, 180, 233),
         "warning": (245, 175, 70), "error": (255, 115, 110),
     },
     "light": {
         "window": (226, 228, 233), "panel": (247, 248, 250), "field": (226, 230, 236), "hover": (208, 215, 225),
         "line": (200, 205, 213), "text": (28, 32, 40), "faint": (98, 106, 120), "accent": (160, 202, 238),
-        "bright": (0, 114, 178), "warning": (176, 96, 0), "error": (196, 36, 32),
+        "bright": (0, 114, 178), "warning": (176, 96, 0), "error": (196, 36, 32), "stripe": (238, 240, 244),
     },
 }  # fmt: skip
 _USES = {
@@ -34,7 +35,7 @@ class Style:
     def __init__(self, name: str, scale: float) -> None:
         self.colours, self.scale = _PALETTES[name], scale
         with dpg.font_registry():
-            dpg.bind_font(dpg.add_font(str(FONT), self.px(17)))
+            dpg.bind_font(dpg.add_font(str(FONT), self.px(TEXT_PX)))
         with dpg.theme() as theme:
             for enabled in (True, False):
                 with dpg.theme_component(dpg.mvAll, enabled_state=enabled):
@@ -43,6 +44,8 @@ class Style:
         with dpg.theme() as self.chosen, dpg.theme_component(dpg.mvAll):
             for use in (dpg.mvThemeCol_Button, dpg.mvThemeCol_ButtonHovered, dpg.mvThemeCol_Header):
                 dpg.add_theme_color(use, self.colours["accent"])
+        with dpg.theme() as self.faint, dpg.theme_component(dpg.mvAll):
+            dpg.add_theme_color(dpg.mvThemeCol_Text, self.colours["faint"])
 
     def px(self, size: float) -> int:
         return round(size * self.scale)
@@ -60,7 +63,7 @@ class Style:
             dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{use}"), self.px(4))
         for use, x, y in (("WindowPadding", 10, 8), ("FramePadding", 7, 3), ("ItemSpacing", 6, 5)):
             dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{use}"), self.px(x), self.px(y))
-        dpg.add_theme_style(dpg.mvStyleVar_ScrollbarSize, self.px(11))
+        dpg.add_theme_style(dpg.mvStyleVar_ScrollbarSize, self.px(SCROLLBAR_PX))
 
 
 def line_theme(colour: tuple[int, ...], weight: float = 1.5) -> int | str:

@@ -12,6 +12,7 @@ from shred_learn.baselines import BASELINES, names_planner
 from shred_learn.training.run_folder import RunFolder
 from shred_sim.errors import InputError
 from shred_sim.scene.model import ROAD_USERS
+from shred_studio.commands import from_here
 from shred_studio.editor.session import Session
 from shred_studio.editor.training import Snapshot, TrainingRun, TrainRequest
 from shred_studio.render.theme import THEMES
@@ -87,7 +88,7 @@ class TrainPanel:
             dpg.bind_item_theme(series, line_theme(THEMES[session.preferences.theme].of(kind)))
         ui.heading("The same from a terminal")
         self._command = ui.name("training command", ui.text(tone="faint"))
-        ui.button("Copy command", self._copy)
+        ui.button("Copy command", self._copy, "With its paths in full.")
 
     def refresh(self) -> None:
         form, run = self._form, self._form.run
@@ -102,7 +103,7 @@ class TrainPanel:
         ):
             dpg.configure_item(self._ui.named[name], enabled=enabled)
         if dpg.is_item_visible(self._command):  # the tab is open
-            dpg.set_value(self._command, self._request().command())
+            dpg.set_value(self._command, from_here(self._request().command()))
         if run and time.monotonic() - self._polled_at > 0.5:
             self._polled_at = time.monotonic()
             run.poll()

@@ -45,6 +45,11 @@ class Widgets:
     def text(self, text: str = "", tone: str = "text", wrap: bool = True) -> Item:
         return dpg.add_text(text, color=self.style.colours[tone], wrap=0 if wrap else -1)
 
+    def text_width(self, text: str) -> int:
+        """Until the first frame has been drawn, a guess."""
+        size = dpg.get_text_size(text)
+        return round(size[0]) if size else self.px(8 * len(text))
+
     def heading(self, text: str) -> None:
         dpg.add_spacer(height=self.px(2))
         self.text(text.upper(), "faint", wrap=False)
