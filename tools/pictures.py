@@ -7,8 +7,9 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,44 +25,74 @@ def _shrink(path: Path) -> None:
     Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
-def window() -> None:
-    sys.path.insert(0, str(ROOT / "tests"))
-    from driver import Driver, virtual_display
-
-    with virtual_display() as display, tempfile.TemporaryDirectory() as home:
-        os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
-        os.chdir(home)
-        with Driver(ROOT / "scenarios/school-crossing.yaml", size=(1440, 860), as_copy=True) as w:
-            w.settle()
-            w.move("Fan out")
-            w.click("list school gate")
-            w.screenshot(PICTURES / "author.png")
-            w.click((-24, -1.65))
-            w.click("tab Results")
-            w.session.playback.scrub(2.5)
-            w.until(lambda: w.session.results.sight is not None)
-            w.screenshot(PICTURES / "results.png")
-            w.key("Escape")
-            w.key("ctrl+t")
-            w.click("tab Train")
-            w.click("Start training")
-            w.until(lambda: len(w.app.training.run.lines) > 7)
-            w.screenshot(PICTURES / "train.png")
-
-
-def _author(walkthrough: Callable[..., None], map_name: str, shoot: Callable[..., None]) -> None:
+@contextmanager
+def _desktop() -> Iterator[None]:
+    """A display, and an empty folder to work in."""
     from driver import virtual_display
 
     with virtual_display() as display, tempfile.TemporaryDirectory() as home:
         os.environ.update(DISPLAY=display, SHRED_STUDIO_HOME=home)
         os.chdir(home)
+        yield
+
+
+@contextmanager
+def _example(name: str) -> Iterator[Any]:
+    sys.path.insert(0, str(ROOT / "tests"))
+    from driver import Driver
+
+    with _desktop(), Driver(ROOT / f"scenarios/{name}.yaml", size=(1440, 860), as_copy=True) as w:
+        w.settle()
+        yield w
+
+
+def author_and_results() -> None:
+    with _example("school-crossing") as w:
+        w.move("Fan out")
+        w.click("list school gate")
+        w.screenshot(PICTURES / "author.png")
+        w.click((-24, -1.65))
+        w.click("tab Results")
+        w.session.playback.scrub(2.5)
+        w.until(lambda: w.session.results.sight and w.session.tables.sheet)
+        w.screenshot(PICTURES / "results.png")
+
+
+def test_tab() -> None:
+    with _example("r157-style-cut-in") as w:
+        w.click("tab Test")
+        w.choose("Add a check", "Time to collision")
+        w.choose("Over", "gap_m")
+        w.choose("And over", "slower_kph")
+        w.enter("first axis 1", 9)
+        w.enter("At each point 0", 8)
+        w.click("Start study")
+        w.until(lambda: not w.session.results.running)
+        w.click_plot((3, 41))
+        w.until(lambda: w.session.results.replay)
+        w.session.playback.scrub(w.session.playback.time_s + 1.5)
+        w.until(lambda: w.session.results.sight)
+        w.move("tab Test")
+        w.screenshot(PICTURES / "test.png")
+
+
+def train() -> None:
+    with _example("school-crossing") as w:
+        w.key("ctrl+t")
+        w.click("tab Train")
+        w.click("Start training")
+        w.until(lambda: len(w.app.training.run.lines) > 7)
+        w.screenshot(PICTURES / "train.png")
+
+
+def _author(walkthrough: Callable[..., None], map_name: str, shoot: Callable[..., None]) -> None:
+    with _desktop():
         path = Path(f"{walkthrough.__name__.replace('_', '-')}.yaml")
         path.write_text(f"map: builtin:{map_name}\ntraffic: {{vehicle: 0}}\n")
         walkthrough(path, shoot)
 
 
 def actions() -> None:
-    """In a process of its own, since there is one window to a process."""
     sys.path.insert(0, str(ROOT / "tests"))
     from authoring_walkthroughs import cut_in
     from driver import Driver
@@ -128,10 +159,9 @@ def main() -> None:
         curves([Path(run) for run in sys.argv[1:]])
     scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
     studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
-    for picture in (actions, signals):
+    for picture in (author_and_results, test_tab, train, actions, signals):  # there is one window to a process
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             process.submit(picture).result()
-    window()
     for path in PICTURES.glob("*.png"):
         _shrink(path)
 

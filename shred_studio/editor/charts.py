@@ -139,5 +139,6 @@ def _levels(sheet: Sheet, per_point: int, figure: str, higher_is_worse: bool) ->
         median = (ordered[first + (count - 1) // 2] + ordered[first + count // 2]) / 2
         levels = np.column_stack([median, ordered[first], ordered[last]])
     sign = -1.0 if higher_is_worse else 1.0
-    worst_first = rows[np.lexsort([sign * values[rows], ~sheet.failed[rows], rows // per_point])]
+    gaps_m = sheet.values("min_gap_m")[rows]  # of rollouts that are equally bad, the closest call
+    worst_first = rows[np.lexsort([gaps_m, sign * values[rows], ~sheet.failed[rows], rows // per_point])]
     return points, worst_first[first], levels

@@ -22,8 +22,8 @@ class ChartView:
     def __init__(self, ui: Widgets, tables: Tables, choose: Callable[[int], None]) -> None:
         """`choose` gets the row that was clicked."""
         self._ui, self._tables, self._choose, self._width = ui, tables, choose, 1
-        self._ring: Item | None = None
-        self._ringed: object = None
+        self._mark: Item | None = None  # of the chosen rollout
+        self._marked: object = None
         self._themes: dict[tuple[object, ...], Item] = {}
         with dpg.item_handler_registry() as self._clicks:
             dpg.add_item_clicked_handler(dpg.mvMouseButton_Left, callback=lambda _: self._clicked())
@@ -41,9 +41,13 @@ class ChartView:
         for section in self._sections:
             section.refresh()
         chart = self._tables.chart
-        if chart and self._ring and self._ringed != (self._ring, chosen):
-            self._ringed = self._ring, chosen
-            dpg.set_value(self._ring, chart.xy[chart.rows == chosen].T.tolist())
+        if chart and self._mark and self._marked != (self._mark, chosen):
+            self._marked = self._mark, chosen
+            places = chart.xy[chart.rows == chosen]
+            if isinstance(chart, Points):
+                dpg.set_value(self._mark, places.T.tolist())
+            else:
+                dpg.configure_item(self._mark, show=len(places) > 0, default_value=[*places.flat] or [0, 0])
 
     def _axes_key(self) -> object:
         return [(self._tables.choices(axis), self._tables.axis(axis)) for axis in "xy"], self._width
@@ -62,7 +66,7 @@ class ChartView:
             ui.combo("Plot by", tables.choices("x"), tables.axis("x"), partial(tables.set_axis, "x"))
 
     def _build(self) -> None:
-        chart, self._ring = self._tables.chart, None
+        chart, self._mark = self._tables.chart, None
         if chart is None:
             return
         is_map = isinstance(chart, HeatMap)
@@ -72,9 +76,11 @@ class ChartView:
                 axis = self._axis(dpg.mvYAxis, chart.y, is_map)
                 if isinstance(chart, HeatMap):
                     _draw_cells(chart.xy, chart.cell, chart.badness)
+                    colour = self._ui.style.colours["accent"]  # the cells would cover a series
+                    self._mark = dpg.add_plot_annotation(label="•", color=(*colour, 255), show=False)
                 else:
                     self._build_points(chart, axis)
-                self._ring = self._series(axis, np.zeros((0, 2)), dpg.mvPlotMarker_Circle, "text", 2 * _MARKER_PX, 0)
+                    self._mark = self._series(axis, chart.xy[:0], dpg.mvPlotMarker_Circle, "text", 2 * _MARKER_PX, 0)
             dpg.bind_item_handler_registry(self._ui.name("chart", plot), self._clicks)
             dpg.bind_item_theme(plot, self._plot_theme)
             if isinstance(chart, HeatMap):
