@@ -24,13 +24,14 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import SceneRef, native
 from shred_sim.scene.formats.kept import hand_over, kept_scene, stamped
-from shred_studio.editor import dispatcher, jobs
+from shred_studio.editor import dispatcher
 from shred_studio.editor.document import Document
 from shred_studio.editor.editing import Editing
-from shred_studio.editor.messages import Job, Status
+from shred_studio.editor.messages import Done, Job, Status
 from shred_studio.editor.notices import Notices
 from shred_studio.editor.options import PlayOptions
 from shred_studio.editor.results import Results
+from shred_studio.editor.serving import Server
 from shred_studio.window.waiting import wait_for
 
 
@@ -69,8 +70,10 @@ def test_the_worker_takes_the_windows_scene_even_from_a_job_that_it_skips(tmp_pa
     scenario, (theirs, ours) = open_scenario(path), Pipe(False)
     shown = replace(straight_road(), id="as the window read it")
     ours.send((1, Job("preview", scenario, scene=(stamped(scenario.map), shown))))
-    ours.send((2, Job("fan", scenario)))
-    assert jobs._latest(theirs)[0] == 2
+    ours.send((2, Job("preview", scenario, "constant-velocity")))
+    replies = []
+    Server(theirs, SimpleNamespace(send=replies.append)).work_off()
+    assert {number for number, _ in replies} == {2} and replies[-1][1] == Done()
     assert kept_scene(scenario.map).id == shown.id
 
 

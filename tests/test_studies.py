@@ -92,6 +92,7 @@ def test_the_table_says_what_each_rollout_drew_and_how_it_ended(s):
     assert [column.name for column in sheet.columns[:5]] == ["#", "collision", "min_ttc_s", "min_gap_m", "gap"]
     assert sheet.values("min_gap_m") == pytest.approx(np.maximum(gap - CLOSING_M, 0), abs=0.01)
     assert sheet.failed.tolist() == (gap < CLOSING_M).tolist() and 0 < sheet.failed.sum() < 8
+    assert sheet.is_alarming(gap.argmin(), "collision") and "collisions" not in sheet.figures
     assert sheet.rates[0].value == f"{(gap < CLOSING_M).mean():.0%}"
     assert [sheet.text(int(row), "collided_with") for row in (gap.argmin(), gap.argmax())] == ["standing", ""]
 

@@ -119,7 +119,9 @@ def compare_with_a_log(waymo, tmp_path):
         k = s.results.rollouts.source_id.index("1675")
         w.click(tuple(s.results.rollouts.position[0, k, 0, :2]))
         w.click("tab Results")
-        w.until(lambda: s.results.sight is not None)
+        w.until(lambda: s.results.sight and s.tables.sheet)
+        w.key("r")
+        assert not s.tables.open
         assert s.selection.row == k and "wanted speed" in w.text("readings") and not s.editing.document.modified
         for point in s.results.sight.neighbours[0]:  # what it observes are the agents on the screen
             assert np.linalg.norm(s.results.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05

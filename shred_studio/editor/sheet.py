@@ -21,6 +21,7 @@ _SHORT_LABELS = {
     "collided_with": "With",
     "collision_time_s": "Hit at",
     "impact_speed_mps": "Impact",
+    "max_impact_speed_mps": "Worst impact",
     "min_ttc_s": "TTC",
     "min_gap_m": "Gap",
     "min_pet_s": "PET",
@@ -33,6 +34,11 @@ _SHORT_LABELS = {
     "collisions": "Collisions",
     "at_fault_collisions": "Faults",
 }
+_OF_THE_FIRST_COLLISION = {
+    "collisions": "collision",
+    "at_fault_collisions": "at_fault",
+    "max_impact_speed_mps": "impact_speed_mps",
+}  # what says the same, while no rollout has several
 _LONGEST_NAME = 18  # characters of a cell
 
 
@@ -70,11 +76,9 @@ class Sheet:
 
     @cached_property
     def figures(self) -> list[str]:
-        """A count of collisions is shown only if it says more than the flag does."""
-        checked = [name for name in self._broken if name not in ("collisions", "at_fault_collisions")]
-        names = dict.fromkeys([*_FIRST_FIGURES, *checked, *FIGURES])
-        several = self.table["collisions"].max() > 1
-        return [name for name in names if name != "present" and (several or not name.endswith("collisions"))]
+        """Those that are checked come early."""
+        names = (self._shown_as(name) for name in (*_FIRST_FIGURES, *self._broken, *FIGURES) if name != "present")
+        return list(dict.fromkeys(names))
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -121,8 +125,7 @@ class Sheet:
         """The verdict of a failure, and the figures that cause it."""
         if not self.failed[row]:
             return False
-        stands_for = {"collision": "collisions", "at_fault": "at_fault_collisions"}.get(name, name)
-        return name == VERDICT or stands_for in self.broken(row)
+        return name == VERDICT or name in map(self._shown_as, self.broken(row))
 
     def broken(self, row: int) -> list[str]:
         """The figures whose checks fail."""
@@ -139,6 +142,13 @@ class Sheet:
             elif (share := rate(flags)) and share.low is not None and share.high is not None:
                 found.append(Rate(label, f"{_percent(share.value)}%", f"{_percent(share.low)}–{_percent(share.high)}"))
         return found
+
+    def _shown_as(self, figure: str) -> str:
+        return figure if self._has_several_collisions else _OF_THE_FIRST_COLLISION.get(figure, figure)
+
+    @cached_property
+    def _has_several_collisions(self) -> bool:
+        return bool(self.table["collisions"].max() > 1)
 
     @cached_property
     def _decimals(self) -> dict[str, int]:
