@@ -231,11 +231,26 @@ def test_a_saved_failure_fails_its_command(s, cli):
     assert status == 1 and "collisions" in out
 
 
-def test_the_command_names_the_file_only_while_that_holds_what_is_played(s, tmp_path):
+def test_the_command_names_the_file_only_while_that_holds_the_scenario(s, tmp_path):
     words = shlex.split(s.studies.command("min_gap_m"))
     assert words[1:3] == ["sweep", str(tmp_path / "my case.yaml")]
     assert " ".join(words[3:11]) == "--grid gap=10:50:10 --rollouts 4 --figure min_gap_m --policy constant-velocity"
-    s.options.seconds = 5.0
+    edit(s, seconds=5.0)
     copy = Path(shlex.split(s.studies.command())[2])
     s.studies.write_copy()
     assert (read_scenario(copy).seconds, read_scenario(tmp_path / "my case.yaml").seconds) == (5, 3)
+
+
+@pytest.mark.parametrize("kind", ["sweep", "search"])
+def test_the_command_plays_what_the_window_played(s, cli, kind):
+    s.options.seconds = 2.0
+    s.studies.set_budget(12)
+    s.studies.set_seed(7)
+    s.studies.set_varied("starts", True)
+    start(s, kind)
+    s.tables.save_csv(Path("window.csv"))
+    words = shlex.split(s.studies.command("min_gap_m"))
+    s.studies.write_copy()
+    assert cli(*words[1:])[0] == 0
+    (written,) = Path("runs").rglob("*.csv")
+    assert written.read_text() == Path("window.csv").read_text()

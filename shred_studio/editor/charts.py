@@ -7,15 +7,15 @@ from matplotlib.ticker import MaxNLocator
 
 from shred_learn.evaluation.intervals import rate
 from shred_learn.evaluation.safety import FIGURES
+from shred_learn.evaluation.safety.summary import FAR
 from shred_learn.experiments.results import Sweep
-from shred_studio.editor.sheet import INFINITE, Sheet
+from shred_studio.editor.sheet import Sheet
 
 Limits = tuple[float, float]
 _MARGIN = 0.06  # around the data, as a share of its range
 _ABOVE = 0.2  # from the highest finite value to where infinite ones are drawn
 _REACH_PX = 14.0
 _TICKS = 4
-_CEILINGS = {"min_ttc_s": 10.0}  # one of many minutes would flatten those that matter
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Scale:
 
     @staticmethod
     def of(title: str, values: np.ndarray, figure: str = "") -> "Scale":
-        ceiling = _CEILINGS.get(figure, np.inf)
+        ceiling = FAR.get(figure, np.inf)  # a time of many minutes would flatten those that matter
         finite = values[values < ceiling].astype(float)
         low, high = (0.0, 1.0) if values.dtype == bool or not len(finite) else (finite.min(), finite.max())
         low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
@@ -51,8 +51,7 @@ class Scale:
             return ()
         low, high = self.limits[0], self.infinite_at - _ABOVE * np.ptp(self.limits) / (1 + _ABOVE)
         marks = [mark for mark in MaxNLocator(_TICKS).tick_values(low, high) if low <= mark <= high]
-        beyond = INFINITE if np.isinf(self.ceiling) else f"≥ {self.ceiling:g}"
-        return *((f"{mark:.6g}", float(mark)) for mark in marks), (beyond, self.infinite_at)
+        return *((f"{mark:.6g}", float(mark)) for mark in marks), (f"≥ {self.ceiling:g}", self.infinite_at)
 
     def placed(self, values: np.ndarray) -> np.ndarray:
         return np.where(values >= self.ceiling, self.limits[1], values).astype(float)

@@ -14,7 +14,7 @@ from shred_sim.scenario.checks import Checks
 from shred_sim.table import Table
 
 NUMBER, VERDICT = "#", "failed"
-INFINITE = "none"  # of a time to collision, gap or post-encroachment time
+_INFINITE = "none"  # of a time to collision, gap or post-encroachment time
 _FIRST_FIGURES = ("collision", "min_ttc_s", "min_gap_m")  # before the parameters, which may fill the table's width
 _RATES = {"collision": "Collision", "at_fault": "At fault", "offroad": "Off-road", "goal": "Goal"}
 _SHORT_LABELS = {
@@ -110,7 +110,7 @@ class Sheet:
         if isinstance(value, str):
             return value if len(value) <= _LONGEST_NAME else value[: _LONGEST_NAME - 1] + "…"
         if not np.isfinite(value):
-            return "–" if np.isnan(value) else INFINITE
+            return "–" if np.isnan(value) else _INFINITE
         return f"{value:.{self._decimals.get(name, 2)}f}" if isinstance(value, float) else str(value)
 
     def widest(self, name: str) -> str:

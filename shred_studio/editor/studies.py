@@ -7,9 +7,8 @@ from itertools import count
 from pathlib import Path
 
 from shred_learn.baselines import names_planner
-from shred_learn.evaluation.safety import FIGURES
 from shred_learn.experiments.grids import DEFAULT_COUNT, read_grid
-from shred_learn.experiments.results import Search
+from shred_learn.experiments.results import SUMMARISED, Search
 from shred_sim.errors import InputError
 from shred_sim.scenario.model import MAX_ROLLOUTS, Scenario, without_planner
 from shred_sim.scenario.ranges import Range
@@ -98,21 +97,18 @@ class Studies:
         self._dispatcher.start_study(self.kind, Study(self._job(), self._dispatcher.basis, self.total))
 
     def command(self, figure: str = "") -> str:
-        """It names the scenario's file if that holds what is played, and otherwise a copy: see `write_copy`.
+        """It names the scenario's file if that holds the scenario, and otherwise a copy: see `write_copy`.
 
-        `figure` is what a sweep is to plot, unless that is its failures.
+        `figure` is what a sweep is to plot, if the command can.
         """
         document, options, arguments = self._editing.document, self._options, self._arguments(figure)
-        key = document.scenario, document.path, document.saved, options.policy, options.seconds, arguments
+        key = document.scenario, document.path, document.saved, options.policy, arguments
         if key != self._command[0]:
             folder = next(path for k in count(1) if not (path := Path("runs", f"{self.kind}-{k}").absolute()).exists())
             played = document.scenario if names_planner(options.policy) else without_planner(document.scenario)
-            if options.seconds != played.seconds_or_default:
-                played = replace(played, seconds=options.seconds)
             copy = None if _holds(document.path, played) else Snapshot(document, folder, played)
-            outputs = ["table.csv", "plot.png"] if self.kind == "sweep" else ["failures"]
             words = [self.kind, copy.path if copy else document.path, *arguments, *_policy_option(options.policy)]
-            self._command = key, command_line([*words, *(w for name in outputs for w in ("-o", folder / name))]), copy
+            self._command = key, command_line([*words, *_outputs(self.kind, folder)]), copy
         return self._command[1]
 
     def write_copy(self) -> None:
@@ -127,11 +123,13 @@ class Studies:
         return command_line(["check", path.absolute(), *_policy_option(study.job.policy)])
 
     def _arguments(self, figure: str) -> list[object]:
+        seconds, own = self._options.seconds, self._editing.document.scenario.seconds_or_default
+        length = ["--seconds", f"{seconds:g}"] * (seconds != own)
         if self.kind == "search":
             varied = [word for name in self.vary for word in ("--vary", name)]
-            return ["--budget", self.budget, "--seed", self.search_seed, *varied]
+            return ["--budget", self.budget, "--seed", self.search_seed, *varied, *length]
         grid = [word for axis in self.axes for word in ("--grid", f"{axis.name}={axis.text}")]
-        return [*grid, "--rollouts", self.rollouts, *["--figure", figure] * (figure in FIGURES)]
+        return [*grid, "--rollouts", self.rollouts, *["--figure", figure] * (figure in SUMMARISED), *length]
 
     def _job(self) -> StudyJob:
         scenario = replace(self._editing.document.scenario, seconds=self._options.seconds)
@@ -148,6 +146,12 @@ class Studies:
 def _whole_range(name: str, ends: Range) -> Axis:
     """A parameter that is fixed gets a range from its value up."""
     return Axis(name, ends.low, ends.high if ends.low < ends.high else ends.low + max(abs(ends.low), 1.0))
+
+
+def _outputs(kind: StudyKind, folder: Path) -> list[object]:
+    if kind == "sweep":
+        return ["-o", folder / "table.csv", "-o", folder / "plot.png"]
+    return ["--table", folder / "table.csv", "-o", folder / "failures"]
 
 
 def _policy_option(policy: str | None) -> list[str]:
