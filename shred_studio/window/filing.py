@@ -8,7 +8,6 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.errors import InputError
 from shred_sim.scenario.model import Start
 from shred_sim.scenario.scene_keys import absolute
 from shred_sim.scenario.sources import files_in, is_yaml, open_scenario
@@ -18,9 +17,9 @@ from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Status
 from shred_studio.editor.results import Study
 from shred_studio.editor.session import Session
-from shred_studio.export.outputs import PICTURES, check_output, check_size
 from shred_studio.samples import Sample, fetch
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.export_dialog import ExportDialog
 from shred_studio.window.train_panel import TrainForm
 from shred_studio.window.waiting import wait_for
 
@@ -144,38 +143,10 @@ class Filing:
         )
 
     def export(self, suffix: str) -> None:
-        s, ui = self._session, self.dialogs.ui
-        if s.exporter.running:
-            raise InputError(f"{s.exporter.running.path.name} is still being written")
-        if not (s.dispatcher.current or s.results.replay) and suffix not in (".png", ".svg"):
-            raise InputError("there is no fan-out of this scenario to write yet")
-        size, follow = [s.camera.view.width, s.camera.view.height], [False]
+        ExportDialog(self._session, self.dialogs, self._suggestion(suffix), self._write_beside).show()
 
-        def extras() -> None:
-            if suffix in PICTURES:
-                ui.numbers(
-                    "Size in pixels",
-                    tuple(size),
-                    lambda *sides: size.__setitem__(slice(2), map(round, sides)),
-                    form="%.0f",
-                    speed=4,
-                    constant=True,
-                )
-                if s.selection.row is not None:
-                    ui.check("Follow the selected agent", False, lambda wanted: follow.__setitem__(0, wanted))
-
-        def checked(path: Path) -> Path:
-            path = path if path.suffix else path.with_name(path.name + suffix)
-            check_output(path, s.inputs())
-            check_size(*size)
-            return path
-
-        def start(path: Path) -> None:
-            self._folder = path.parent
-            scene = s.editing.document.scene
-            s.exporter.start(scene, s.picture(), s.playback.drawn_step, path, (size[0], size[1]), follow[0])
-
-        self.dialogs.choose_file("Export", self._suggestion(suffix), start, saving=checked, extras=extras)
+    def _write_beside(self, path: Path) -> None:
+        self._folder = path.parent
 
     def quit(self) -> None:
         run = self._training.run
