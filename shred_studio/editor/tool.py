@@ -84,6 +84,7 @@ class Tool(ABC):
     label: ClassVar[str]
     shortcut: ClassVar[str]
     hint: ClassVar[str]
+    icon: ClassVar[str] = "pencil"  # one of window/icons.py
     place: ClassVar[int]  # in the toolbar, the lowest first
     pans: ClassVar[bool] = False  # a press that starts no gesture pans the view, or else is a `click`
 

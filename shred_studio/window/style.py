@@ -1,72 +1,108 @@
-"""The widgets' colours, spacing and font."""
+"""The widgets' colours, spacing and fonts."""
 
 import dearpygui.dearpygui as dpg
 
-from shred_studio.render.canvas import FONT
+from shred_sim.files import asset
 
+Colour = tuple[int, ...]
 TEXT_PX, SCROLLBAR_PX = 17, 11
-_PALETTES = {
+_FONTS = {"small": ("Regular", 15), "bold": ("Bold", TEXT_PX), "icons": ("Regular", 21), "title": ("Bold", 30)}
+_PALETTES: dict[str, dict[str, Colour]] = {
     "dark": {
-        "window": (17, 19, 23), "panel": (27, 30, 36), "field": (43, 47, 56), "hover": (58, 64, 76),
-        "line": (52, 57, 67), "stripe": (33, 37, 44),
-        "text": (226, 229, 235), "faint": (146, 153, 166), "accent": (44, 108, 168), "bright": (86, 180, 233),
+        "window": (14, 16, 20), "panel": (25, 28, 34), "popup": (32, 36, 44), "stripe": (31, 35, 42),
+        "field": (40, 44, 54), "hover": (55, 61, 74), "line": (46, 51, 61),
+        "text": (228, 231, 237), "faint": (150, 157, 171), "disabled": (92, 98, 111),
+        "accent": (38, 84, 132), "bright": (86, 180, 233), "primary": (36, 116, 204), "lit": (56, 136, 224),
         "warning": (245, 175, 70), "error": (255, 115, 110),
     },
     "light": {
-        "window": (226, 228, 233), "panel": (247, 248, 250), "field": (226, 230, 236), "hover": (208, 215, 225),
-        "line": (200, 205, 213), "text": (28, 32, 40), "faint": (98, 106, 120), "accent": (160, 202, 238),
-        "bright": (0, 114, 178), "warning": (176, 96, 0), "error": (196, 36, 32), "stripe": (238, 240, 244),
+        "window": (228, 231, 236), "panel": (250, 251, 252), "popup": (255, 255, 255), "stripe": (242, 244, 247),
+        "field": (233, 236, 241), "hover": (215, 221, 230), "line": (212, 217, 224),
+        "text": (26, 30, 38), "faint": (96, 104, 118), "disabled": (166, 172, 183),
+        "accent": (190, 219, 245), "bright": (0, 114, 178), "primary": (20, 108, 196), "lit": (40, 126, 212),
+        "warning": (166, 90, 0), "error": (196, 36, 32),
     },
 }  # fmt: skip
+_EVERY_PALETTE = {"clear": (0, 0, 0, 0), "white": (255, 255, 255), "shade": (0, 0, 0, 130)}
 _USES = {
-    "window": "WindowBg MenuBarBg TitleBg",
-    "panel": "ChildBg PopupBg ScrollbarBg Tab",
-    "field": "FrameBg Button Header TitleBgActive",
+    "window": "WindowBg MenuBarBg",
+    "panel": "ChildBg",
+    "popup": "PopupBg TitleBg TitleBgActive",
+    "stripe": "TableRowBgAlt",
+    "field": "FrameBg Button Header TabSelected TableHeaderBg",
     "hover": "FrameBgHovered FrameBgActive ButtonHovered HeaderHovered TabHovered ScrollbarGrab",
-    "line": "Border Separator",
-    "text": "Text",
-    "faint": "TextDisabled",
-    "accent": "ButtonActive HeaderActive TabActive TextSelectedBg PlotHistogram",
-    "bright": "CheckMark SliderGrab SliderGrabActive",
+    "line": "Border Separator TableBorderLight TableBorderStrong",
+    "text": "Text InputTextCursor",
+    "faint": "ScrollbarGrabHovered ScrollbarGrabActive",
+    "disabled": "TextDisabled",
+    "accent": "ButtonActive HeaderActive TextSelectedBg PlotHistogram",
+    "bright": "CheckMark SliderGrab SliderGrabActive SeparatorHovered SeparatorActive",
+    "clear": "Tab ScrollbarBg BorderShadow NavCursor",
+    "shade": "ModalWindowDimBg",
 }
+_WHEN_DISABLED = {
+    "disabled": "Text CheckMark SliderGrab SliderGrabActive",
+    "stripe": "Button ButtonHovered ButtonActive FrameBg FrameBgHovered FrameBgActive",
+    "clear": "HeaderHovered HeaderActive",
+}
+# A theme for the whole window reaches disabled widgets only type by type.
+_CAN_BE_DISABLED = "Button Checkbox Combo DragDouble InputInt InputText MenuItem Selectable SliderFloat SliderInt"
+_SIZES = {
+    "WindowPadding": (10, 8), "FramePadding": (7, 3), "ItemSpacing": (6, 5), "ItemInnerSpacing": (6, 4),
+    "FrameRounding": (4,), "GrabRounding": (3,), "TabRounding": (4,), "PopupRounding": (6,), "WindowRounding": (8,),
+    "ScrollbarSize": (SCROLLBAR_PX,), "ScrollbarRounding": (6,), "GrabMinSize": (8,), "TabBarBorderSize": (0,),
+}  # fmt: skip
 
 
 class Style:
     def __init__(self, name: str, scale: float) -> None:
-        self.colours, self.scale = _PALETTES[name], scale
+        self.colours, self.scale = _PALETTES[name] | _EVERY_PALETTE, scale
         with dpg.font_registry():
-            dpg.bind_font(dpg.add_font(str(FONT), self.px(TEXT_PX)))
-        with dpg.theme() as theme:
-            for enabled in (True, False):
-                with dpg.theme_component(dpg.mvAll, enabled_state=enabled):
-                    self._fill(enabled)
-        dpg.bind_theme(theme)
-        with dpg.theme() as self.chosen, dpg.theme_component(dpg.mvAll):
-            for use in (dpg.mvThemeCol_Button, dpg.mvThemeCol_ButtonHovered, dpg.mvThemeCol_Header):
-                dpg.add_theme_color(use, self.colours["accent"])
-        with dpg.theme() as self.faint, dpg.theme_component(dpg.mvAll):
-            dpg.add_theme_color(dpg.mvThemeCol_Text, self.colours["faint"])
+            dpg.bind_font(self._font("Regular", TEXT_PX))
+            self.fonts = {use: self._font(*how) for use, how in _FONTS.items()}
+        self._bind()
+        self.chosen = self.theme({"accent": "Button ButtonHovered Header HeaderHovered"})
+        self.faint = self.theme({"faint": "Text"})
+        self.primary = self.theme({"primary": "Button ButtonActive", "lit": "ButtonHovered", "white": "Text"})
+        self.flat = self.theme({"clear": "Button"}, FramePadding=(0, 3))
+        self.flat_chosen = self.theme({"accent": "Button ButtonHovered"}, FramePadding=(0, 3))
 
     def px(self, size: float) -> int:
         return round(size * self.scale)
 
-    def _fill(self, enabled: bool) -> None:
-        for name, uses in _USES.items():
-            for use in uses.split():
-                dpg.add_theme_color(
-                    getattr(dpg, f"mvThemeCol_{use}"), self.colours["faint" if name == "text" and not enabled else name]
-                )
-        dpg.add_theme_color(dpg.mvThemeCol_ModalWindowDimBg, (0, 0, 0, 120))
-        for use in (dpg.mvPlotCol_FrameBg, dpg.mvPlotCol_PlotBg, dpg.mvPlotCol_LegendBg):
-            dpg.add_theme_color(use, self.colours["panel"], category=dpg.mvThemeCat_Plots)
-        for use in ("FrameRounding", "GrabRounding", "TabRounding", "PopupRounding", "WindowRounding"):
-            dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{use}"), self.px(4))
-        for use, x, y in (("WindowPadding", 10, 8), ("FramePadding", 7, 3), ("ItemSpacing", 6, 5)):
-            dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{use}"), self.px(x), self.px(y))
-        dpg.add_theme_style(dpg.mvStyleVar_ScrollbarSize, self.px(SCROLLBAR_PX))
+    def theme(self, uses: dict[str, str], **sizes: tuple[float, ...]) -> int | str:
+        """For single widgets. `uses` names what each colour is for, in Dear ImGui's words, as `sizes` do."""
+        with dpg.theme() as theme:
+            with dpg.theme_component(dpg.mvAll):
+                self._add(uses, sizes)
+            with dpg.theme_component(dpg.mvAll, enabled_state=False):
+                self._add({"clear": "Button ButtonHovered ButtonActive"} if "clear" in uses else {}, sizes)
+        return theme
+
+    def _font(self, weight: str, size: int) -> int | str:
+        return dpg.add_font(str(asset("fonts", f"Window-{weight}.ttf")), self.px(size))
+
+    def _bind(self) -> None:
+        with dpg.theme() as theme:
+            with dpg.theme_component(dpg.mvAll):
+                self._add(_USES, _SIZES)
+                for use in (dpg.mvPlotCol_FrameBg, dpg.mvPlotCol_PlotBg, dpg.mvPlotCol_LegendBg):
+                    dpg.add_theme_color(use, self.colours["panel"], category=dpg.mvThemeCat_Plots)
+            for kind in _CAN_BE_DISABLED.split():
+                with dpg.theme_component(getattr(dpg, f"mv{kind}"), enabled_state=False):
+                    self._add(_WHEN_DISABLED, {})
+        dpg.bind_theme(theme)
+
+    def _add(self, uses: dict[str, str], sizes: dict[str, tuple[float, ...]]) -> None:
+        for name, targets in uses.items():
+            for target in targets.split():
+                dpg.add_theme_color(getattr(dpg, f"mvThemeCol_{target}"), self.colours[name])
+        for target, size in sizes.items():
+            shares = target.endswith("Align")
+            dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{target}"), *(size if shares else map(self.px, size)))
 
 
-def line_theme(colour: tuple[int, ...], weight: float = 1.5) -> int | str:
+def line_theme(colour: Colour, weight: float = 1.5) -> int | str:
     with dpg.theme() as theme, dpg.theme_component(dpg.mvAll):
         dpg.add_theme_color(dpg.mvPlotCol_Line, colour, category=dpg.mvThemeCat_Plots)
         dpg.add_theme_style(dpg.mvPlotStyleVar_LineWeight, weight, category=dpg.mvThemeCat_Plots)

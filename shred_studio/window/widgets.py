@@ -11,6 +11,7 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.expressions import Expression, Values
 from shred_sim.scenario.ranges import Range
 from shred_studio.editor.parameter_edits import typed_number
+from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.number_fields import TYPED, NumberFields
 from shred_studio.window.style import Style
 
@@ -50,25 +51,57 @@ class Widgets:
         size = dpg.get_text_size(text)
         return round(size[0]) if size else self.px(8 * len(text))
 
+    def styled(self, item: Item, font: str) -> Item:
+        """In one of the style's `fonts`."""
+        dpg.bind_item_font(item, self.style.fonts[font])
+        return item
+
     def heading(self, text: str) -> None:
         dpg.add_spacer(height=self.px(2))
-        self.text(text.upper(), "faint", wrap=False)
+        self.styled(self.text(text, wrap=False), "bold")
 
     @contextmanager
     def heading_row(self, text: str) -> Iterator[None]:
         """A heading, and beside it whatever the block adds."""
         dpg.add_spacer(height=self.px(2))
         with dpg.group(horizontal=True):
-            self.text(text.upper(), "faint", wrap=False)
+            self.styled(self.text(text, wrap=False), "bold")
             yield
 
     def button(
-        self, label: str, action: Callable[[], object], tip: str = "", width: float = 0, name: str = "", **options: Any
+        self,
+        label: str,
+        action: Callable[[], object],
+        tip: str = "",
+        width: float = 0,
+        name: str = "",
+        *,
+        icon: str = "",
+        primary: bool = False,
+        **options: Any,
     ) -> Item:
+        """`icon` stands before the label. A panel has at most one `primary` button: what it is there for."""
         item = dpg.add_button(
-            label=label, callback=lambda _: action(), width=self.px(width) if width > 0 else int(width), **options
+            label=with_icon(icon, label) if icon else label,
+            callback=lambda _: action(),
+            width=self.px(width) if width > 0 else int(width),
+            **options,
         )
+        if primary:
+            dpg.bind_item_theme(item, self.style.primary)
         return self.name(name or label, item, tip)
+
+    def icon_button(
+        self, icon: str, action: Callable[[], object], tip: str, name: str = "", width: float = 26, **options: Any
+    ) -> Item:
+        """`icon` is one of `ICONS`. It is as tall as a field, and named by its tip unless it has a `name`."""
+        item = self.button(ICONS[icon], action, tip, width, name or tip, **options)
+        dpg.bind_item_theme(item, self.style.flat)
+        return item
+
+    @staticmethod
+    def set_icon(item: Item, icon: str) -> None:
+        dpg.set_item_label(item, ICONS[icon])
 
     def check(self, label: str, value: bool, change: Callable[[bool], object], tip: str = "") -> Item:
         return self.name(label, dpg.add_checkbox(label=label, default_value=value, callback=change), tip)
@@ -189,7 +222,9 @@ class Widgets:
             ) from None
 
     def mark(self, item: Item, chosen: bool) -> None:
-        dpg.bind_item_theme(item, self.style.chosen if chosen else 0)
+        is_icon = dpg.get_item_label(item) in ICONS.values()
+        looks = (self.style.flat, self.style.flat_chosen) if is_icon else (0, self.style.chosen)
+        dpg.bind_item_theme(item, looks[bool(chosen)])
 
 
 class Section:

@@ -8,6 +8,7 @@ from shred_studio.editor.tool import Gesture, Tool
 
 class AgentTool(Tool):
     label = "Agent"
+    icon = "car"
     shortcut = "A"
     hint = "Click to place one agent or obstacle; drag to point it. With Shift it does not snap to the lane."
     place = 50

@@ -7,6 +7,7 @@ from shred_studio.editor.tool import Circle, Gesture, Mark, Tool
 
 class BrushTool(Tool):
     label = "Brush"
+    icon = "brush"
     shortcut = "B"
     hint = "Drag to paint a spawn region, or to add to the selected one. Esc deselects, to start another."
     place = 20

@@ -10,6 +10,7 @@ from shred_studio.editor.tool import Gesture, Tool
 
 class CrosswalkTool(Tool):
     label = "Crossing"
+    icon = "barcode"
     shortcut = "X"
     hint = "Drag from one kerb to the other to add a crosswalk."
     place = 84

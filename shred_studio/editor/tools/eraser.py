@@ -7,6 +7,7 @@ from shred_studio.editor.tool import Circle, Gesture, Mark, Tool
 
 class EraserTool(Tool):
     label = "Eraser"
+    icon = "eraser"
     shortcut = "E"
     hint = "Drag to erase from the selected region, or from all if none is selected."
     place = 30

@@ -11,6 +11,7 @@ FIRST_PER_HOUR = {AgentType.VEHICLE: 600.0, AgentType.PEDESTRIAN: 600.0, AgentTy
 
 class FlowTool(Tool):
     label = "Flow"
+    icon = "login-2"
     shortcut = "L"
     hint = "Click where vehicles, pedestrians or cyclists should keep entering. The Edit tab has the rate."
     place = 60

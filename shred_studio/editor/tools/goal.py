@@ -7,6 +7,7 @@ from shred_studio.editor.tool import Gesture, Tool
 
 class GoalTool(Tool):
     label = "Goal"
+    icon = "flag"
     shortcut = "G"
     hint = "Click where the selected region, agent or flow should go. Shift adds a waypoint."
     place = 70

@@ -64,6 +64,7 @@ class LaneZoneTool(CornerTool):
 
 class ClosureTool(LaneZoneTool):
     label = "Closure"
+    icon = "barrier-block"
     shortcut = "C"
     hint = "Drag along a lane to close it (Shift: off its centre). Or click corners round several, then Enter."
     place = 80
@@ -82,6 +83,7 @@ class ClosureTool(LaneZoneTool):
 
 class SpeedZoneTool(LaneZoneTool):
     label = "Limit"
+    icon = "gauge"
     shortcut = "S"
     hint = "Drag along the road for a speed zone as wide as the brush. Or click its corners, then Enter."
     place = 82

@@ -8,6 +8,7 @@ from shred_studio.editor.tool import Tool
 
 class LightsTool(Tool):
     label = "Lights"
+    icon = "traffic-lights"
     shortcut = "I"
     hint = "Click near a light. The Edit tab then has its junction's phases, and where their cycle starts."
     place = 88

@@ -11,6 +11,7 @@ from shred_studio.editor.tool import Gesture, Line, Mark, Tool
 
 class PathTool(Tool):
     label = "Path"
+    icon = "route"
     shortcut = "T"
     hint = "Click the points that the selected agent is to follow. They join its open path, or start a new action."
     place = 72

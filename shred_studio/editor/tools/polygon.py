@@ -10,6 +10,7 @@ from shred_studio.editor.corner_tool import CornerTool
 
 class PolygonTool(CornerTool):
     label = "Polygon"
+    icon = "polygon"
     shortcut = "P"
     hint = "Click corners, then the first one or Enter. Start with Shift to cut a hole."
     place = 40

@@ -24,6 +24,7 @@ _VEHICLE_FRONT_M, _OTHER_FRONT_M = 2.5, 0.5  # about how far an agent reaches ah
 
 class SelectTool(Tool):
     label = "Select"
+    icon = "pointer"
     shortcut = "V"
     hint = "Click an agent, a light or a map edit. Drag agents (Shift: off the lanes), knobs, flows, goals and zones."
     place = 10

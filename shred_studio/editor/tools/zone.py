@@ -14,6 +14,7 @@ from shred_studio.editor.tool import Circle, Gesture, Mark, Tool
 
 class ZoneTool(Tool):
     label = "Zone"
+    icon = "square-dashed"
     shortcut = "Z"
     hint = "Drag along the road to draw a zone as wide as the brush. Entering it becomes the open action's trigger."
     place = 74
