@@ -23,6 +23,7 @@ from shred_studio.window.left_panel import LeftPanel
 from shred_studio.window.log_tab import LogTab
 from shred_studio.window.map_view import MapView, Texture
 from shred_studio.window.menus import Menus
+from shred_studio.window.pace import Pace
 from shred_studio.window.results import Results
 from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
@@ -30,7 +31,6 @@ from shred_studio.window.train_panel import TrainForm, TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
 
 _LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS = 238, 344, 24, 68, 34
-_BUSY_FRAME_S, _IDLE_FRAME_S, _IDLE_AFTER_S = 1 / 60, 1 / 15, 1.0
 
 
 class App:
@@ -52,13 +52,14 @@ class App:
         )
         dpg.set_exit_callback(lambda _: self.filing.quit())
         self._texture, self._title, self._typing = Texture(), "", False
-        self._ticked_at = self._stirred_at = time.monotonic()
+        self._ticked_at, self._pace = time.monotonic(), Pace()
         self._root: Item | None = None
         self._shares = Shares()
         with dpg.handler_registry():
             dpg.add_mouse_wheel_handler(callback=self._wheel)
             dpg.add_key_press_handler(callback=self._key)
-            dpg.add_mouse_move_handler(callback=lambda _: None)  # any callback keeps the frame rate up
+            for notice in (dpg.add_mouse_move_handler, dpg.add_mouse_down_handler):
+                notice(callback=lambda _: None)  # any callback keeps the frame rate up
         self._build()
         dpg.setup_dearpygui()
         dpg.show_viewport()
@@ -68,10 +69,8 @@ class App:
         """An interrupt or a crash leaves the recovery copy behind; only a deliberate quit removes it."""
         try:
             while dpg.is_dearpygui_running():
-                started = time.monotonic()
                 self.frame()
-                lively = self.session.playback.playing or started - self._stirred_at < _IDLE_AFTER_S
-                time.sleep(max(0.0, (_BUSY_FRAME_S if lively else _IDLE_FRAME_S) - (time.monotonic() - started)))
+                self.rest()
         except BaseException:
             self.session.recovery.keep(self.session.editing.document)
             raise
@@ -88,7 +87,7 @@ class App:
         elapsed, self._ticked_at = now - self._ticked_at, now
         self.ui.notice_closed_list()
         for callback, _, value, _ in dpg.get_callback_queue() or ():
-            self._stirred_at = now
+            self._pace.stir()
             if callback:
                 self._guarded(callback, value)
         self._guarded(self.ui.number_fields.refresh)
@@ -96,6 +95,10 @@ class App:
         for work in (self._lay_out, self._point, lambda: self.session.tick(elapsed), *self._refreshers):
             self._guarded(work)
         dpg.render_dearpygui_frame()
+
+    def rest(self) -> None:
+        s = self.session
+        self._pace.rest(s.playback.playing or self.map.unsettled, s.dispatcher.worker.job is not None)
 
     def restyle(self, **changes: Any) -> None:
         preferences = self.session.preferences
@@ -148,11 +151,13 @@ class App:
         self.dialogs = filing.dialogs = Dialogs(ui)
         self._laid_out: object = None
         fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
-        with dpg.window() as self._root:
+        dpg.set_viewport_clear_color([*ui.style.colours["window"], 255])  # far cheaper than a background in software GL
+        with dpg.window(no_background=True) as self._root:
             self._menus = Menus(s, tools, filing, ui, self.restyle)
             with dpg.child_window() as left:
                 panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn)
             with dpg.child_window(**fixed) as middle:
+                dpg.bind_item_theme(middle, ui.style.theme({"clear": "ChildBg"}))  # the picture covers it
                 self.map = MapView(s, tools, ui, self._texture)
             with dpg.child_window(no_scrollbar=True) as below:
                 timeline = Timeline(s, ui, self.dialogs)
@@ -184,7 +189,7 @@ class App:
             dpg.set_primary_window(old, False)
             dpg.delete_item(old)
         dpg.set_primary_window(self._root, True)
-        dpg.configure_item(self._root, no_scrollbar=True, no_scroll_with_mouse=True)
+        dpg.configure_item(self._root, no_background=True, no_scrollbar=True, no_scroll_with_mouse=True)
 
     def _lay_out(self) -> None:
         width, height, is_open = (

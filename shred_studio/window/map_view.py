@@ -27,25 +27,27 @@ _ENTRY_MARGIN_PX = 3.0  # between a selected flow's marker and its outline
 
 
 class Texture:
-    """Grows when the map does. Old ones are kept, since deleting one can crash Dear PyGui."""
+    """Grows when the map does. Dear PyGui uploads it in every frame, straight from `pixels`."""
 
     def __init__(self) -> None:
         self._registry = dpg.add_texture_registry()
-        self.pixels = np.zeros((0, 0, 4), np.float32)
+        self.pixels = np.zeros((0, 0, 3), np.float32)
         self.item: Item = 0
 
-    def write(self, rgba: np.ndarray) -> tuple[float, float]:
+    def write(self, rgb: np.ndarray) -> tuple[float, float]:
         """Returns the texture coordinates of the image's far corner."""
-        height, width = rgba.shape[:2]
+        height, width = rgb.shape[:2]
         if height > self.pixels.shape[0] or width > self.pixels.shape[1]:
             rows, columns = (
                 -(-max(new, old) // _TEXTURE_STEP) * _TEXTURE_STEP
                 for new, old in zip((height, width), self.pixels.shape, strict=False)
             )
-            self.pixels = np.zeros((rows, columns, 4), np.float32)
-            self.item = dpg.add_dynamic_texture(columns, rows, self.pixels.ravel(), parent=self._registry)
-        np.multiply(rgba, np.float32(1 / 255), out=self.pixels[:height, :width])
-        dpg.set_value(self.item, self.pixels.ravel())
+            self.pixels = np.zeros((rows, columns, 3), np.float32)
+            dpg.delete_item(self._registry, children_only=True)
+            self.item = dpg.add_raw_texture(
+                columns, rows, self.pixels.ravel(), format=dpg.mvFormat_Float_rgb, parent=self._registry
+            )
+        np.multiply(rgb, np.float32(1 / 255), out=self.pixels[:height, :width])
         return width / self.pixels.shape[1], height / self.pixels.shape[0]
 
 
@@ -64,6 +66,11 @@ class MapView:
     @property
     def pointer(self) -> np.ndarray:
         return np.subtract(dpg.get_mouse_pos(local=False), dpg.get_item_rect_min(self.canvas))
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether the picture has yet to be painted for the view."""
+        return self._painted is None or self._painted[0].view != self._session.camera.view
 
     def resize(self, width: int, height: int) -> None:
         dpg.configure_item(self.canvas, width=width, height=height)
@@ -112,14 +119,14 @@ class MapView:
     def refresh(self) -> None:
         s = self._session
         wanted = s.picture(), s.playback.drawn_step
+        for layer in (self._image, self._overlay):
+            dpg.delete_item(layer, children_only=True)
         if wanted != self._painted and (self._painted is None or time.monotonic() - self._moved_at > _REST_S):
             self._painted = wanted
-            self._corner = self._texture.write(np.asarray(s.painter.image(*wanted).convert("RGBA")))
+            self._corner = self._texture.write(np.asarray(s.painter.image(*wanted)))
         assert self._painted is not None
         old, view = self._painted[0].view, s.camera.view
         corners = view.to_pixels(np.array([old.to_world(0, 0), old.to_world(old.width, old.height)])).round(3).tolist()
-        for layer in (self._image, self._overlay):
-            dpg.delete_item(layer, children_only=True)
         if old != view:
             dpg.draw_rectangle(
                 (0, 0),

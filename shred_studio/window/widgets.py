@@ -30,6 +30,7 @@ class Widgets:
             dpg.add_item_clicked_handler(dpg.mvMouseButton_Left, callback=lambda _: setattr(self, "list_open", True))
         self.list_open = False  # a drop-down list is, which a rebuild would close
         self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
+        self._fields: dict[str, Item] = {}  # those of them that are typed into or dragged
 
     def notice_closed_list(self) -> None:
         """Call once a frame, before the callbacks."""
@@ -38,6 +39,8 @@ class Widgets:
 
     def name(self, name: str, item: Item, tip: str = "") -> Item:
         self.named[name] = item
+        if any(kind in dpg.get_item_type(item) for kind in ("Input", "Drag")):
+            self._fields[name] = item
         if tip:
             with dpg.tooltip(item, delay=0.5):
                 dpg.add_text(tip, wrap=self.px(320))
@@ -148,10 +151,7 @@ class Widgets:
     def editing(self) -> bool:
         """Whether a text or number is being typed or dragged, as opposed to a button or list being pressed."""
         return dpg.does_item_exist(TYPED) or any(
-            dpg.get_item_state(item).get("active")
-            and any(kind in dpg.get_item_type(item) for kind in ("Input", "Drag"))
-            for item in self.named.values()
-            if dpg.does_item_exist(item)
+            dpg.does_item_exist(item) and dpg.get_item_state(item).get("active") for item in self._fields.values()
         )
 
     def entry(self, label: str, value: str, change: Callable[[str], object], tip: str = "") -> Item:
