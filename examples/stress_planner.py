@@ -41,7 +41,7 @@ def main(folder: Path, rollouts: int = 16, budget: int = 100) -> None:
     cut_in = shred.load(SCENARIOS / "r157-style-cut-in.yaml")
     swept = shred.sweep(cut_in, {"gap_m": "0:40:5"}, follow_route, rollouts)
     shred.plot_sweep(swept, folder / "sweep.png")
-    for point, failing in zip(swept.points, swept.by_point("failed").mean(axis=-1), strict=True):
+    for point, failing in zip(swept.points, swept.means("failed"), strict=True):
         print(f"With a gap of {point['gap_m']:g} m, {failing:.0%} fail")
 
     found = shred.search(cut_in, follow_route, budget, parameters={"gap_m": (15, 60)})

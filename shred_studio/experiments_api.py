@@ -90,4 +90,5 @@ def save_failures(found: Search, folder: str | Path, overwrite: bool = False) ->
 
 
 def _words(given: object) -> list[str]:
-    return [str(word).strip().lower() for word in (given if isinstance(given, list | tuple | set) else [given])]
+    words = given if isinstance(given, list | tuple | set) else [given] * (given is not None)
+    return list(dict.fromkeys(str(word).strip().lower() for word in words))

@@ -12,16 +12,21 @@ import pytest
 
 from builders import TOWARDS_A_STANDING_CAR
 from shred_learn.evaluation.safety import safety_table
+from shred_learn.experiments.results import SUMMARISED
 from shred_sim.errors import InputError
 from shred_sim.scenario.checks import Checks
+from shred_sim.scenario.ranges import Range
 from shred_sim.scenario.reader import read_scenario
+from shred_sim.table import Table
 from shred_studio.editor import check_edits, dispatcher
-from shred_studio.editor.charts import Scale
+from shred_studio.editor.charts import Scale, scatter
 from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Found
 from shred_studio.editor.serving import Server
 from shred_studio.editor.session import Session
+from shred_studio.editor.sheet import Sheet, Sorting
 from shred_studio.editor.worker import Worker
+from shred_studio.render.sweep_plot import sweep_plot
 
 CLOSING_M = 34.5  # three seconds at 10 m/s, and a car's length
 
@@ -167,6 +172,31 @@ def test_a_sweep_gives_a_curve_or_a_heat_map(s):
     assert chart.badness.tolist() == [gap < 4.5 + 3 * speed for gap, speed in chart.xy]
     row = s.tables.sheet.table.row(chart.row_at((33, 6), (400, 200)))
     assert (row["gap"], row["speed"]) == (30, 5)
+
+
+def test_the_window_and_the_command_plot_the_same_means_and_intervals(s):
+    edit(s, parameters={"gap": Range(10, 50), "speed": Range(5, 12)})
+    s.studies.set_axis("gap", 20, 35, 2)
+    s.studies.set_rollouts(6)
+    found = start(s, "sweep").found
+    s.tables.set_axis("y", "min_gap_m")
+    chart, gaps_m = s.tables.chart, found.table["min_gap_m"].reshape(2, 6)
+    assert chart.xy[:, 1] == pytest.approx(gaps_m.clip(max=10).mean(axis=1))
+    _, wide = found.estimates("min_gap_m")
+    assert chart.band.tolist() == [[0, 0], [wide.low, wide.high]] and wide.value == pytest.approx(chart.xy[1, 1])
+    assert chart.xy.tolist() == sweep_plot(found, ["min_gap_m"]).axes[0].lines[-1].get_xydata().tolist()
+    assert set(s.tables.choices("y").values()) == set(SUMMARISED)
+
+
+def test_a_rollout_without_the_ego_is_not_shown_as_a_pass(s):
+    table = s.tables.sheet.table
+    absent = int(table["collision"].argmin())
+    sheet, sorting = Sheet(Table(table | {"present": np.arange(8) != absent}), Checks()), Sorting()
+    assert sheet.texts(absent)[1:3] == ["no ego", "–"] and absent not in scatter(sheet, "gap", "collision").rows
+    assert sheet.rates[0].value == f"{table['collision'].sum() / 7:.0%}"
+    for _ in range(2):
+        sorting.toggle("failed")
+        assert sorting.order(sheet)[-1] == absent
 
 
 @pytest.mark.parametrize("kind", ["sweep", "search"])

@@ -12,6 +12,8 @@ import shred_studio as shred
 from conftest import ROOT
 from shred_learn.experiments import search_guide
 from shred_learn.experiments.failures import distinct_failures
+from shred_learn.experiments.grids import read_grid
+from shred_learn.experiments.results import tally
 from shred_sim.scenario.checks import Checks
 from shred_sim.table import Table
 
@@ -76,6 +78,11 @@ def test_plots_show_the_tables_values_in_the_right_places(case):
         (["--grid", "gpa=1:2:3"], "did you mean 'gap'"),
         (["--grid", "gap=1:2"], "LOW:HIGH:COUNT"),
         (["--grid", "gap=30:8:3"], "LOW under HIGH"),
+        (["--grid", "gap=8-30"], "such as 8:30:12"),
+        (["--grid", "gap=[8, 30]"], "such as 8:30:12"),
+        (["--grid", "gap=8,5 10,5"], "such as 8:30:12"),
+        (["--grid", "gap=8,30,12"], "'8:30:12'"),
+        (["--grid", "gap=1,000"], "comma within a number"),
         (["--grid", "gap=1:2:90000", "--grid", "speed=1:2:90000"], "limit"),
         (["--grid", "gap", "--grid", "gap"], "twice"),
         (["--grid", "speed=-5:5:3"], "speed"),
@@ -86,6 +93,29 @@ def test_plots_show_the_tables_values_in_the_right_places(case):
 def test_a_bad_sweep_is_refused_with_its_cause(case, cli, arguments, cause):
     code, _, errors = cli("sweep", case, *arguments)
     assert code == 1 and cause in errors and case.read_text("utf-8") == TEXT
+
+
+@pytest.mark.parametrize("text", ["8.5,10", "10, 8.5,", "8.5 10", "8,5; 10", "17 / 2, 10", "8,5:10:2"])
+def test_a_grid_is_read_as_people_type_it(case, text):
+    assert read_grid(shred.load(case), {"gap": text}, 1) == {"gap": (8.5, 10)}
+
+
+def test_an_ego_that_changes_with_the_parameters_is_refused(case):
+    lane = [(0, -1), (30, -1), (30, 1), (0, 1)]
+    scenario = shred.set_parameter(shred.load("builtin:test-track/road"), "n", 1, 3)
+    scenario = shred.add_region(scenario, name="few", type="vehicle", polygon=lane, count="$n")
+    scenario = shred.add_region(scenario, name="rest", type="vehicle", polygon=lane, count=1)
+    with pytest.raises(shred.InputError, match="'few' or 'rest'"):
+        shred.sweep(scenario, {"n": [0, 2]})
+    with pytest.raises(shred.InputError, match="'few' or 'rest'"):
+        shred.search(scenario, parameters={"n": (0, 2)})
+
+
+def test_a_search_over_the_time_in_a_log_leaves_its_agents_where_they_are_then(case, waymo):
+    case.write_text(f"map: {waymo}\nparameters: {{t: [0, 8]}}\nlog_time_s: $t\n", "utf-8")
+    with pytest.warns(shred.ScenarioWarning, match="since log_time_s varies"):
+        found = shred.search(case, BLIND, budget=3, seconds=0.2, vary="starts")
+    assert found.table.row_count == 3 and not found.trial(0).scenario.agents
 
 
 def test_a_search_saves_failures_that_check_fails_and_keeps_them(case, cli):
@@ -102,6 +132,7 @@ def test_a_search_saves_failures_that_check_fails_and_keeps_them(case, cli):
     assert json.loads(out)["scenarios"][0]["safety"]["worst"]["impact_speed_mps"] == failure["impact_speed_mps"]
 
     saved = Path(failure["file"]).read_bytes()
+    assert "named like a file" in cli("search", case, "-o", "all-rows.csv")[2]
     assert "another search" in cli("search", case, "-o", "kept")[2]
     assert "is an input" in cli("search", failure["file"], "-o", "kept", "--overwrite")[2]
     assert Path(failure["file"]).read_bytes() == saved
@@ -166,7 +197,12 @@ def test_rollouts_without_the_ego_are_named_and_not_counted_as_passes(case):
     seeds = (shred.sweep(replace(scenario, ego="cars"), {"n": [0]}, BLIND, 1, 0.2, seed=seed) for seed in range(20))
     with pytest.warns(shred.ScenarioWarning, match="not on the map"):
         found = next(each for each in seeds if not each.table["present"].any())
-    assert found.estimates("failed") == [None]
+    assert (
+        found.estimates("failed") == [None] and np.isnan([*found.means("failed"), *found.by_point("failed")[0]]).all()
+    )
+    assert tally(found.table) == "0 of 0 rollouts fail, besides 1 without the ego"
+    with pytest.raises(shred.InputError, match="did you mean 'failed'"):
+        found.by_point("faild")
 
 
 def test_the_example_checks_sweeps_and_searches_a_planner(tmp_path, capsys):

@@ -68,11 +68,14 @@ def search(
 
 
 def _as_json(found: "Search", files: list[Path]) -> dict[str, Any]:
+    from shred_learn.experiments.results import judged
+
     return {
         "scenario": found.scenario.title,
         "policy": found.policy,
         "seed": found.scenario.seed,
         "rollouts": found.table.row_count,
+        "judged": int(judged(found.table).sum()),
         "first_failure": found.first_failure,
         "failures": [
             failure | {"parameters": found.values(failure.row), "file": str(files[k]) if files else None}
@@ -83,14 +86,15 @@ def _as_json(found: "Search", files: list[Path]) -> dict[str, Any]:
 
 
 def _show(found: "Search", files: list[Path], policy: str | None) -> None:
+    from shred_learn.experiments.results import tally
     from shred_studio.commands import command_line
 
-    failing, played = found.table["failed"].sum(), found.table.row_count
-    out.print(f"{found.scenario.title} with {found.policy}: {failing} of {played} rollouts fail")
+    out.print(f"{found.scenario.title} with {found.policy}: {tally(found.table)}")
     for number, failure in enumerate(found.failures, 1):
         values = ", ".join(f"{name} = {value:g}" for name, value in found.values(failure.row).items())
         out.print(f"{files[number - 1] if files else number}: the ego {failure}")
-        out.print(f"    the worst of {failure.rollouts} alike" + f", with {values}" * bool(values))
+        alike = f"the worst of {failure.rollouts} alike" if failure.rollouts > 1 else "the only one"
+        out.print(f"    {alike}" + f", with {values}" * bool(values))
     if files:
         replay = ["rollout", files[0], *(["--policy", policy] if policy else []), "-o", files[0].with_suffix(".mp4")]
         out.print(f"Watch the worst:\n{command_line(replay)}")

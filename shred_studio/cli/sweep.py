@@ -44,6 +44,7 @@ def sweep(
     seconds: options.FanSeconds = None,
     parameters: options.Parameters = None,
     seed: options.Seed = None,
+    scene: options.SceneIndex = None,
     device: options.DeviceOption = options.Device.AUTO,
     threads: options.Threads = None,
     resume: options.Resume = False,
@@ -59,7 +60,7 @@ def sweep(
 
     axes, shown = _axes(grid), [summarised_figure(name.strip().lower()) for name in figures or USUAL_FIGURES]
     with batches.shared(device, threads, resume) as batch:
-        scenario = options.adjusted(options.with_parameter_options(open_scenario(file), parameters), seed)
+        scenario = options.adjusted(options.with_parameter_options(open_scenario(file, scene), parameters), seed)
         scenario, handle = Playing(rollouts, seconds).applied(scenario), open_policy(policy)
         tables, plots = _checked(outputs or [], batches.inputs_of([scenario], batch, policy))
         if plots:
@@ -121,11 +122,12 @@ def _as_json(found: "Sweep") -> dict[str, Any]:
 
 def _show(found: "Sweep", figures: list[str]) -> None:
     from shred_learn.evaluation.safety.summary import MEANS
+    from shred_learn.experiments.results import tally
 
-    played = f"{len(found.points)} points × {found.rollouts} rollouts × {found.scenario.seconds_or_default:g} s"
-    title = f"{found.scenario.title} with {found.policy}: {played}; {found.table['failed'].sum()} break a check"
+    played = f"{len(found.points)} × {found.rollouts} rollouts of {found.scenario.seconds_or_default:g} s"
+    title = f"{found.scenario.title} with {found.policy}, {played}: {tally(found.table)}"
     if len(found.points) > _MOST_SHOWN:
-        out.print(title)
+        out.print(f"{title}. That is too many points to list; -o and --json give them.")
         return
     columns = [[cell(e, ".2f" if name in MEANS else ".0%") for e in found.estimates(name)] for name in figures]
     rows = ([*(f"{v:g}" for v in point.values()), *cells] for point, *cells in zip(found.points, *columns, strict=True))

@@ -1,13 +1,12 @@
 """What is plotted beside the table, and which rollout a click on it means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from shred_learn.evaluation.intervals import rate
 from shred_learn.evaluation.safety import FIGURES
-from shred_learn.evaluation.safety.summary import FAR
+from shred_learn.evaluation.safety.summary import FAR, MEANS
 from shred_learn.experiments.results import Sweep
 from shred_studio.editor.sheet import Sheet
 
@@ -94,23 +93,27 @@ class HeatMap:
 
 
 def scatter(sheet: Sheet, x_name: str, y_name: str) -> Points:
-    """Rollouts to which a figure does not apply are left out."""
+    """Rollouts that are not judged, or to which a figure does not apply, are left out."""
     x = Scale.of(sheet.column(x_name).title, sheet.values(x_name), x_name)
     y = Scale.of("", sheet.values(y_name), y_name)
     xy = np.column_stack([x.placed(sheet.values(x_name)), y.placed(sheet.values(y_name))])
-    rows = np.flatnonzero(~np.isnan(xy).any(axis=1))
+    rows = np.flatnonzero(sheet.judged & ~np.isnan(xy).any(axis=1))
     return Points(x, y, xy[rows], rows, sheet.failed[rows])
 
 
 def over_grid(sheet: Sheet, sweep: Sweep, figure: str) -> Points | HeatMap:
-    """At each point, a flag's rate with its interval, or a figure's median with its range. Its row is the worst."""
-    is_flag = sheet.values(figure).dtype == bool
+    """At each point, the share or mean as the sheet's checks judge it, and on a curve its interval."""
     higher_is_worse = figure not in FIGURES or FIGURES[figure].higher_is_worse
-    points, rows, levels = _levels(sheet, sweep.rollouts, figure, higher_is_worse)
+    points, rows = _worst_rows(sheet, sweep.rollouts, figure, higher_is_worse)
     values = np.array([list(sweep.points[point].values()) for point in points]).reshape(-1, len(sweep.grid))
-    shown = levels if len(sweep.grid) == 1 else levels[:, 0]
-    level = Scale("% of rollouts", (0.0, 100.0)) if is_flag else Scale.of("Median", shown, figure)
-    levels, failed = level.placed(levels), sheet.failed[rows]
+    sweep, failed = replace(sweep, table=sheet.table), sheet.failed[rows]
+    levels = sweep.means(figure).reshape(-1, 1)[points]
+    if len(sweep.grid) == 1:
+        levels = np.hstack([levels, sweep.bands(figure)[points]])
+    if figure in MEANS:
+        level = Scale.of("Mean" + (f", capped at {FAR[figure]:g}" if figure in FAR else ""), levels)
+    else:
+        level, levels = Scale("% of rollouts", (0.0, 100.0)), 100 * levels
     if len(sweep.grid) == 1:
         ((name, axis),) = sweep.grid.items()
         xy = np.column_stack([values[:, 0], levels[:, 0]])
@@ -124,20 +127,11 @@ def over_grid(sheet: Sheet, sweep: Sweep, figure: str) -> Points | HeatMap:
     return HeatMap(x, y, level, values, cell, shares if higher_is_worse else 1 - shares, rows, failed, higher_is_worse)
 
 
-def _levels(sheet: Sheet, per_point: int, figure: str, higher_is_worse: bool) -> tuple[np.ndarray, ...]:
-    """The points that have the figure, the worst row of each, and (n, 3): its level, low and high."""
-    values = sheet.values(figure)
+def _worst_rows(sheet: Sheet, per_point: int, figure: str, higher_is_worse: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The points that have the figure, and the worst row of each."""
+    values, sign = sheet.values(figure), -1.0 if higher_is_worse else 1.0
     rows = np.flatnonzero(sheet.judged & ~np.isnan(values))
-    rows = rows[np.lexsort([values[rows], rows // per_point])]
-    points, first, count = np.unique(rows // per_point, return_index=True, return_counts=True)
-    ordered, last = values[rows], first + count - 1
-    if values.dtype == bool:
-        rates = (rate(ordered[start : end + 1]) for start, end in zip(first, last, strict=True))
-        levels = 100 * np.array([(each.value, each.low, each.high) for each in rates if each]).reshape(-1, 3)
-    else:
-        median = (ordered[first + (count - 1) // 2] + ordered[first + count // 2]) / 2
-        levels = np.column_stack([median, ordered[first], ordered[last]])
-    sign = -1.0 if higher_is_worse else 1.0
     gaps_m = sheet.values("min_gap_m")[rows]  # of rollouts that are equally bad, the closest call
-    worst_first = rows[np.lexsort([gaps_m, sign * values[rows], ~sheet.failed[rows], rows // per_point])]
-    return points, worst_first[first], levels
+    rows = rows[np.lexsort([gaps_m, sign * values[rows], ~sheet.failed[rows], rows // per_point])]
+    points, first = np.unique(rows // per_point, return_index=True)
+    return points, rows[first]

@@ -10,6 +10,7 @@ import numpy as np
 from shred_learn.evaluation.intervals import rate
 from shred_learn.evaluation.safety import FIGURES
 from shred_learn.experiments.check import figure_of, margins
+from shred_learn.experiments.results import failing, judged, or_collisions
 from shred_sim.scenario.checks import Checks
 from shred_sim.table import Table
 
@@ -63,9 +64,8 @@ class Sheet:
 
     def __init__(self, table: Table, checks: Checks, guided: bool = False, swept: Sequence[str] = ()) -> None:
         self.checks, self.guided, self.row_count, self._swept = checks, guided, table.row_count, swept
-        self._broken = {figure_of(name): m < 0 for name, m in margins(checks or Checks(collisions=0), table).items()}
-        self.judged = table["present"] & table.get("plausible", True)
-        self.failed = np.any(list(self._broken.values()), axis=0) & self.judged
+        self._broken = {figure_of(name): m < 0 for name, m in margins(or_collisions(checks), table).items()}
+        self.judged, self.failed = judged(table), failing(checks, table)
         self.table = Table(table | {VERDICT: self.failed})
 
     @cached_property
@@ -82,7 +82,8 @@ class Sheet:
 
     @cached_property
     def columns(self) -> list[Column]:
-        names = [NUMBER, *[VERDICT] * bool(self.checks), *_FIRST_FIGURES, *self.drawn, *self.figures]
+        has_verdict = bool(self.checks) or not self.judged.all()
+        names = [NUMBER, *[VERDICT] * has_verdict, *_FIRST_FIGURES, *self.drawn, *self.figures]
         return [self.column(name) for name in dict.fromkeys([*names, *["seed"] * self.guided])]
 
     def column(self, name: str) -> Column:
@@ -104,6 +105,8 @@ class Sheet:
         if name == VERDICT:
             unjudged = "implausible" if self.table["present"][row] else "no ego"
             return unjudged if not self.judged[row] else "fail" if self.failed[row] else "pass"
+        if name in FIGURES and not self.table["present"][row]:
+            return "–"
         value = row + 1 if name == NUMBER else self.table[name][row].item()
         if isinstance(value, bool):
             return "yes" if value else "no"
@@ -174,11 +177,13 @@ class Sorting:
         self.key = name, not self.key[1] if name == self.key[0] else worst_is_high
 
     def order(self, sheet: Sheet) -> np.ndarray:
-        """Rows without the figure come last either way, and equal ones keep their order."""
+        """Rows without the figure or a verdict come last either way, and equal ones keep their order."""
         if self._kept[0] != (sheet, self.key):
             name, descending = self.key if any(c.name == self.key[0] for c in sheet.columns) else (NUMBER, False)
             values = sheet.values(name)
             missing = values == "" if values.dtype.kind == "U" else np.isnan(values)
+            if name == VERDICT or name in FIGURES:
+                missing |= ~sheet.judged
             ranks = np.unique(values, return_inverse=True)[1]
             self._kept = (sheet, self.key), np.lexsort([-ranks if descending else ranks, missing])
         return self._kept[1]

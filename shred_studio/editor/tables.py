@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from shred_learn.experiments.results import Search, Sweep
+from shred_learn.experiments.results import SUMMARISED, Search, Sweep
 from shred_sim.errors import InputError
 from shred_sim.scenario.checks import Checks
 from shred_studio.editor.charts import HeatMap, Points, over_grid, scatter
@@ -120,7 +120,8 @@ class Tables:
             return grid | {sheet.column(name).title: name for name in (*sheet.drawn, NUMBER, *figures)}
         first = [name for name in figures if name in ("min_ttc_s", "min_gap_m")]
         names = [*[VERDICT] * (sweep is not None), *first, *figures, VERDICT, *sheet.drawn]
-        return {sheet.column(name).title: name for name in names}
+        on_grid = self.axis("x") == GRID
+        return {sheet.column(name).title: name for name in names if name in SUMMARISED or not on_grid}
 
     def axis(self, axis: str) -> str:
         names, chosen = list(self.choices(axis).values()), self._axes.get(self.source, {}).get(axis)

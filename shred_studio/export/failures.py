@@ -11,11 +11,14 @@ from shred_sim.outputs import Inputs
 from shred_sim.scenario.writer import dump_scenario
 
 _NAME = re.compile(r"failure-\d+\.yaml")
+_FILE_SUFFIXES = (".csv", ".json", ".yaml", ".yml", ".png", ".mp4")
 
 
 def earlier_failures(folder: Path, inputs: Inputs, overwrite: bool) -> list[Path]:
     """Those that the new ones replace. Call before the search too, so that it is not lost to a refusal."""
     inputs.check_output(folder / "failure-01.yaml")
+    if folder.suffix.lower() in _FILE_SUFFIXES and not folder.is_dir():
+        raise InputError(f"{folder}: failures are saved into a folder, and this is named like a file")
     earlier = [path for path in folder.glob("failure-*.yaml") if _NAME.fullmatch(path.name)]
     for path in earlier:
         inputs.check_output(path)

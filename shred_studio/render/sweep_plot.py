@@ -59,21 +59,15 @@ def _label(name: str) -> str:
     return f"{figure.label} ({figure.unit})\nmean" + (f", capped at {FAR[name]:g}" if name in FAR else "")
 
 
-def _estimates(found: Sweep, name: str) -> np.ndarray:
-    """(value, low, high) by point, and NaN where there is none."""
-    return np.array([(e.value, e.low, e.high) if e else (None,) * 3 for e in found.estimates(name)], float).T
-
-
 def _curve(axes: Axes, found: Sweep, name: str) -> None:
     ((parameter, values),) = found.grid.items()
-    middle, low, high = _estimates(found, name)
     if name not in MEANS:
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     elif found.total <= _MOST_DOTS:
         axes.plot(np.repeat(values, found.rollouts), capped(found.table, name), ".", color="0.6", markersize=2)
-    axes.fill_between(values, np.fmin(low, middle), np.fmax(high, middle), color=_BLUE, alpha=0.2, linewidth=0)
-    axes.plot(values, middle, marker="o", markersize=3.5, color=_BLUE)
+    axes.fill_between(values, *found.bands(name).T, color=_BLUE, alpha=0.2, linewidth=0)
+    axes.plot(values, found.means(name), marker="o", markersize=3.5, color=_BLUE)
     axes.update_datalim([(values[0], 0), (values[-1], 0)])
     axes.autoscale_view()
     axes.set(xlabel=parameter, ylabel=_label(name))
@@ -83,9 +77,8 @@ def _curve(axes: Axes, found: Sweep, name: str) -> None:
 def _heat_map(axes: Axes, found: Sweep, name: str) -> None:
     """Darker is worse, and grey has no value."""
     (across, xs), (up, ys) = found.grid.items()
-    cells = _estimates(found, name)[0].reshape(len(xs), len(ys)).T
     colours = "YlOrRd" if name not in FIGURES or FIGURES[name].higher_is_worse else "YlOrRd_r"
-    mesh = axes.pcolormesh(_edges(xs), _edges(ys), cells, cmap=colours)
+    mesh = axes.pcolormesh(_edges(xs), _edges(ys), found.means(name).T, cmap=colours)
     if name not in MEANS:
         mesh.set_clim(0, 1)
     axes.figure.colorbar(mesh, label=_label(name), format=None if name in MEANS else PercentFormatter(1))

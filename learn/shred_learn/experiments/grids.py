@@ -12,7 +12,7 @@ from shred_sim.scenario.model import MAX_ROLLOUTS, Scenario
 
 Grid = dict[str, tuple[float, ...]]
 DEFAULT_COUNT = 10
-_FORMS = "LOW:HIGH:COUNT or a list of values"
+_FORMS = "LOW:HIGH:COUNT or a list of values, such as 8:30:12 or 8,10,20"
 
 
 def read_grid(scenario: Scenario, given: Mapping[str, object], rollouts: int) -> Grid:
@@ -34,13 +34,28 @@ def _values(scenario: Scenario, name: str, given: object) -> tuple[float, ...]:
     if given is None:
         given = f"{ends.low}:{ends.high}:{DEFAULT_COUNT if ends.low < ends.high else 1}"
     if isinstance(given, str) and ":" in given:
-        given = _evenly_spaced(name, given)
-    elif isinstance(given, str):
-        given = re.split(r"\s*[,;]\s*|\s+", given.strip())
-    listed = list(given) if isinstance(given, Iterable) else [given]
-    if not listed:
+        return tuple(sorted(set(_evenly_spaced(name, given))))
+    if isinstance(given, str):
+        values = _listed(name, given)
+    else:
+        values = [Value(each, name, line=0).number() for each in (given if isinstance(given, Iterable) else [given])]
+    if not values:
         raise InputError(f"the grid of {name} is empty; give {_FORMS}")
-    return tuple(sorted({Value(value, name, line=0).number() for value in listed}))
+    if len(values) == 3 and values[0] < values[1] > values[2] >= 2 and values[2].is_integer():
+        spaced = ":".join(f"{value:g}" for value in values)
+        raise InputError(f"the grid of {name} could be three values or '{spaced}'; write that, or list them in order")
+    return tuple(sorted(set(values)))
+
+
+def _listed(name: str, text: str) -> list[float]:
+    """Between semicolons, a comma is a decimal one."""
+    separator = next((mark for mark in ";," if mark in text), None)
+    if separator == "," and re.search(r"\d,0\d", text):
+        raise InputError(f"the grid of {name} has a comma within a number, in '{text}'; commas part its values")
+    try:
+        return [Value(part.strip(), name, line=0).number() for part in text.split(separator) if part.strip()]
+    except InputError:
+        raise InputError(f"the grid of {name} needs {_FORMS}, got '{text}'") from None
 
 
 def _evenly_spaced(name: str, text: str) -> list[float]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from shred_learn.evaluation.intervals import Estimate
-from shred_learn.evaluation.safety.summary import MEANS, RATES, estimate_of
+from shred_learn.evaluation.safety.summary import MEANS, RATES, capped, estimate_of
 from shred_learn.experiments.check import margins
 from shred_learn.experiments.failures import Failure, distinct_failures
 from shred_learn.experiments.grids import Grid
@@ -28,9 +28,28 @@ def summarised_figure(name: str) -> str:
     return name
 
 
-def checks_of(scenario: Scenario) -> Checks:
-    """What a rollout fails by: the scenario's checks, or for want of any a collision."""
-    return scenario.checks or Checks(collisions=0)
+def or_collisions(checks: Checks) -> Checks:
+    """What a rollout fails by: those checks, or for want of any a collision."""
+    return checks or Checks(collisions=0)
+
+
+def judged(table: Table) -> np.ndarray:
+    """By row. The others neither pass nor fail."""
+    return np.asarray(table["present"] & table.get("plausible", True))
+
+
+def failing(checks: Checks, table: Table) -> np.ndarray:
+    """By row."""
+    broken = [margin < 0 for margin in margins(or_collisions(checks), table).values()]
+    return np.asarray(np.any(broken, axis=0) & judged(table))
+
+
+def tally(table: Table) -> str:
+    """Rollouts that are not judged are counted apart, so that they do not read as passes."""
+    counted = judged(table)
+    apart = {"without the ego": ~table["present"], "not plausible": table["present"] & ~counted}
+    others = "".join(f", besides {rows.sum()} {why}" for why, rows in apart.items() if rows.any())
+    return f"{table['failed'].sum()} of {counted.sum()} rollouts fail{others}"
 
 
 @dataclass(frozen=True)
@@ -69,16 +88,33 @@ class Sweep:
         return Trial(at_point(self.scenario, self.points[point]), rollout)
 
     def by_point(self, figure: str) -> np.ndarray:
-        """With an axis for each parameter and one for the rollouts. NaN where none has been played yet."""
-        values = np.full(self.total, np.nan)
-        values[: self.table.row_count] = self.table.get(figure, ())
-        return values.reshape(*map(len, self.grid.values()), self.rollouts)
+        """With an axis for each parameter and one for the rollouts. NaN in those unplayed or without the ego."""
+        numbers = [name for name, column in self.table.items() if column.dtype.kind != "U"]
+        if figure not in numbers:
+            raise InputError(unknown("numeric column", figure, numbers))
+        return self._on_grid(self.table[figure])
+
+    def means(self, figure: str) -> np.ndarray:
+        """With an axis for each parameter: the values of `estimates`, which are quick without their intervals."""
+        name = summarised_figure(figure)
+        values = self._on_grid(capped(self.table, name) if name in MEANS else self.table[name] > 0)
+        return np.asarray(np.ma.masked_invalid(values).mean(axis=-1).filled(np.nan))
+
+    def bands(self, figure: str) -> np.ndarray:
+        """(points played, 2): the ends of each interval, or the value twice where it has none."""
+        ends = np.array([(e.low, e.high) if e else (None, None) for e in self.estimates(figure)], float)
+        return np.where(np.isnan(ends), self.means(figure).reshape(-1, 1)[: len(ends)], ends)
 
     def estimates(self, figure: str) -> list[Estimate | None]:
         """For each point, the share or mean with its interval."""
         columns = Table({name: self.table[name] for name in (summarised_figure(figure), "present")})
         firsts = range(0, self.table.row_count, self.rollouts)
         return [estimate_of(columns.take(slice(first, first + self.rollouts)), figure) for first in firsts]
+
+    def _on_grid(self, column: np.ndarray) -> np.ndarray:
+        values = np.full(self.total, np.nan)
+        values[: len(column)] = np.where(self.table["present"], column, np.nan)
+        return values.reshape(*map(len, self.grid.values()), self.rollouts)
 
     def __repr__(self) -> str:
         return f"<Sweep of {self.scenario.title} over {', '.join(self.grid)}: {self.table.row_count} rollouts>"

@@ -11,9 +11,9 @@ from shred_learn.evaluation.safety.subjects import chosen_agents
 from shred_learn.experiments import search_guide as guide
 from shred_learn.experiments.check import figure_of, margins
 from shred_learn.experiments.failures import near_distance
-from shred_learn.experiments.results import Search, checks_of
+from shred_learn.experiments.results import Search, or_collisions
 from shred_learn.experiments.search_space import Space, space_of
-from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions, warnings_of
+from shred_learn.experiments.trials import BeforeStep, carry_on, measured, play_versions, require_one_ego, warnings_of
 from shred_learn.rollout.fanout import episode, play, rollouts_at_once, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
@@ -65,8 +65,9 @@ def search(
 
 
 def _begun(scenario: Scenario, handle: PolicyHandle, budget: int, vary: Collection[str]) -> Search:
+    require_one_ego(scenario)
     start = play(resolved(scenario, middles(scenario.parameters)), handle, [episode(scenario.seed)], 0)
-    scenario = replace(scenario, checks=checks_of(scenario), seconds=scenario.seconds_or_default, rollouts=1)
+    scenario = replace(scenario, checks=or_collisions(scenario.checks), seconds=scenario.seconds_or_default, rollouts=1)
     space = space_of(scenario, vary, start, int(chosen_agents(start, scenario, None).argmax()))
     return Search(space, budget, handle.label, Table(), np.zeros((0, space.dimensions)), space.idle(vary))
 

@@ -9,6 +9,7 @@ from shred_sim.events import CONTACTS
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Agent, Controller, Member, Scenario
 from shred_sim.scenario.styles import Style, style_ranges
+from shred_sim.scenario.variation import expressions_in
 from shred_sim.scene.geometry import direction, dot, heading_of, wrap
 from shred_sim.scene.lane_index import lane_index
 from shred_sim.scene.model import ROAD_USERS, AgentType, RoadMap
@@ -36,16 +37,23 @@ class Other:
     room_m: tuple[float, float]  # by which it may be shifted backwards and forwards
 
 
+def log_time_varies(scenario: Scenario) -> bool:
+    """Then the log's agents, and their places, differ from rollout to rollout."""
+    ranges = (scenario.parameters[name] for each in expressions_in(scenario.log_time_s) for name in each.names)
+    return any(ends.low < ends.high for ends in ranges)
+
+
 def nearest_others(scenario: Scenario, start: Rollouts, ego: int) -> list[Other]:
     """Road users who go somewhere. `start` has the scenario's first rollout, and `ego` is a row of it."""
     authored, found = {agent.name: agent for agent in scenario.agents}, []
     edits = {agent.track: agent for agent in scenario.track_edits}
-    xy = start.position[0, :, 0, :2]
+    xy, leaves_log = start.position[0, :, 0, :2], log_time_varies(scenario)
     for row in np.argsort(np.linalg.norm(xy - xy[ego], axis=1), kind="stable").tolist():
         kind, name = AgentType(start.type[row]), start.source_id[row]
         agent = authored.get(start.group[row])
         if start.track[row] >= 0:
-            agent = replace(edits.get(name) or Agent(name=f"track {name}", track=name), type=kind)
+            edit = edits.get(name) or Agent(name=f"track {name}", track=name)
+            agent = None if leaves_log else replace(edit, type=kind)
         moves = start.has_goal[0, row] or start.speed[0, row, 0] > 0 or (agent and agent.actions)
         if agent and agent.controller in _MOVED and moves and kind in ROAD_USERS and not start.ego[row] and row != ego:
             clear = not (start.bad_start[0, row] | start.events[0, row, 0]) & CONTACTS

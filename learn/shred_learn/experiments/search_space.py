@@ -40,6 +40,8 @@ class Space:
 
     def idle(self, vary: Collection[str]) -> list[str]:
         """What was asked for and has nothing to act on."""
+        if vary and others.log_time_varies(self.scenario):
+            return [f"varying {' and '.join(vary)} leaves the log's agents as they are, since log_time_s varies"]
         lacks = {
             STYLES: "" if self.styled or self.styled_types else "the policy or idm drives nobody else who has a style",
             STARTS: "" if self.moved else "no other placed or logged agent moves; each seed draws the rest anew",

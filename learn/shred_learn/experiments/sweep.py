@@ -9,7 +9,15 @@ import numpy as np
 
 from shred_learn.experiments.grids import read_grid
 from shred_learn.experiments.results import Sweep
-from shred_learn.experiments.trials import BeforeStep, Version, carry_on, measured, play_versions, warnings_of
+from shred_learn.experiments.trials import (
+    BeforeStep,
+    Version,
+    carry_on,
+    measured,
+    play_versions,
+    require_one_ego,
+    warnings_of,
+)
 from shred_learn.rollout.fanout import DRAWS_AT_ONCE, episode, rollouts_at_once, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_sim.batch import Batch
@@ -23,7 +31,7 @@ _MOST_AT_ONCE = 1024  # rollouts; more are no quicker, and would leave other cor
 def planned(scenario: Scenario, handle: PolicyHandle, grid: Mapping[str, object]) -> Sweep:
     """With no rows yet. A value that the scenario cannot take is refused here."""
     values = read_grid(scenario, grid, scenario.rollouts_or_default)
-    with_parameters(scenario, {name: (each[0], each[-1]) for name, each in values.items()})
+    require_one_ego(with_parameters(scenario, {name: (each[0], each[-1]) for name, each in values.items()}))
     return Sweep(scenario, values, handle.label, Table())
 
 

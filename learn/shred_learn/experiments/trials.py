@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from shred_learn.evaluation.safety import safety_table
-from shred_learn.experiments.check import margins
-from shred_learn.experiments.results import checks_of
+from shred_learn.evaluation.safety.subjects import planners_choice
+from shred_learn.experiments.results import failing
 from shred_learn.rollout.fanout import episode, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle
 from shred_learn.rollout.runner import RolloutRunner
+from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.model import Controller, Scenario
+from shred_sim.scenario.overlay import scene_of
+from shred_sim.scenario.variation import extremes, middles, resolved
 from shred_sim.table import Table
 
 Version = tuple[Scenario, range]  # and the rollouts of its fan-out that are wanted
@@ -21,6 +22,17 @@ _OWN_COLUMNS = ("failed", "seed", "rollout", "generation", "plausible")
 
 def carry_on() -> None:
     """The `BeforeStep` of work that nobody cancels. Unlike a lambda, it can be sent to another process."""
+
+
+def require_one_ego(scenario: Scenario) -> None:
+    """Where none is named, the choice may change with the parameters, and a row would not be what its replay shows."""
+    if scenario.ego or any(member.controller == Controller.EXTERNAL for member in scenario.members):
+        return
+    start = scenario.starts_from(scene_of(scenario).log is not None)
+    versions = (resolved(scenario, values) for values in (middles(scenario.parameters), *extremes(scenario)))
+    first, *others = dict.fromkeys(planners_choice(version, start) for version in versions)
+    if others:
+        raise InputError(f"the ego would be '{first}' or '{others[0]}', depending on the parameters; set 'ego'")
 
 
 def play_versions(
@@ -42,5 +54,4 @@ def measured(rollouts: Rollouts, scenario: Scenario, agent: str | None = None) -
     figures = safety_table(rollouts, scenario, agent)
     taken = (*figures, *_OWN_COLUMNS)
     drawn = {f"parameter_{name}" if name in taken else name: values for name, values in rollouts.parameters.items()}
-    failed = np.any([margin < 0 for margin in margins(checks_of(scenario), figures).values()], axis=0)
-    return Table(drawn | figures | {"failed": failed})
+    return Table(drawn | figures | {"failed": failing(scenario.checks, figures)})

@@ -47,16 +47,16 @@ def chosen_agents(r: Rollouts, scenario: Scenario, name: str | None) -> np.ndarr
             raise InputError(unknown("agent", name, [*dict.fromkeys(r.group + r.source_id)][:_MOST_SUGGESTED]))
     if r.ego.any():
         return r.ego
-    members = np.array(r.group, object) == (scenario.ego or _planners_choice(r, scenario))
+    members = np.array(r.group, object) == (scenario.ego or planners_choice(scenario, r.start))
     return np.asarray(members & (members.cumsum() == 1))
 
 
-def _planners_choice(r: Rollouts, scenario: Scenario) -> str:
+def planners_choice(scenario: Scenario, start: str) -> str:
     of_the_log, scene = None, scene_of(scenario)
-    if r.start == Start.LOG and (log := scene.log):
+    if start == Start.LOG and (log := scene.log):
         compiled = cache(lambda: compile_map(scene, False))
         of_the_log = logged_ego(log, logged_agents(scenario, log), lambda track: is_parked(compiled(), log, track))
-    if name := default_ego(scenario, of_the_log, r.start == Start.LOG):
+    if name := default_ego(scenario, of_the_log, start == Start.LOG):
         return name
     raise InputError("the scenario has no ego, and no vehicle that could be it; set 'ego', or name an agent")
 
