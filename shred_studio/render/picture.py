@@ -1,12 +1,11 @@
 """What a picture shows, and the painter that draws it: a still backdrop, and the agents at one step on top."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from PIL import Image
 
-from shred_sim.events import Event
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import played_scene
@@ -16,14 +15,17 @@ from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Log, Scene
 from shred_studio.render import legend
 from shred_studio.render.action_marks import draw_actions, draw_firings
 from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
+from shred_studio.render.cast import poses_at
 from shred_studio.render.entries import draw_entries
+from shred_studio.render.fan_art import FanArt
 from shred_studio.render.goals import draw_goals
 from shred_studio.render.lights import LightArt
 from shred_studio.render.log_alone import draw_log_alone, logged_lights, ring_track
 from shred_studio.render.map_art import MapArt
 from shred_studio.render.overlays import RIGHT_OF_WAY, Overlays
 from shred_studio.render.shadows import draw_shadows, mark_hidden
-from shred_studio.render.theme import ALERT, THEMES, Theme
+from shred_studio.render.theme import THEMES, Theme
+from shred_studio.render.trails import TRAILS, Trails
 from shred_studio.render.view import View
 
 LAYERS = (
@@ -35,10 +37,14 @@ LAYERS = (
     "actions",
     "line of sight",
     "rollouts",
+    "spread",
+    "manoeuvres",
+    "incidents",
     "log",
     "legend",
 )
-_PLAIN_TRAIL_STEPS, _FAINTEST_TRAIL_SHARE = 200, 0.15  # longer trails fade, or they would hide those who drive on them
+_DIAMOND = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # where a logged track ends
+_FANS_KEPT = 2  # the picture's own and the pinned one
 
 
 @dataclass(frozen=True)
@@ -46,12 +52,16 @@ class Picture:
     view: View
     scenario: Scenario | None = None
     rollouts: Rollouts | None = None
-    pinned: Rollouts | None = None  # an earlier fan-out, drawn in grey for comparison
+    pinned: Rollouts | None = None  # an earlier fan-out, drawn beneath in a colour of its own
     theme: str = "dark"
     hidden: frozenset[str] = frozenset({"lane centres"})  # layers, and labels of types
     overlays: frozenset[str] = frozenset()  # those of `OVERLAYS` that are shown
     agent: int | None = None  # show this agent's futures alone
     rollout: int | None = None  # show this rollout alone
+    trails: str = TRAILS[0]  # what colours them
+    labels: bool = False  # the agents' names
+    picked: frozenset[str] | None = None  # the source ids of those who stand out, while the rest recede
+    manoeuvre: str | None = None  # of `agent`, whose other futures recede
     viewer: int | None = None  # with occlusion, show what this agent cannot see; by default the followed one
     follow: int | None = None  # keep this agent at the centre
     log_alone: bool = False  # steps then count from the log's current one, and may be negative
@@ -81,6 +91,7 @@ class Painter:
     def _show(self, scene: Scene) -> None:
         self.scene, self.overlays = scene, Overlays(scene)
         self.art = self.art if scene.map is self.art.road else self.art.edited(scene.map)
+        self._fan_art = lru_cache(_FANS_KEPT)(partial(FanArt, scene=scene))
         self._light_art = cache(partial(LightArt, scene))
         self._map: tuple[object, Image.Image] | None = None
         self._backdrop: tuple[Picture, Image.Image] | None = None
@@ -92,7 +103,8 @@ class Painter:
         if (scene := self.scene_in(p)) is not self.scene:
             self._show(scene)
 
-    def image(self, picture: Picture, step: int = 0) -> Image.Image:
+    def image(self, picture: Picture, step: float = 0) -> Image.Image:
+        """Between two steps, agents are drawn between their places."""
         picture = _centred(picture, step)
         canvas = PixelCanvas(self.backdrop(picture).copy())
         self._draw_moment(canvas, picture, step)
@@ -112,7 +124,7 @@ class Painter:
             self._backdrop = p, canvas.finish()
         return self._backdrop[1]
 
-    def svg(self, picture: Picture, step: int = 0, description: str = "") -> SvgCanvas:
+    def svg(self, picture: Picture, step: float = 0, description: str = "") -> SvgCanvas:
         p = _centred(picture, step)
         self._follow(p)
         canvas = SvgCanvas(p.view.width, p.view.height, THEMES[p.theme].ground, description)
@@ -132,9 +144,10 @@ class Painter:
                 canvas.shapes(shapes, theme.of(region.type), 0.16)
                 canvas.lines((ring for shape in shapes for ring in shape), theme.of(region.type), 1.0, 0.7)
         if "rollouts" not in p.hidden and not p.log_alone:
-            for r, pinned in ((p.pinned, True), (p.rollouts, False)):
-                if r is not None:
-                    _draw_fan(canvas, p, r, theme, pinned)
+            if p.pinned is not None:
+                Trails(self._art_of(p.pinned, p).cast, p).draw_pinned(canvas)
+            if p.rollouts is not None:
+                self._art_of(p.rollouts, p).draw_paths(canvas, p)
         if self._shows_log(p):
             self._draw_log(canvas, p, theme)
         self.overlays.draw(canvas, p.view, theme, p.overlays, p.text_scale)
@@ -144,6 +157,9 @@ class Painter:
             draw_actions(canvas, p.view, p.scenario, theme, p.text_scale)
         if p.scenario and "regions" not in p.hidden:
             draw_entries(canvas, p.view, p.scenario.flows, theme, p.text_scale)
+
+    def _art_of(self, r: Rollouts, p: Picture) -> FanArt:
+        return self._fan_art(r, p.scenario.ego if p.scenario else None)
 
     def _shows_log(self, p: Picture) -> bool:
         return self.scene.log is not None and "log" not in p.hidden
@@ -163,24 +179,30 @@ class Painter:
         xy, valid = p.view.to_pixels(log.position[:, span]), log.valid[:, span]
         lines = [xy[k, run] for k in self._logged_tracks(p) for run in runs_of(valid[k])]  # a gap is not motion
         lines = [
-            line[:: 2 if len(line) > 8 else 1] for line in lines if np.ptp(line, axis=0).max() > 0.7 * p.view.scale
+            np.vstack([line[:-1:2], line[-1]]) for line in lines if np.ptp(line, axis=0).max() > 0.7 * p.view.scale
         ]
         canvas.lines(lines, theme.ground, 3.0 * p.text_scale, 0.55)
         canvas.lines(lines, theme.ink, 1.3 * p.text_scale)
+        if "spread" not in p.hidden:
+            ends = xy[[k for k in self._logged_tracks(p) if valid[k, -1]]]
+            ends = ends[np.linalg.norm(ends[:, -1] - ends[:, 0], axis=1) > 0.7 * p.view.scale, -1]
+            canvas.polygons(ends[:, None] + 4.2 * p.text_scale * _DIAMOND, theme.ink, 1.0, theme.ground)
 
-    def _draw_moment(self, canvas: Canvas, p: Picture, step: int) -> None:
+    def _draw_moment(self, canvas: Canvas, p: Picture, moment: float) -> None:
         theme, r, log = THEMES[p.theme], p.rollouts, self.scene.log
         if log and p.log_alone:
-            return self._draw_log_alone(canvas, p, log, int(np.clip(log.current_step + step, 0, log.steps - 1)))
-        step = min(step, r.steps) if r else 0
+            return self._draw_log_alone(canvas, p, log, int(np.clip(log.current_step + moment, 0, log.steps - 1)))
+        moment = min(moment, r.steps) if r else 0
+        step = int(moment)
         if "signals" not in p.hidden:
             self._lights(p).draw(canvas, p.view, theme, step, int(r.signal_clock[p.rollout or 0]) if r else 0)
         if r is not None:
-            _draw_played(canvas, p, r, step, theme)
-        if log and self._shows_log(p) and (step or r is None) and log.current_step + step < log.steps:
-            t = log.current_step + step
-            k = [k for k in self._logged_tracks(p) if log.valid[k, t]]
-            corners = p.view.to_pixels(box_corners(log.position[k, t, :2], log.heading[k, t], *log.size[k, t, :2].T))
+            _draw_played(canvas, p, self._art_of(r, p), moment)
+        if log and self._shows_log(p) and (moment or r is None) and log.current_step + step < log.steps:
+            xy, heading, valid = poses_at(log.position, log.heading, log.valid, log.current_step + moment)
+            parked = set(r.track[self._art_of(r, p).cast.parked].tolist()) if r else set()
+            k = [k for k in self._logged_tracks(p) if valid[k] and k not in parked]
+            corners = p.view.to_pixels(box_corners(xy[k], heading[k], *log.size[k, log.current_step + step, :2].T))
             canvas.lines(corners[:, [0, 1, 2, 3, 0]], theme.ink, 1.0, 0.85)
         if log and p.agent is None:
             ring_track(canvas, p.view, theme, log, p.track, log.current_step + step)
@@ -203,7 +225,8 @@ class Painter:
         has_agents = (p.rollouts is not None and len(p.rollouts.type)) or (p.scenario and p.scenario.members)
         rows = [legend.line_row(kind.label.capitalize(), theme.of(kind)) for kind in ROAD_USERS if has_agents]
         rows += [legend.line_row("Logged", theme.ink, 1.5)] * self._shows_log(p)
-        rows += [legend.line_row("Pinned", theme.of(AgentType.OTHER))] * (p.pinned is not None)
+        rows += [legend.line_row("Pinned", theme.pinned)] * (p.pinned is not None)
+        rows += self._art_of(p.rollouts, p).key_rows(p) if p.rollouts is not None else []
         rows += [legend.light_row("Guessed light", True)] * self._shows_guesses(p)
         if RIGHT_OF_WAY in p.overlays:
             rows += self._lights(p).key_rows(theme) if "signals" not in p.hidden else []
@@ -218,48 +241,17 @@ class Painter:
         return "signals" not in p.hidden and any_guessed(self._lights(p).schedules, steps)
 
 
-def _centred(p: Picture, step: int) -> Picture:
-    if p.follow is None or p.rollouts is None:
+def _centred(p: Picture, step: float) -> Picture:
+    if p.follow is None or (r := p.rollouts) is None:
         return p
-    followed = p.rollout or 0, p.follow
-    x, y = p.rollouts.position[followed][
-        np.clip(step, p.rollouts.first_step[followed], p.rollouts.last_step[followed]), :2
-    ]
-    return replace(p, view=replace(p.view, x=float(x), y=float(y)))
+    who = p.rollout or 0, p.follow
+    step = float(np.clip(step, r.first_step[who], r.last_step[who]))
+    x, y = poses_at(r.position[who], r.heading[who], r.valid[who], step)[0].tolist()
+    return replace(p, view=replace(p.view, x=x, y=y))
 
 
-def _shown(p: Picture, r: Rollouts, kind: AgentType) -> np.ndarray:
-    """(R, A): which agents of a type the picture includes."""
-    shown = r.appears & (r.type == kind) & (kind.label not in p.hidden)
-    return np.asarray(shown if p.rollout is None else shown & (np.arange(len(shown)) == p.rollout)[:, None])
-
-
-def _draw_fan(canvas: Canvas, p: Picture, r: Rollouts, theme: Theme, pinned: bool) -> None:
-    times = np.unique(np.append(np.arange(0, r.steps, 3 if p.view.scale > 9 else 5), r.steps))
-    on_map = np.clip(times, r.first_step[..., None], r.last_step[..., None])
-    xy = p.view.to_pixels(np.take_along_axis(r.position, on_map[..., None], axis=2))
-    low, high = xy.min(axis=2), xy.max(axis=2)
-    worth = (
-        (high > 0).all(axis=-1) & (low < (p.view.width, p.view.height)).all(axis=-1) & ((high - low).max(axis=-1) > 1.5)
-    )
-    if p.agent is not None and p.rollouts is not None:
-        worth &= np.array(r.source_id) == p.rollouts.source_id[p.agent]
-    few = p.rollout is not None or len(xy) < 4
-    opacity = 0.9 if few else 0.5 if p.agent is not None else float(np.clip(1.5 / np.sqrt(len(xy)), 0.08, 0.6))
-    if p.agent is None and r.steps > _PLAIN_TRAIL_STEPS:
-        opacity *= max(_PLAIN_TRAIL_STEPS / r.steps, _FAINTEST_TRAIL_SHARE)
-    for kind in (AgentType.VEHICLE, AgentType.CYCLIST, AgentType.PEDESTRIAN):
-        colour = theme.of(AgentType.OTHER if pinned else kind)
-        chosen = worth & _shown(p, r, kind)
-        ends = (
-            np.searchsorted(times, r.first_step[chosen], "right") - 1,
-            np.searchsorted(times, r.last_step[chosen]) + 1,
-        )
-        trails = [trail[first:end] for trail, first, end in zip(xy[chosen], *ends, strict=True)]
-        canvas.lines(trails, colour, (1.8 if few else 1.3) * p.text_scale, opacity)
-
-
-def _draw_played(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
+def _draw_played(canvas: Canvas, p: Picture, art: FanArt, moment: float) -> None:
+    r, theme, step = art.cast.rollouts, THEMES[p.theme], int(moment)
     lead, viewer = p.rollout or 0, p.follow if p.viewer is None else p.viewer
     occluded = p.scenario and p.scenario.occlusion and "line of sight" not in p.hidden
     viewers = [viewer] if occluded and viewer is not None and r.valid[lead, viewer, step] else []
@@ -267,42 +259,6 @@ def _draw_played(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Them
         draw_shadows(canvas, p.view, r, lead, row, step)
     if "actions" not in p.hidden:
         draw_firings(canvas, p.view, r, lead, step, theme, p.text_scale)
-    _draw_agents(canvas, p, r, step, theme)
+    art.draw_moment(canvas, p, moment)
     for row in viewers:
         mark_hidden(canvas, p.view, r, lead, row, step, theme, p.text_scale)
-
-
-def _draw_agents(canvas: Canvas, p: Picture, r: Rollouts, step: int, theme: Theme) -> None:
-    """One rollout's agents are solid, and those of the others are ghosts."""
-    least = 5.0 / p.view.scale
-    xy, heading = r.position[:, :, step, :2], r.heading[:, :, step]
-    corners = p.view.to_pixels(box_corners(xy, heading, np.maximum(r.length, least), np.maximum(r.width, least)))
-    there = (
-        r.valid[:, :, step]
-        & (corners.max(axis=2) > 0).all(axis=-1)
-        & (corners.min(axis=2) < (p.view.width, p.view.height)).all(axis=-1)
-    )
-    lead = p.rollout or 0
-    apart = np.abs(corners - corners[lead]).max(axis=(2, 3)) > 1.5
-    if p.agent is not None:
-        apart &= np.arange(len(r.type)) == p.agent
-    for kind in AgentType:
-        canvas.polygons(
-            corners[there & apart & _shown(p, r, kind) & ("rollouts" not in p.hidden)], theme.of(kind), 0.13
-        )
-    for kind in AgentType:
-        solid = corners[lead, (there & _shown(p, r, kind))[lead]]
-        canvas.polygons(solid, theme.of(kind), 0.95, theme.ground)
-        if kind != AgentType.OTHER and p.view.scale > 2.5:  # a windscreen shows which way it faces
-            solid = solid[np.linalg.norm(solid[:, 0] - solid[:, 1], axis=1) > 6.0]  # it would blot out a smaller box
-            canvas.lines(
-                0.72 * solid[:, [0, 3]] + 0.28 * solid[:, [1, 2]], theme.ground, max(1.0, 0.18 * p.view.scale), 0.7
-            )
-    struck = (
-        there[lead]
-        & ((r.events[lead, :, step] & Event.COLLISION) > 0)
-        & ((r.events[lead, :, 0] & ~r.bad_start[lead] & Event.COLLISION) == 0)
-    )
-    canvas.lines(corners[lead, struck][:, [0, 1, 2, 3, 0]], ALERT, 2.0)
-    if p.agent is not None and there[lead, p.agent]:
-        canvas.lines([corners[lead, p.agent][[0, 1, 2, 3, 0]]], theme.ink, 2.0)

@@ -25,6 +25,11 @@ def disc(centre: np.ndarray, radius: float, corners: int = 16) -> np.ndarray:
     return np.asarray(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
 
 
+def discs(centres: np.ndarray, radius: float) -> np.ndarray:
+    """(n, corners, 2), for small ones."""
+    return np.asarray(centres[:, None] + disc(np.zeros(2), radius, 10))
+
+
 def closed(ring: np.ndarray) -> np.ndarray:
     """As a line, which overlaps itself so that no gap shows."""
     return np.concatenate([ring, ring[:2]])

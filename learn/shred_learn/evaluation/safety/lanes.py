@@ -16,6 +16,7 @@ from shred_sim.scene.sides import driving_side
 from shred_sim.scene.speed_limits import USUAL_LIMIT_MPS
 
 _SPACING_M = 1.0
+_LONGEST_CONNECTOR_M = 80.0
 _TURN_AS_M = 5.0  # a lane at a radian to the agent's direction counts as this much further away
 
 
@@ -49,6 +50,23 @@ class Lanes:
     def off_centre_m(self, places: np.ndarray, position: np.ndarray) -> np.ndarray:
         points, forward, _ = self._points
         return np.asarray(np.abs(cross(forward[places], position - points[places])))
+
+    def forward(self, places: np.ndarray) -> np.ndarray:
+        return np.asarray(self._points[1][places])
+
+    def in_junction(self, places: np.ndarray) -> np.ndarray:
+        """On a short lane that starts at a fork or ends in a merge."""
+        return np.asarray(self._connects[self._points[2][places]])
+
+    @cached_property
+    def _connects(self) -> np.ndarray:
+        lanes = self._scene.map.lanes
+        links = [(number, following) for number, lane in enumerate(lanes) for following in lane.successors]
+        first, second = np.array(links, int).reshape(-1, 2).T
+        connects = np.zeros(len(lanes), bool)
+        connects[second[np.bincount(first)[first] > 1]] = connects[first[np.bincount(second)[second] > 1]] = True
+        lengths_m = _SPACING_M * np.bincount(self._points[2], minlength=len(lanes))
+        return np.asarray(connects & (lengths_m < _LONGEST_CONNECTOR_M))
 
     def limits_mps(self, places: np.ndarray) -> np.ndarray:
         points, _, lane = self._points
