@@ -24,7 +24,7 @@ from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Found
 from shred_studio.editor.serving import Server
 from shred_studio.editor.session import Session
-from shred_studio.editor.sheet import Sheet, Sorting
+from shred_studio.editor.sheet import Rate, Sheet, Sorting
 from shred_studio.editor.worker import Worker
 from shred_studio.render.sweep_plot import sweep_plot
 
@@ -165,6 +165,7 @@ def test_a_sweep_gives_a_curve_or_a_heat_map(s):
     s.studies.set_axis("gap", 10, 50, 5)
     assert start(s, "sweep").summary == "Played 20 rollouts."
     assert s.tables.chart.xy.tolist() == [[10, 100], [20, 100], [30, 100], [40, 0], [50, 0]]
+    assert s.tables.sheet.rates[0] == Rate("Collision", "60%", "") and s.tables.sheet.column("gap").label == "$gap"
     s.studies.choose(1, "speed")
     s.studies.set_axis("speed", 5, 10, 2)
     start(s, "sweep")

@@ -92,7 +92,8 @@ class Sheet:
             title = figure.label + f", {figure.unit}" * bool(figure.unit)
             return Column(name, _SHORT_LABELS.get(name, figure.label), figure.unit, title, is_number)
         own = {NUMBER: ("#", "Rollout"), VERDICT: ("Checks", "Failure"), "seed": ("Seed", "Seed")}
-        label, title = own.get(name, (name, name))
+        parameter = f"${name.removeprefix('parameter_')}"  # a bare `gap` would read like the figure
+        label, title = own.get(name, (parameter, name))
         return Column(name, label, "", title, is_number)
 
     def values(self, name: str) -> np.ndarray:
@@ -136,14 +137,15 @@ class Sheet:
 
     @cached_property
     def rates(self) -> list[Rate]:
-        """With 95% intervals. A guided table gives counts alone."""
+        """With 95% intervals, but not over a sweep, whose points share their draws. A guided table gives counts."""
         found = []
         for name, label in (({VERDICT: "Checks fail"} if self.checks else {}) | _RATES).items():
             flags = self.table[name][self.judged]
             if self.guided:
                 found.append(Rate(label, f"{flags.sum():,}", ""))
             elif (share := rate(flags)) and share.low is not None and share.high is not None:
-                found.append(Rate(label, f"{_percent(share.value)}%", f"{_percent(share.low)}–{_percent(share.high)}"))
+                interval = "" if self._swept else f"{_percent(share.low)}–{_percent(share.high)}"
+                found.append(Rate(label, f"{_percent(share.value)}%", interval))
         return found
 
     def _shown_as(self, figure: str) -> str:
