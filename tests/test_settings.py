@@ -10,6 +10,7 @@ from builders import NOWHERE, TRACKS, agent, line, straight_road, waymo_record
 from shred_learn.rollout.fanout import episode, fan_out, play
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.runner import RolloutRunner
+from shred_sim.scenario.controllers import AUTHORED_CONTROLLERS
 from shred_sim.scenario.model import Agent, Controller, Goal, Scenario
 from shred_sim.scenario.parameters import PARAMETERS
 from shred_sim.scene.formats import read_scene
@@ -105,7 +106,7 @@ def outcome(road, kind, controller, ranges):
     return np.concatenate([part.ravel() for part in shows]), {m.key for m in r.remarks if m.owner == "probe"}
 
 
-@pytest.mark.parametrize("controller", Controller)
+@pytest.mark.parametrize("controller", AUTHORED_CONTROLLERS.values())
 @pytest.mark.parametrize("kind", AgentType, ids=lambda kind: kind.label)
 def test_every_range_acts_or_is_named_and_none_that_acts_is_named(road, scenes, kind, controller):
     wrong = []

@@ -76,7 +76,8 @@ def draw_incidents(canvas: Canvas, p: "Picture", theme: Theme, spots: Spots, tag
 
 
 def _merged(p: "Picture", points: np.ndarray) -> list[tuple[np.ndarray, int]]:
-    left, marks = points[((points > 0) & (points < (p.view.width, p.view.height))).all(axis=1)], []
+    left = points[((points > 0) & (points < (p.view.width, p.view.height))).all(axis=1)]
+    marks: list[tuple[np.ndarray, int]] = []
     while len(left) and len(marks) < _MOST_MARKS:
         near = np.linalg.norm(left - left[0], axis=1) < _MERGED_PX * p.text_scale
         marks.append((left[near].mean(axis=0), int(near.sum())))
