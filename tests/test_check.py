@@ -171,3 +171,12 @@ def test_the_commands_give_the_egos_figures_or_another_agents(write, cli):
     assert still["safety_differences"]["collision"]["value"] == -1
     r = shred.fan_out(path, "constant-velocity", seconds=5)
     assert shred.score(path, r)["safety"].worst["impact_speed_mps"] == 10
+
+
+def test_an_ego_that_would_change_with_the_parameters_is_refused():
+    scenario = shred.set_parameter(shred.load("builtin:test-track/road"), "n", 0, 2)
+    for name, x, count in (("some", 0, "$n"), ("one", 40, 1)):
+        polygon = [(x, -1), (x + 30, -1), (x + 30, 1), (x, 1)]
+        scenario = shred.add_region(scenario, name=name, type="vehicle", count=count, polygon=polygon)
+    with pytest.raises(shred.InputError, match="set 'ego'"):
+        shred.check(replace(scenario, checks={"collisions": 0}), "idm", 2, 0.2)

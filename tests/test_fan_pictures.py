@@ -12,8 +12,8 @@ from shred_sim.events import Event
 from shred_sim.scenario.overlay import scene_of
 from shred_sim.scene.geometry import arc_lengths, heading_of, points_at, tangents
 from shred_sim.scene.model import Lane, LaneKind, RoadMap, Scene
+from shred_studio.render.cast import Cast
 from shred_studio.render.density import passing_shares
-from shred_studio.render.fan_art import FanArt
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.theme import ALERT, THEMES
 from shred_studio.render.trails import Trails, shades
@@ -103,7 +103,7 @@ def test_parked_cars_recede_and_so_do_those_not_picked(scenario, fan):
 
 
 def test_the_ego_has_a_ring_and_a_pedestrian_shows_from_afar(scenario, fan):
-    plain, ringed = (drawn(each, fan) for each in (scenario, replace(scenario, ego="car")))
+    plain, ringed = drawn(scenario, fan), drawn(scenario, shred.fan_out(replace(scenario, ego="car"), "stationary", 1))
     assert near(ringed, DARK.ink, 0, 3, 4) and not near(plain, DARK.ink, 0, 3, 4)
     far = replace(VIEW, scale=0.3)
     assert (np.asarray(drawn(scenario, fan, view=far, hidden=BARE | {"rollouts"})) == DARK.types[1]).all(-1).sum() > 15
@@ -133,7 +133,7 @@ def test_trails_take_the_colours_of_time_and_a_pinned_one_shows_beside_them(scen
 
 def test_density_is_the_share_of_rollouts_that_pass(scenario, fan):
     r = laid(fan, [[(0, 0), (length, 0)] for length in (10, 20, 30, 40)])
-    shares = passing_shares(Trails(FanArt(r, None, scene_of(scenario)).cast, Picture(VIEW, scenario, r)), 1.0)
+    shares = passing_shares(Trails(Cast(r, None), Picture(VIEW, scenario, r)), 1.0)
     row, columns = 160, (160 + 8 * np.array([5, 15, 25, 35, 45]))
     assert shares[row, columns] == pytest.approx([1, 0.75, 0.5, 0.25, 0], abs=0.01)
 

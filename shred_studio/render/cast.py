@@ -21,7 +21,6 @@ class Cast:
     """Of one fan-out. Its flags are (A,) unless they say otherwise."""
 
     rollouts: Rollouts
-    ego_name: str | None
     log: Log | None
 
     @cached_property
@@ -37,14 +36,7 @@ class Cast:
         """Not one who only waits, nor one who has just been placed and not yet played."""
         r = self.rollouts
         stays = ~self.moves.any(axis=0) & ~r.has_goal.any(axis=0) & (np.abs(r.speed[:, :, 0]).max(axis=0) < 0.5)
-        return np.asarray(stays & (r.type == AgentType.VEHICLE) & ((r.track >= 0) | (r.steps > 0)) & ~self.ego)
-
-    @cached_property
-    def ego(self) -> np.ndarray:
-        """A planner's agents, or else the one that the scenario names."""
-        r = self.rollouts
-        members = np.array(r.group, object) == self.ego_name
-        return r.ego if r.ego.any() else np.asarray(members & (members.cumsum() == 1), bool)
+        return np.asarray(stays & (r.type == AgentType.VEHICLE) & ((r.track >= 0) | (r.steps > 0)) & ~r.ego)
 
     @cached_property
     def recorder(self) -> np.ndarray:

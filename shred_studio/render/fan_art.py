@@ -27,8 +27,8 @@ _KPH = 3.6
 
 
 class FanArt:
-    def __init__(self, rollouts: Rollouts, ego_name: str | None, scene: Scene) -> None:
-        self.cast, self._scene = Cast(rollouts, ego_name, scene.log), scene
+    def __init__(self, rollouts: Rollouts, scene: Scene) -> None:
+        self.cast, self._scene = Cast(rollouts, scene.log), scene
         self._manoeuvres: dict[int, Manoeuvres] = {}
         self._time_labels: list[tuple[np.ndarray, str]] = []  # of the paths that were last drawn
         self._spots: tuple[object, Spots] = None, {}

@@ -145,9 +145,9 @@ class Painter:
                 canvas.lines((ring for shape in shapes for ring in shape), theme.of(region.type), 1.0, 0.7)
         if "rollouts" not in p.hidden and not p.log_alone:
             if p.pinned is not None:
-                Trails(self._art_of(p.pinned, p).cast, p).draw_pinned(canvas)
+                Trails(self._fan_art(p.pinned).cast, p).draw_pinned(canvas)
             if p.rollouts is not None:
-                self._art_of(p.rollouts, p).draw_paths(canvas, p)
+                self._fan_art(p.rollouts).draw_paths(canvas, p)
         if self._shows_log(p):
             self._draw_log(canvas, p, theme)
         self.overlays.draw(canvas, p.view, theme, p.overlays, p.text_scale)
@@ -157,9 +157,6 @@ class Painter:
             draw_actions(canvas, p.view, p.scenario, theme, p.text_scale)
         if p.scenario and "regions" not in p.hidden:
             draw_entries(canvas, p.view, p.scenario.flows, theme, p.text_scale)
-
-    def _art_of(self, r: Rollouts, p: Picture) -> FanArt:
-        return self._fan_art(r, p.scenario.ego if p.scenario else None)
 
     def _shows_log(self, p: Picture) -> bool:
         return self.scene.log is not None and "log" not in p.hidden
@@ -197,10 +194,10 @@ class Painter:
         if "signals" not in p.hidden:
             self._lights(p).draw(canvas, p.view, theme, step, int(r.signal_clock[p.rollout or 0]) if r else 0)
         if r is not None:
-            _draw_played(canvas, p, self._art_of(r, p), moment)
+            _draw_played(canvas, p, self._fan_art(r), moment)
         if log and self._shows_log(p) and (moment or r is None) and log.current_step + step < log.steps:
             xy, heading, valid = poses_at(log.position, log.heading, log.valid, log.current_step + moment)
-            parked = set(r.track[self._art_of(r, p).cast.parked].tolist()) if r else set()
+            parked = set(r.track[self._fan_art(r).cast.parked].tolist()) if r else set()
             k = [k for k in self._logged_tracks(p) if valid[k] and k not in parked]
             corners = p.view.to_pixels(box_corners(xy[k], heading[k], *log.size[k, log.current_step + step, :2].T))
             canvas.lines(corners[:, [0, 1, 2, 3, 0]], theme.ink, 1.0, 0.85)
@@ -226,7 +223,7 @@ class Painter:
         rows = [legend.line_row(kind.label.capitalize(), theme.of(kind)) for kind in ROAD_USERS if has_agents]
         rows += [legend.line_row("Logged", theme.ink, 1.5)] * self._shows_log(p)
         rows += [legend.line_row("Pinned", theme.pinned)] * (p.pinned is not None)
-        rows += self._art_of(p.rollouts, p).key_rows(p) if p.rollouts is not None else []
+        rows += self._fan_art(p.rollouts).key_rows(p) if p.rollouts is not None else []
         rows += [legend.light_row("Guessed light", True)] * self._shows_guesses(p)
         if RIGHT_OF_WAY in p.overlays:
             rows += self._lights(p).key_rows(theme) if "signals" not in p.hidden else []

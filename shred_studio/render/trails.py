@@ -23,7 +23,9 @@ _RECEDED = 0.18  # of the usual opacity
 _SHADES = 10
 _MOST_MARKED, _MOST_TIME_MARKS = 3, 4  # with more moving agents, only the ego gets time marks
 _MARK_EVERY_S = (1, 2, 5, 10, 20, 60, 120, 300, 900)
-_TICK_M, _LEAST_TICK_PX = 1.0, 3.5
+_END_M, _LEAST_END_PX, _END_PX = 0.35, 1.0, 2.7  # radii
+_WHITE = (255, 255, 255)
+_LEAST_TICK_PX = 3.5
 
 
 @cache
@@ -108,14 +110,15 @@ class Trails:
         """A dot where each path ends, and ticks at round times. Gives the ticks' labels and where they belong."""
         p, r, theme = self.picture, self.cast.rollouts, self._theme
         moving = self.in_front.any(axis=0)
-        marked = moving if moving.sum() <= _MOST_MARKED else moving & self.cast.ego
+        few = moving.sum() <= _MOST_MARKED
+        marked = moving if few else moving & r.ego
         labels = [label for row in np.flatnonzero(marked).tolist() for label in self._draw_ticks(canvas, row)]
+        largest = _END_PX if few else float(np.clip(_END_M * p.view.scale, _LEAST_END_PX, 0.8 * _END_PX))
         for kind in BOTTOM_TO_TOP:
-            radius = (1.3 if kind == AgentType.PEDESTRIAN or p.trails != "type" else 2.1) * p.text_scale
-            radius *= 1.3 if moving.sum() <= _MOST_MARKED else 1.0
-            colour = blend(theme.of(kind), theme.ink, 0.25) if p.trails == "type" else theme.ink
+            radius = largest * p.text_scale * (0.65 if kind == AgentType.PEDESTRIAN or p.trails != "type" else 1.0)
+            colour = blend(theme.of(kind), _WHITE, 0.2) if p.trails == "type" else theme.ink
             ends = self._ends(self.in_front & (r.type == kind))
-            canvas.polygons(discs(ends, radius + 0.7 * p.text_scale), theme.road, 0.6)
+            canvas.polygons(discs(ends, radius + 0.6 * p.text_scale), theme.road, 0.6)
             canvas.polygons(discs(ends, radius), colour, 0.9)
         return labels if marked.sum() == 1 else []
 
@@ -142,7 +145,7 @@ class Trails:
     def _draw_ticks(self, canvas: Canvas, row: int) -> list[tuple[np.ndarray, str]]:
         p, r, labels = self.picture, self.cast.rollouts, []
         every_s = next((s for s in _MARK_EVERY_S if r.steps * DT_S / s <= _MOST_TIME_MARKS + 1e-6), _MARK_EVERY_S[-1])
-        reach = max(_LEAST_TICK_PX * p.text_scale, _TICK_M * p.view.scale * r.width[:, row].max() / 2)
+        reach = max(_LEAST_TICK_PX * p.text_scale, p.view.scale * r.width[:, row].max() / 2)
         colour = blend(self._theme.of(r.type[row]), self._theme.ink, 0.55)
         for step in range(round(every_s / DT_S), r.steps, round(every_s / DT_S)):
             there = self.in_front[:, row] & r.valid[:, row, step]

@@ -20,6 +20,7 @@ from shred_sim.errors import InputError
 from shred_sim.records import Record
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import MAX_ROLLOUTS, MAX_SECONDS, Scenario
+from shred_sim.scenario.variation import varies
 from shred_sim.scene.model import DT_S
 from shred_sim.table import Table
 
@@ -82,9 +83,12 @@ def parts_of(scenarios: Sequence[Scenario], playing: Playing) -> list[Part]:
 
 
 def measure(part: Part, handle: "PolicyHandle") -> Measured:
+    from shred_learn.experiments.trials import require_one_ego
     from shred_learn.rollout.fanout import episode, play, steps_in
 
     scenario, playing = part.scenario, part.playing
+    if playing.agent is None and varies(scenario):
+        require_one_ego(scenario)
     episodes = [episode(scenario.seed, k, playing.vary_start) for k in part.rollouts]
     r = play(scenario, handle, episodes, steps_in(playing.seconds_of(scenario)))
     return Measured(part.number, safety_rows(r, scenario, playing.agent, rollout=np.array(part.rollouts)), r.warnings)
