@@ -137,6 +137,11 @@ class Driver:
         self.send("mousedown", 1, frames=2)
         self.send("mouseup", 1, frames=4)
 
+    def move_on_timeline(self, row, step):
+        view = self.app.timeline.view
+        x, y = np.add(dpg.get_item_rect_min(view.canvas), (view.layout.x_of(step), np.mean(view.layout.rows[row])))
+        self.send("mousemove", round(x), round(y))
+
     def click_plot(self, point):
         """A point of the plot beside the table, in its units. Two places of the pointer give the scale."""
         item = self.app.ui.named["chart"]

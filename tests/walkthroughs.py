@@ -115,13 +115,14 @@ def compare_with_a_log(waymo, tmp_path):
         s = w.session
         w.settle()
         assert s.results.rollouts.valid.shape == (32, 50, 81) and s.results.rollouts.start == "log"
-        assert {"minADE", "Realism (WOSAC 2024)"} <= s.results.judged.figures.keys()
+        assert {"minADE", "WOSAC 2024 realism"} <= s.results.judged.figures.keys()
         k = s.results.rollouts.source_id.index("1675")
         w.click(tuple(s.results.rollouts.position[0, k, 0, :2]))
         w.click("tab Results")
-        w.until(lambda: s.results.sight and s.tables.sheet)
-        w.key("r")
-        assert not s.tables.open
+        w.until(lambda: s.results.sight and not s.timeline.busy)
+        commonest = s.timeline.tracks.manoeuvres.groups[0].name
+        w.click(f"manoeuvre {commonest}")
+        assert s.picture().manoeuvre == commonest
         assert s.selection.row == k and "wanted speed" in w.text("readings") and not s.editing.document.modified
         for point in s.results.sight.neighbours[0]:  # what it observes are the agents on the screen
             assert np.linalg.norm(s.results.rollouts.position[0, :, 0, :2] - point, axis=1).min() < 0.05
@@ -165,6 +166,8 @@ def find_a_failure(path):
             s.results.judged.incidents[0].step,
         )
         w.key("Escape")
+        _click_an_incident_on_the_timeline(w)
+        w.click("Table")
         _replay_from_the_table(w)
         _sweep(w)
 
@@ -182,6 +185,21 @@ def find_a_failure(path):
         w.click("Close the table")
         assert not s.tables.open and not s.notices.error
         return s.results.studies["search"].found.failures[0]
+
+
+def _click_an_incident_on_the_timeline(w):
+    s, view = w.session, w.app.timeline.view
+    w.until(lambda: not s.timeline.busy)
+    last = max(s.results.judged.incidents, key=lambda incident: (incident.kind == "collision", incident.step))
+    w.move_on_timeline("Incidents", last.step)
+    assert f"Collision at {last.step / 10:.1f} s of rollout" in w.text("timeline tip")
+    w.send("mousedown", 1, frames=2)
+    w.send("mouseup", 1, frames=4)
+    assert s.playback.step == last.step and s.results.fan.events[s.playback.rollout, :, last.step].any()
+    w.key("Escape")
+    assert view.has_plots
+    w.click("Plots")
+    assert not view.has_plots
 
 
 def _replay_from_the_table(w):

@@ -53,6 +53,7 @@ def author_and_results() -> None:
         w.screenshot(PICTURES / "author.png")
         w.click((-24, -1.65))
         w.click("tab Results")
+        w.session.tables.show("fan-out")
         w.session.playback.scrub(2.5)
         w.until(lambda: w.session.results.sight and w.session.tables.sheet)
         w.screenshot(PICTURES / "results.png")

@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import replace
 
 from shred_sim import progress
+from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.checks import Checks
 from shred_sim.scenario.model import Scenario
 from shred_studio.editor.editing import Editing
@@ -29,6 +30,9 @@ from shred_studio.editor.notices import Notices
 from shred_studio.editor.options import PlayOptions
 from shred_studio.editor.results import Replay, Results, Study, StudyKind
 from shred_studio.editor.worker import Worker
+
+STARTING = Status("Starting the simulator…", 0.1)
+_LOADING = Status("Loading the simulator. The very first start compiles it, which takes about 15 s…", 0.5)
 
 
 class Dispatcher:
@@ -63,8 +67,19 @@ class Dispatcher:
         """All that a sweep or search takes from the window, but for the checks."""
         return replace(self._job("fan"), rollouts=0, vary_start=False)
 
+    @property
+    def playing(self) -> bool:
+        """Whether the worker has a fan-out or a replay in hand."""
+        return self.worker.job is not None and self.worker.job.kind in ("fan", "replay")
+
     def fan_out(self) -> None:
         self._play(self._job("fan"))
+
+    def cancel_playing(self) -> None:
+        """What is on screen stays, and nothing is played until the next edit."""
+        if self.playing:
+            self.awaited, self._notices.status = None, Status("")
+            self._submit(self._job("rest"))
 
     def start_study(self, kind: StudyKind, study: Study) -> None:
         self.cancel_study()
@@ -153,18 +168,25 @@ class Dispatcher:
                 self._notices.status = Status.of_stage(*progress.Stage.HANDING_OVER.value)
         self.worker.submit(job)
 
+    def _is_needless(self, played: Rollouts) -> bool:
+        """A preview that shows no other start, with a fan-out to follow."""
+        follows = self._asked is not None and self._asked.kind == "fan"
+        return follows and not played.steps and self._results.steps > 0 and self._results.starts_like(played)
+
     def _file(self, reply: Reply) -> None:
         results, notices = self._results, self._notices
         match reply:
             case Ready(backend):
-                self.backend = backend
+                self.backend, notices.status = backend, _LOADING if self.worker.job else notices.status
             case Status():
                 notices.status = reply
+            case Played(rollouts) if self._is_needless(rollouts):
+                pass  # the old fan-out stays until the new one is there
             case Played(rollouts):
                 results.adopt(rollouts)
                 self._shown, self._sent = self._asked, {}
-            case Judged():
-                results.judged = reply
+            case Judged() if results.fan:
+                results.verdicts[results.fan] = reply
             case Measured():
                 results.measured = reply
             case Replayed() if self.awaited and self.awaited.job == self._sent.get("replay"):

@@ -1,6 +1,8 @@
 """What the worker does for each job, and for sweeps and searches."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
@@ -12,12 +14,14 @@ from shred_learn.experiments.trials import measured
 from shred_learn.rollout.fanout import episode, play, steps_in
 from shred_learn.rollout.policy_handle import PolicyHandle, open_policy
 from shred_learn.rollout.runner import RolloutRunner
+from shred_sim import progress
 from shred_sim.engine.inspection import what_it_observes
 from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario, without_planner
 from shred_sim.scenario.overlay import scene_of
 from shred_sim.table import Table
+from shred_studio.editor.figures import log_figures, traffic_figures
 from shred_studio.editor.messages import (
     Job,
     Judged,
@@ -30,6 +34,9 @@ from shred_studio.editor.messages import (
     StudyJob,
     SweepJob,
 )
+from shred_studio.editor.wording import counted
+
+_REPORTS = 10  # of a job's progress. The window draws a frame for each
 
 
 def prepared(job: Job | StudyJob) -> tuple[Scenario, PolicyHandle]:
@@ -53,30 +60,55 @@ def _preview(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
 
 def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield from _preview(job, check)
-    yield Status(f"Playing {job.rollouts} rollouts…")
     episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
-    rollouts = play(*prepared(job), episodes, steps_in(job.seconds), before_step=check)
+    reporting = _reporting(f"Playing {counted(job.rollouts, 'rollout')}", job, check)
+    rollouts = play(*prepared(job), episodes, steps_in(job.seconds), before_step=reporting)
     yield Played(rollouts)
     check()
-    yield Judged(find_incidents(rollouts), headline_figures(scene_of(job.scenario), rollouts))
+    yield Status("Finding incidents and scoring…", 1.0)
+    yield _judged(rollouts, job.scenario)
+
+
+def _reporting(doing: str, job: Job, check: Callable[[], None]) -> Callable[[], None]:
+    """To be called before each step."""
+    steps, numbers = steps_in(job.seconds), count()
+
+    def before_step() -> None:
+        check()
+        if (step := next(numbers)) % max(steps // _REPORTS, 1) == 0:
+            progress.tell(doing, step / steps)
+
+    return before_step
+
+
+def _judged(rollouts: Rollouts, scenario: Scenario) -> Judged:
+    scene, figures, unscored = scene_of(scenario), traffic_figures(rollouts), ""
+    try:
+        figures |= log_figures(headline_figures(scene, rollouts)) if scene.log else {}
+    except InputError as error:
+        unscored = str(error)
+    ego = None
+    with suppress(InputError):  # a scenario need not have one
+        ego = next((rollouts.source_id[row] for row in _subjects(rollouts, scenario, None)), None)
+    return Judged(tuple(find_incidents(rollouts)), figures, unscored, ego)
 
 
 def _measure(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     assert job.measuring is not None
-    (rollouts, agent), count = job.measuring, len(job.measuring[0].valid)
+    (rollouts, agent), total = job.measuring, len(job.measuring[0].valid)
     try:
         subjects = _subjects(rollouts, job.scenario, agent)
     except InputError as error:  # a scenario need not have an ego
         yield Measured(Table(), (), str(error))
         return
-    numbers = {"seed": np.full(count, rollouts.seed), "rollout": np.arange(count)}
+    numbers = {"seed": np.full(total, rollouts.seed), "rollout": np.arange(total)}
     yield Measured(Table(measured(rollouts, job.scenario, agent) | numbers), subjects)
 
 
 def _replay(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    yield Status("Playing that rollout…")
-    rollouts = play(*prepared(job), [episode(job.scenario.seed, job.first)], steps_in(job.seconds), before_step=check)
-    yield Replayed(rollouts, _subjects(rollouts, job.scenario, None))
+    episodes, reporting = [episode(job.scenario.seed, job.first)], _reporting("Playing that rollout", job, check)
+    rollouts = play(*prepared(job), episodes, steps_in(job.seconds), before_step=reporting)
+    yield Replayed(rollouts, _subjects(rollouts, job.scenario, None), tuple(find_incidents(rollouts)))
 
 
 def _subjects(rollouts: Rollouts, scenario: Scenario, agent: str | None) -> tuple[int, ...]:
@@ -97,4 +129,9 @@ def _inspect(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield sight if any(sight.readings) else Sight(job.focus, [], [], [])
 
 
-JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay}
+def _rest(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    """Like any newer job, it ends the one before."""
+    return iter(())
+
+
+JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay, "rest": _rest}

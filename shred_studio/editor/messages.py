@@ -12,8 +12,9 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scene.formats.kept import Stamped
 from shred_sim.scene.model import Scene
 from shred_sim.table import Table
+from shred_studio.editor.figures import Figure
 
-JobKind = Literal["preview", "fan", "inspect", "measure", "replay"]
+JobKind = Literal["preview", "fan", "inspect", "measure", "replay", "rest"]
 Focus = tuple[int, str]  # a rollout, and an agent's source id: its row differs from one fan-out to another
 
 
@@ -61,6 +62,7 @@ Request = Job | StudyJob | Cancel
 class Status:
     text: str
     progress: float | None = None
+    cancellable: bool = False
 
     @staticmethod
     def of_stage(doing: str, share: float) -> "Status":
@@ -79,8 +81,10 @@ class Played:
 
 @dataclass(frozen=True)
 class Judged:
-    incidents: list[Incident]
-    figures: dict[str, str]
+    incidents: tuple[Incident, ...]
+    figures: dict[str, Figure]
+    unscored: str = ""  # why there are none that compare it with the scene's log
+    ego: str | None = None  # its source id
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,7 @@ class Measured:
 class Replayed:
     rollouts: Rollouts  # one
     subjects: tuple[int, ...]  # the ego's rows
+    incidents: tuple[Incident, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -131,10 +136,3 @@ class Ended:
 
 
 Reply = Status | Ready | Played | Judged | Measured | Replayed | Sight | Failed | Done | Found | Ended
-
-
-def incident_text(incident: Incident, rollouts: Rollouts) -> str:
-    names = (
-        f"track {rollouts.source_id[k]}" if rollouts.track[k] >= 0 else rollouts.source_id[k] for k in incident.agents
-    )
-    return f"{incident.kind} at {incident.step / 10:.1f} s: {' and '.join(names)}"

@@ -77,6 +77,9 @@ class Playback:
     def scrub(self, time_s: float) -> None:
         self.time_s, self.playing = max(round(time_s, 1), self.span[0] * DT_S), False
 
+    def step_by(self, steps: int) -> None:
+        self.scrub((self.moment + steps) * DT_S)
+
     def advance(self, elapsed_s: float) -> None:
         if self.playing and self._results.steps:
             self.time_s += elapsed_s * self.rate

@@ -11,6 +11,7 @@ from shred_sim.files import home, replacing
 class Preferences(msgspec.Struct):
     theme: Literal["dark", "light"] = "dark"
     scale: Annotated[float, msgspec.Meta(ge=0.5, le=3)] = 1.0
+    plots: bool = True  # under the timeline
     recent: list[str] = []
 
     @staticmethod

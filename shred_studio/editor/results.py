@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from shred_learn.evaluation.incidents import Incident
 from shred_learn.experiments.results import Search, Sweep
 from shred_sim.rollouts import Placement, Remark, Rollouts
 from shred_sim.scene.model import AgentType
@@ -60,11 +64,12 @@ class Results:
 
     def clear(self) -> None:
         self.fan: Rollouts | None = None
-        self.judged: Judged | None = None
+        self.whole: Rollouts | None = None  # the newest that is more than a preview
+        self.previous: Rollouts | None = None  # the whole one before that
+        self.verdicts: WeakKeyDictionary[Rollouts, Judged] = WeakKeyDictionary()
         self.measured: Measured | None = None
         self.sight: Sight | None = None
         self.pinned: Rollouts | None = None  # an earlier fan-out, kept for comparison
-        self.pinned_figures: dict[str, str] = {}
         self.studies: dict[StudyKind, Study] = {}
         self.replay: Replay | None = None
 
@@ -72,6 +77,33 @@ class Results:
     def rollouts(self) -> Rollouts | None:
         """Those that are shown."""
         return self.replay.played.rollouts if self.replay and self.replay.played else self.fan
+
+    @property
+    def judged(self) -> Judged | None:
+        return self.verdicts.get(self.fan) if self.fan else None
+
+    @property
+    def last_judged(self) -> Judged | None:
+        """Until a new fan-out has been judged, the verdict on the one before."""
+        return next((self.verdicts[r] for r in (self.whole, self.previous) if r and r in self.verdicts), None)
+
+    @property
+    def ego(self) -> str | None:
+        """Its source id."""
+        if played := self.replay and self.replay.played:
+            return next((played.rollouts.source_id[row] for row in played.subjects), None)
+        return self.last_judged.ego if self.last_judged else None
+
+    def incidents_of(self, rollouts: Rollouts | None) -> tuple[Incident, ...] | None:
+        """None until they have been looked for."""
+        if (played := self.replay and self.replay.played) and played.rollouts is rollouts:
+            return played.incidents
+        return self.verdicts[rollouts].incidents if rollouts and rollouts in self.verdicts else None
+
+    @property
+    def compared(self) -> Rollouts | None:
+        """What changes are counted from."""
+        return self.previous if self.pinned is None else self.pinned
 
     @property
     def running(self) -> Study | None:
@@ -83,14 +115,28 @@ class Results:
         return self.rollouts.steps if self.rollouts else 0
 
     def adopt(self, rollouts: Rollouts) -> None:
-        self.fan, self.judged, self.measured, self.sight = rollouts, None, None, None
+        self.fan, self.measured, self.sight = rollouts, None, None
+        if rollouts.steps:
+            self.previous, self.whole = self.whole, rollouts
+
+    def starts_like(self, preview: Rollouts) -> bool:
+        """Whether the fan-out has the same agents in the same places, so that the preview would show nothing new."""
+        fan, count = self.fan, len(preview.source_id)
+        if fan is None or fan.source_id[:count] != preview.source_id or fan.valid[0, count:, 0].any():
+            return False
+        old, new = (
+            np.column_stack(
+                [r.valid[0, :count, 0], r.position[0, :count, 0], r.heading[0, :count, 0], r.length[0, :count]]
+            )
+            for r in (fan, preview)
+        )
+        return np.array_equal(old, new)
 
     def pin(self) -> None:
         self.pinned = self.fan
-        self.pinned_figures = self.judged.figures if self.judged else {}
 
     def unpin(self) -> None:
-        self.pinned, self.pinned_figures = None, {}
+        self.pinned = None
 
     def placement(self, name: str) -> Placement | None:
         placements = self.rollouts.placements if self.rollouts else ()

@@ -32,10 +32,22 @@ class Selection:
         self.light: LightPlace | None = None
         self.by_turn = False  # whether that light's junction is shown with each turn apart
         self._map_edit: int | None = None
+        self._manoeuvres: dict[str | None, str] = {}  # at most one, by its agent's source id
 
     def select(self, name: str | None, isolated: str | None = None) -> None:
         self.action = self.action if name == self.name else None
+        self._manoeuvres = self._manoeuvres if isolated == self.isolated else {}
         self.name, self.isolated, self.light, self._map_edit = name, isolated, None, None
+
+    @property
+    def manoeuvre(self) -> str | None:
+        """The isolated agent's that is brought out."""
+        return self._manoeuvres.get(self.isolated)
+
+    def toggle_manoeuvre(self, source_id: str, name: str) -> None:
+        """Isolates the agent, too."""
+        self._manoeuvres = {} if (self.isolated, self.manoeuvre) == (source_id, name) else {source_id: name}
+        self.isolated = source_id
 
     def select_map_edit(self, index: int) -> None:
         self.select(None)

@@ -8,11 +8,11 @@ from shred_sim import progress
 from shred_sim.outputs import Inputs
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.camera import Camera
-from shred_studio.editor.dispatcher import Dispatcher
+from shred_studio.editor.dispatcher import STARTING, Dispatcher
 from shred_studio.editor.document import Document, Recovery
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.exporting import Exporter
-from shred_studio.editor.messages import Focus, Played, Replayed, Sight, Status
+from shred_studio.editor.messages import Focus, Played, Replayed, Sight
 from shred_studio.editor.notices import Notices
 from shred_studio.editor.options import PlayOptions
 from shred_studio.editor.playback import Playback
@@ -22,10 +22,10 @@ from shred_studio.editor.results import Results
 from shred_studio.editor.selection import Selection
 from shred_studio.editor.studies import Studies
 from shred_studio.editor.tables import Tables
+from shred_studio.editor.timeline import TimelineData
 from shred_studio.render.picture import Painter, Picture
 
 _RECOVERY_EVERY_S = 1.0
-_STARTING = Status("Starting the simulator. The very first start compiles it, which takes about 15 s…")
 
 
 class Session:
@@ -34,13 +34,14 @@ class Session:
     def __init__(self, document: Document, policy: str | None = None) -> None:
         self.preferences = Preferences.load()
         self.recovery = Recovery()
-        self.notices = Notices(_STARTING)
+        self.notices = Notices(STARTING)
         self.editing = Editing(document)
         self.options = PlayOptions(policy)
         self.results = Results()
         self.dispatcher = Dispatcher(self.editing, self.options, self.results, self.notices)
         self.selection = Selection(self.editing, self.results, self.notices)
         self.playback = Playback(self.editing, self.options, self.results)
+        self.timeline = TimelineData(self.editing, self.results, self.selection, self.playback)
         self.camera = Camera(self.editing, self.results)
         self.tables = Tables(self.editing, self.results, self.dispatcher)
         self.studies = Studies(self.editing, self.options, self.dispatcher)
@@ -86,6 +87,8 @@ class Session:
             scenario=scenario,
             rollouts=rollouts,
             pinned=None if replay else self.results.pinned,
+            outdated=self.results.whole if self.dispatcher.playing and not self.results.steps else None,
+            manoeuvre=self.selection.manoeuvre,
             theme=self.preferences.theme,
             hidden=hidden if self.editing.draft is None else hidden | {"rollouts"},
             overlays=self.camera.overlays,
@@ -111,10 +114,11 @@ class Session:
             self.results.unpin()
 
     def jump_to(self, incident: Incident) -> None:
-        rollouts, row = self.results.fan, incident.agents[0]
+        rollouts, row = self.results.rollouts, incident.agents[0]
         assert rollouts is not None
         self.selection.isolated = rollouts.source_id[row]
-        self.replays.show_rollout(incident.rollout)
+        if self.results.replay is None:
+            self.replays.show_rollout(incident.rollout)
         self.camera.followed = None
         self.playback.scrub(incident.step * DT_S)
         self.camera.close_in_on(*rollouts.position[incident.rollout, row, incident.step, :2].tolist())
@@ -133,12 +137,14 @@ class Session:
             self.camera.followed = None
         self.camera.follow(self.playback.lead, self.playback.step)
         self.exporter.poll()
+        self.timeline.keep_up()
         if time.monotonic() - self._kept_at > _RECOVERY_EVERY_S and self.editing.draft is None:
             self._kept_at = time.monotonic()
             self.recovery.keep(self.editing.document)
 
     def close(self) -> None:
         self.recovery.close()
+        self.timeline.close()
         self.dispatcher.worker.close()
 
     def _look_at_new_rollouts(self) -> None:

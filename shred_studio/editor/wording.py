@@ -1,5 +1,10 @@
 """How the window words quantities."""
 
+from collections.abc import Callable
+
+from shred_learn.evaluation.incidents import Incident
+from shred_sim.rollouts import Rollouts
+from shred_sim.scene.model import DT_S, AgentType
 from shred_sim.scene.units import MPS_PER_KMH
 
 
@@ -17,3 +22,25 @@ def speed_text(speed_mps: float) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 rollout" and "32 rollouts"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def agent_name(r: Rollouts, row: int) -> str:
+    """A logged agent goes by its type and id, and one that is alone in its group by the group's name."""
+    if r.track[row] >= 0:
+        return f"{AgentType(r.type[row]).label} {r.source_id[row]}"
+    return r.group[row] if r.group.count(r.group[row]) == 1 else r.source_id[row]
+
+
+def parties_text(incident: Incident, r: Rollouts) -> str:
+    return " and ".join(agent_name(r, row) for row in dict.fromkeys(incident.agents))
+
+
+def incident_text(incident: Incident, r: Rollouts) -> str:
+    when = f"{incident.step * DT_S:.1f} s" + f" of rollout {incident.rollout + 1}" * (len(r.valid) > 1)
+    return f"{incident.kind.capitalize()} at {when}: {parties_text(incident, r)}"
+
+
+def fitted(text: str, room: float, width_of: Callable[[str], float]) -> str:
+    """With its end left out, if it is too wide."""
+    shorter = (f"{text[:end].rstrip()}…" for end in range(min(len(text), round(room)) - 1, 0, -1))
+    return text if width_of(text) <= room else next((each for each in shorter if width_of(each) <= room), "")

@@ -46,6 +46,10 @@ _MARKS: dict[str, tuple[str, Callable[[Theme, Canvas, np.ndarray, float], None]]
 }
 
 
+def draw_incident_mark(canvas: Canvas, kind: str, at: np.ndarray, theme: Theme, scale: float) -> None:
+    _MARKS[kind][1](theme, canvas, at, scale)
+
+
 def incident_spots(cast: Cast, incidents: list[Incident], p: "Picture") -> Spots:
     """Of those that involve somebody whom the picture shows."""
     shown, found = cast.shown(p) & cast.selected(p), {kind: list[np.ndarray]() for kind in _MARKS}
@@ -69,7 +73,7 @@ def draw_incidents(canvas: Canvas, p: "Picture", theme: Theme, spots: Spots, tag
     scale = p.text_scale
     marks = [(kind, *mark) for kind in spots for mark in _merged(p, p.view.to_pixels(spots[kind]))]
     for kind, at, _ in reversed(marks):  # the gravest on top
-        _MARKS[kind][1](theme, canvas, at, scale)
+        draw_incident_mark(canvas, kind, at, theme, scale)
         tags.keep_clear(at, 6 * scale)
     for _, at, count in (mark for mark in marks if mark[2] > 1):
         tags.add(at + scale * np.array([20 + 3.5 * (count > 9), -3]), f"×{count}", may_move=False)

@@ -44,7 +44,7 @@ LAYERS = (
     "legend",
 )
 _DIAMOND = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # where a logged track ends
-_FANS_KEPT = 2  # the picture's own and the pinned one
+_FANS_KEPT = 3  # the picture's own, the pinned and the outdated one
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Picture:
     scenario: Scenario | None = None
     rollouts: Rollouts | None = None
     pinned: Rollouts | None = None  # an earlier fan-out, drawn beneath in a colour of its own
+    outdated: Rollouts | None = None  # whose trails stay while `rollouts` has only the start of the next
     theme: str = "dark"
     hidden: frozenset[str] = frozenset({"lane centres"})  # layers, and labels of types
     overlays: frozenset[str] = frozenset()  # those of `OVERLAYS` that are shown
@@ -146,6 +147,8 @@ class Painter:
         if "rollouts" not in p.hidden and not p.log_alone:
             if p.pinned is not None:
                 Trails(self._fan_art(p.pinned).cast, p).draw_pinned(canvas)
+            if p.outdated is not None:
+                Trails(self._fan_art(p.outdated).cast, p).draw(canvas)
             if p.rollouts is not None:
                 self._fan_art(p.rollouts).draw_paths(canvas, p)
         if self._shows_log(p):

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import astuple
 from typing import Any
 
 import dearpygui.dearpygui as dpg
@@ -30,7 +31,7 @@ from shred_studio.window.style import Style
 from shred_studio.window.train_panel import TrainForm, TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
 
-_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS = 238, 344, 24, 68, 34
+_LEFT, _RIGHT, _MENU, _STATUS = 238, 344, 24, 34
 
 
 class App:
@@ -98,7 +99,9 @@ class App:
 
     def rest(self) -> None:
         s = self.session
-        self._pace.rest(s.playback.playing or self.map.unsettled, s.dispatcher.worker.job is not None)
+        self._pace.rest(
+            s.playback.playing or self.map.unsettled, s.dispatcher.worker.job is not None or s.timeline.busy
+        )
 
     def restyle(self, **changes: Any) -> None:
         preferences = self.session.preferences
@@ -118,11 +121,9 @@ class App:
                 traceback.print_exc()
             self.session.notices.error = cause
 
-    def _draw_waiting(self, status: Status) -> None:
-        """For work that holds the frame loop up. The status stays until the next frame."""
-        self._status.show(status)
-        for _ in range(2):  # the first frame lays the bar out
-            dpg.render_dearpygui_frame()
+    def _draw_waiting(self, status: Status) -> bool:
+        """For work that holds the frame loop up. Says whether the user would like it cancelled."""
+        return self._status.draw_now(status)
 
     def _key(self, code: int) -> None:
         if self.dialogs.open:
@@ -136,7 +137,7 @@ class App:
         self.drawer.table.wheel(clicks)
 
     def _turn_to(self, tab: Item) -> None:
-        if tab in (self.ui.named["tab Results"], self.ui.named["tab Test"]):
+        if tab == self.ui.named["tab Test"]:
             self.session.tables.offer()
 
     def _point(self) -> None:
@@ -159,8 +160,8 @@ class App:
             with dpg.child_window(**fixed) as middle:
                 dpg.bind_item_theme(middle, ui.style.theme({"clear": "ChildBg"}))  # the picture covers it
                 self.map = MapView(s, tools, ui, self._texture)
-            with dpg.child_window(no_scrollbar=True) as below:
-                timeline = Timeline(s, ui, self.dialogs)
+            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as below:
+                self.timeline = Timeline(s, ui, self.dialogs)
             with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as drawer:
                 self.drawer = Drawer(s, ui, self._shares, filing.save_table)
             with dpg.child_window() as right:
@@ -183,7 +184,7 @@ class App:
         ui.named["right panel"] = right
         self._areas = left, middle, below, drawer, right, bottom
         tabs = inspector, actions, log, results, studies, train
-        parts = self._menus, panel, *tabs, timeline, self.drawer, self.map, self.dialogs, filing
+        parts = self._menus, panel, *tabs, self.timeline, self.drawer, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)
@@ -197,12 +198,14 @@ class App:
             dpg.get_viewport_client_height(),
             self.session.tables.open,
         )
-        if (key := (width, height, is_open, self._shares.drawer, self._shares.table)) == self._laid_out:
+        if (key := (width, height, is_open, *astuple(self._shares), self.session.preferences.plots)) == self._laid_out:
             return
         self._laid_out = key
-        left, right, top, timeline, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _TIMELINE, _STATUS))
+        left, right, top, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _STATUS))
+        timeline = self.timeline.wanted_height(0)
         wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
         upper = max(round(tall * (1 - self._shares.drawer)), 64 + timeline) if is_open else tall
+        timeline = self.timeline.wanted_height(upper)
         boxes = (
             (0, top, left, upper),
             (left, top, wide, upper - timeline),
@@ -214,6 +217,7 @@ class App:
         for area, (x, y, w, h) in zip(self._areas, boxes, strict=True):
             dpg.configure_item(area, pos=(x, y), width=w, height=h, show=h > 0)
         self.map.resize(wide, upper - timeline)
+        self.timeline.resize(wide, timeline)
         self.drawer.resize(left + wide, tall - upper, tall)
 
     def _refresh_status(self) -> None:

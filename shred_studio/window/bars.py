@@ -1,18 +1,25 @@
 """The timeline under the map, and the status bar."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.scene.model import DT_S, ROAD_USERS
+from shred_sim.scene.model import DT_S
+from shred_studio.editor.activity import activity
 from shred_studio.editor.branching import branch_from_rollout, log_time_here, start_log_at
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.timeline_view import TimelineView
 from shred_studio.window.widgets import Widgets
 
-_SPAN_PX = 3
+_MARGIN_PX, _TOP_PX, _BUTTONS_PX, _ROLLOUT_PX, _BAR_PX = 10, 6, 31, 112, 120
+_WITHOUT_PLOTS_PX, _WITH_PLOTS_PX, _MOST_PX, _LEAST_MAP_PX, _PLOTS_SHARE = 90, 220, 320, 320, 0.28
+_WIDE_PX, _NARROW_PX = 680, 420  # below these, the least needed controls go
+_TYPE_ICONS = {"vehicle": "car", "pedestrian": "walk", "cyclist": "bike"}
 _RATES = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 
 
@@ -35,105 +42,129 @@ def branch_here(session: Session, dialogs: Dialogs) -> None:
 
 
 class Timeline:
+    """The transport's buttons, and under them the tracks and plots."""
+
     def __init__(self, session: Session, ui: Widgets, dialogs: Dialogs) -> None:
         s, self._session, self._ui = session, session, ui
-        with dpg.group(horizontal=True):
-            self._play = ui.button("Play", s.playback.toggle, "Space", 62)
-            rate = next(text for text, value in _RATES.items() if value == s.playback.rate)
-            ui.name(
-                "Rate",
-                dpg.add_combo(
-                    list(_RATES),
-                    default_value=rate,
-                    width=ui.px(62),
-                    callback=lambda text: setattr(s.playback, "rate", _RATES[text]),
-                ),
-                "Playback speed",
-            )
-            tip = "Start the scenario at the playhead: from the log, or from the rollout drawn solid (Ctrl+B)."
-            ui.button("Branch from here", partial(branch_here, s, dialogs), tip)
-            self._time = ui.name(
-                "Time",
-                dpg.add_slider_float(width=-1, format="%.1f s", clamped=True, callback=s.playback.scrub),
-                "Drag, or step with ← and →.",
-            )
-        with dpg.group(horizontal=True):
-            ui.button("Fan out", s.dispatcher.fan_out, "Play the rollouts again (F5).", 74)
-            self._rollout = ui.name(
-                "Rollout",
-                dpg.add_slider_int(
-                    width=ui.px(170),
-                    clamped=True,
-                    callback=lambda k: s.replays.show_rollout(k - 1 if k else None),
-                ),
-                "Replay one rollout alone.",
-            )
+        with dpg.group(horizontal=True, horizontal_spacing=ui.px(2), pos=(ui.px(_MARGIN_PX - 4), ui.px(_TOP_PX))):
+            ui.icon_button("player-skip-back", partial(s.playback.scrub, 0.0), "Back to the start (Home)", "To start")
+            self._back = ui.icon_button("chevron-left", partial(s.playback.step_by, -1), "A step back (←)")
+            self._play = ui.icon_button("player-play", s.playback.toggle, "Play or pause (Space)", "Play", 34)
+            self._on = ui.icon_button("chevron-right", partial(s.playback.step_by, 1), "A step on (→)")
+            self._rate = ui.combo("Rate", _RATES, s.playback.rate, partial(setattr, s.playback, "rate"), 36)
+            dpg.configure_item(ui.name("Rate", self._rate, "Playback speed"), no_arrow_button=True)
+            dpg.add_spacer(width=ui.px(4))
+            self._time = ui.name("clock", ui.styled(ui.text(wrap=False), "bold"))
+            dpg.add_spacer(width=ui.px(2))
+            self._in_log = ui.styled(ui.text(tone="faint", wrap=False), "small")
+        with dpg.group(horizontal=True, horizontal_spacing=ui.px(2)) as self._right:
+            self._build_right(dialogs)
+        self.view = TimelineView(s, ui)
+
+    def _build_right(self, dialogs: Dialogs) -> None:
+        s, ui = self._session, self._ui
+        with dpg.group(horizontal=True, horizontal_spacing=ui.px(2)) as self._filter_group:
             self._filters = {
-                kind.label: ui.check(f"{kind.label.capitalize()}s", True, partial(s.camera.set_shown, kind.label))
-                for kind in ROAD_USERS
+                kind: ui.icon_button(
+                    icon, partial(self._toggle_type, kind), f"Show or hide {kind}s", f"{kind.capitalize()}s"
+                )
+                for kind, icon in _TYPE_ICONS.items()
             }
-        with dpg.group(pos=(1, 1)) as self._under_time:
-            self._spans = dpg.add_drawlist(1, 1)
+            dpg.add_spacer(width=ui.px(6))
+        slider = dpg.add_slider_int(
+            width=ui.px(_ROLLOUT_PX), clamped=True, callback=lambda k: s.replays.show_rollout(k - 1 if k else None)
+        )
+        self._rollout = ui.name("Rollout", slider, "Drag to see one rollout alone.")
+        tip = "Branch from here: start the scenario at the playhead, from the log or the rollout drawn solid (Ctrl+B)"
+        ui.icon_button("git-branch", partial(branch_here, s, dialogs), tip, "Branch from here")
+        ui.icon_button("refresh", s.dispatcher.fan_out, "Fan out: play the rollouts again (F5)", "Fan out")
+        ui.icon_button("table", s.tables.toggle, "Show or hide the table of rollouts (R)", "Table")
+        ui.icon_button("chart-line", self._toggle_plots, "Show or hide the plots", "Plots")
+
+    def wanted_height(self, room: int) -> int:
+        """Of the room that it shares with the map, which comes first."""
+        px = self._ui.px
+        if not self._session.preferences.plots or room < px(_LEAST_MAP_PX + _WITH_PLOTS_PX):
+            return px(_WITHOUT_PLOTS_PX)
+        return min(max(px(_WITH_PLOTS_PX), round(room * _PLOTS_SHARE)), px(_MOST_PX))
+
+    def resize(self, width: int, height: int) -> None:
+        px, is_wide = self._ui.px, width >= self._ui.px(_WIDE_PX)
+        for item in (self._back, self._on, self._filter_group, self._in_log):
+            dpg.configure_item(item, show=is_wide)
+        dpg.configure_item(self._rate, show=width >= px(_NARROW_PX))
+        right_px = px(_ROLLOUT_PX) + (4 + 3 * is_wide) * (px(26) + px(2)) + is_wide * (px(6) + px(2))
+        dpg.set_item_pos(self._right, [width - right_px - px(_MARGIN_PX - 4), px(_TOP_PX)])
+        self.view.resize(px(_MARGIN_PX), px(_BUTTONS_PX), width - 2 * px(_MARGIN_PX), height - px(_BUTTONS_PX + 5))
 
     def refresh(self) -> None:
-        s = self._session
-        dpg.set_item_label(self._play, "Pause" if s.playback.playing else "Play")
-        self._refresh_time()
+        s, ui, log_time_s = self._session, self._ui, log_time_here(self._session)
+        ui.set_icon(self._play, "player-pause" if s.playback.playing else "player-play")
+        dpg.set_value(self._time, f"{s.playback.moment * DT_S:.1f} s".replace("-", "−"))
+        dpg.set_value(self._in_log, "" if log_time_s is None else f"{log_time_s:.1f} s into the log")
         shown = 0 if s.playback.rollout is None else s.playback.rollout + 1
         dpg.configure_item(
             self._rollout,
             default_value=shown,
             max_value=s.options.count,
-            format=s.results.replay.title if s.results.replay else "Rollout %d" if shown else "All rollouts",
+            format="Replay" if s.results.replay else "Rollout %d" if shown else "All rollouts",
         )
-        for label, item in self._filters.items():
-            dpg.set_value(item, label not in s.camera.hidden)
+        for kind, item in self._filters.items():
+            ui.mark(item, kind not in s.camera.hidden)
+        self.view.refresh()
+        ui.mark(ui.named["Table"], s.tables.open)
+        ui.mark(ui.named["Plots"], self.view.has_plots)
 
-    def _refresh_time(self) -> None:
-        playback, log_time_s = self._session.playback, log_time_here(self._session)
-        first, last = playback.span
-        in_log = (
-            "" if log_time_s is None else f" · {'history, ' * (playback.moment < 0)}{log_time_s:.1f} s into the log"
-        )
-        limits = {"min_value": first * DT_S, "max_value": last * DT_S}
-        dpg.configure_item(self._time, default_value=playback.moment * DT_S, format=f"%.1f s{in_log}", **limits)
-        dpg.delete_item(self._spans, children_only=True)
-        if playback.log_span is None:
+    def _toggle_type(self, kind: str) -> None:
+        self._session.camera.set_shown(kind, kind in self._session.camera.hidden)
+
+    def _toggle_plots(self) -> None:
+        """Where they are wanted and have no room, the table gives way."""
+        s = self._session
+        if s.preferences.plots and not self.view.has_plots:
+            s.tables.toggle() if s.tables.open else s.notices.note("The plots need a taller window.")
             return
-        (left, top), (width, height) = dpg.get_item_pos(self._time), dpg.get_item_rect_size(self._time)
-        colours, thickness = self._ui.style.colours, self._ui.px(_SPAN_PX)
-        dpg.set_item_pos(self._under_time, [left, top + height + 1])
-        dpg.configure_item(self._spans, width=max(width, 1), height=thickness)
-        stretches = {"warning": (first, 0), "faint": (0, playback.log_span[1]), "bright": (0, playback.rollout_steps)}
-        for tone, steps in stretches.items():  # the history, the log's future and the rollouts
-            a, b = (width * (step - first) / max(last - first, 1) for step in steps)
-            dpg.draw_rectangle((a, 0), (b, thickness), color=colours[tone], fill=colours[tone], parent=self._spans)
+        s.preferences.plots = not s.preferences.plots
+        s.preferences.save()
 
 
 class StatusBar:
     def __init__(self, session: Session, tools: Toolbox, ui: Widgets) -> None:
         self._session, self._tools, self._ui = session, tools, ui
-        with dpg.group(horizontal=True):
-            self._place = ui.text(tone="faint", wrap=False)
-            self._bar = dpg.add_progress_bar(width=ui.px(120), height=ui.px(16))
+        with dpg.group(horizontal=True, pos=(ui.px(_MARGIN_PX), ui.px(_TOP_PX))):
+            with dpg.group(horizontal=True) as self._work:
+                self._bar = dpg.add_progress_bar(width=ui.px(_BAR_PX))
+                self._cancel = ui.button("Cancel", lambda: self._stop and self._stop(), name="Cancel the work")
             self._message = ui.name("status", ui.text(wrap=False))
+        with dpg.tooltip(self._message, show=False) as self._tip:
+            self._whole_message = dpg.add_text(wrap=ui.px(640))
+        self._place = ui.text(tone="faint", wrap=False)
+        self._stop: Callable[[], None] | None = None
+
+    def draw_now(self, status: Status) -> bool:
+        """While the frame loop is held up, and runs no callbacks. Says whether Cancel or Esc was pressed."""
+        self._show(status)
+        pressed = False
+        for _ in range(2):  # the first frame lays the bar out
+            dpg.render_dearpygui_frame()
+            pressed |= dpg.is_item_active(self._cancel) or dpg.is_key_down(dpg.mvKey_Escape)
+        return pressed
 
     def refresh(self, pointer: tuple[float, float] | None) -> None:
-        s, notices, export = self._session, self._session.notices, self._session.exporter.running
-        status = Status(f"Writing {export.path.name}…", export.progress) if export else notices.shown
-        if not status.text and (study := s.results.running):
-            status = Status(f"{study.played:,} of {study.total:,} rollouts…", study.played / study.total)
-        elif not status.text and s.results.replay:
-            status = Status("This replay leaves the scenario as it is. Esc returns to the fan-out.")
-        self.show(status, notices.error)
-        dpg.set_value(
-            self._place,
-            f"{s.dispatcher.backend or '…'}   |   "
-            + (f"x {pointer[0]:.0f}, y {pointer[1]:.0f} m   |" if pointer else ""),
-        )
+        s, ui = self._session, self._ui
+        status, self._stop = activity(s)
+        place = (f"x {pointer[0]:.0f}, y {pointer[1]:.0f} m   ·   " if pointer else "") + s.dispatcher.backend
+        left = dpg.get_viewport_client_width() - ui.text_width(place) - ui.px(_MARGIN_PX + 2)
+        self._show(replace(status, cancellable=self._stop is not None), s.notices.error)
+        is_free = dpg.get_item_rect_max(self._message)[0] + ui.px(_MARGIN_PX) < left
+        dpg.configure_item(self._place, default_value=place, pos=(left, ui.px(_TOP_PX)), show=is_free)
 
-    def show(self, status: Status, error: str = "") -> None:
+    def _show(self, status: Status, error: str = "") -> None:
+        ui, text = self._ui, error or status.text or self._tools.chosen.hint
         tone = "error" if error else "text" if status.text else "faint"
-        text = error or status.text or self._tools.chosen.hint
-        dpg.configure_item(self._message, default_value=text, color=self._ui.style.colours[tone])
+        dpg.configure_item(self._work, show=status.progress is not None or status.cancellable)
         dpg.configure_item(self._bar, show=status.progress is not None, default_value=status.progress or 0.0)
+        dpg.configure_item(self._cancel, show=status.cancellable)
+        dpg.configure_item(self._message, default_value=text, color=ui.style.colours[tone])
+        dpg.set_value(self._whole_message, text)
+        dpg.configure_item(self._tip, show=dpg.get_item_rect_max(self._message)[0] > dpg.get_viewport_client_width())

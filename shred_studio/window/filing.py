@@ -28,7 +28,7 @@ class Filing:
     dialogs: Dialogs
 
     def __init__(
-        self, session: Session, training: TrainForm, source: str | None, draw: Callable[[Status], None]
+        self, session: Session, training: TrainForm, source: str | None, draw: Callable[[Status], object]
     ) -> None:
         """`draw` shows a frame with a status, while a map is being opened."""
         self._session, self._training, self._draw = session, training, draw
@@ -64,7 +64,7 @@ class Filing:
             old = self._session.editing.document
             ref = replace(old.scenario.map, tracks=(*old.scenario.map.tracks, str(path)))
             scenario = replace(old.scenario, map=ref, start=Start.LOG, traffic=None)
-            document = Document(scenario, wait_for(partial(read_scene, ref), self._draw), old.path, old.original)
+            document = Document(scenario, wait_for(partial(read_scene, ref), self._draw, True), old.path, old.original)
             document.saved = old.saved
             self._show(document)
 
@@ -169,7 +169,7 @@ class Filing:
             self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
 
     def _read(self, file: str, index: int | None = None, as_copy: bool = False) -> Document:
-        return wait_for(lambda: Document.open(open_scenario(file, index), file, as_copy), self._draw)
+        return wait_for(lambda: Document.open(open_scenario(file, index), file, as_copy), self._draw, cancellable=True)
 
     def _show(self, document: Document) -> None:
         wait_for(partial(self._session.show, document), self._draw)

@@ -7,7 +7,6 @@ from pathlib import Path
 import dearpygui.dearpygui as dpg
 
 from shred_sim.scene.formats import BUILTIN, builtin_names
-from shred_sim.scene.model import DT_S
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.overlays import MAP_CHECK, RIGHT_OF_WAY
@@ -181,8 +180,8 @@ class Menus:
         self._bind("Enter", lambda: tools.chosen.confirm())
         self._bind("[", partial(tools.palette.scale_radius, 1 / _BRUSH_STEP))
         self._bind("]", partial(tools.palette.scale_radius, _BRUSH_STEP))
-        self._bind("Left", lambda: s.playback.scrub((s.playback.moment - 1) * DT_S))
-        self._bind("Right", lambda: s.playback.scrub((s.playback.moment + 1) * DT_S))
+        self._bind("Left", partial(s.playback.step_by, -1))
+        self._bind("Right", partial(s.playback.step_by, 1))
 
     def _travel(self, way: str) -> None:
         self._tools.cancel()

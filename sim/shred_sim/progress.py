@@ -1,4 +1,4 @@
-"""How far the set-up of a large map has got. Whoever faces the user listens; with nobody listening it is silent."""
+"""How far slow work, such as a large map's set-up, has got. Whoever faces the user listens."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from shred_sim.scene.model import RoadMap
 
-Listener = Callable[[str, float], None]  # what is being done, and the share that is done already
+Listener = Callable[[str, float], object]  # what is being done, and the share that is done already
 LARGE_FILE_BYTES = 5 * 2**20
 LARGE_MAP_LANES = 5000
 LARGE_EXTRACT_NODES = 1500  # on its roads. A small OpenStreetMap file can make a large map
@@ -48,5 +48,10 @@ def is_large(road: "RoadMap") -> bool:
 
 def report(stage: Stage, large: bool) -> None:
     """Small maps are set up before anybody could read of it."""
-    if large and (listener := _listener.get()):
-        listener(*stage.value)
+    if large:
+        tell(*stage.value)
+
+
+def tell(doing: str, share: float) -> None:
+    if listener := _listener.get():
+        listener(doing, share)

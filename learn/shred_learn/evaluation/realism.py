@@ -130,15 +130,7 @@ def _rank(result: SceneResult) -> tuple[float, float]:
     return figures.get("metametric", 2.0), -figures.get("average_displacement_error", 0.0)
 
 
-def headline_figures(scene: Scene, r: Rollouts) -> dict[str, str]:
-    """A few figures for the window, where the rollouts can be compared with the log."""
-    try:
-        score = score_scene(scene, logged_poses(scene, r)[:, :, :FUTURE])
-    except InputError:
-        return {}
-    figures = score.figures
-    shown = {
-        "ADE": f"{figures['average_displacement_error']:.2f} m",
-        "minADE": f"{figures['min_average_displacement_error']:.2f} m",
-    }
-    return shown | ({"Realism (WOSAC 2024)": f"{figures['metametric']:.3f}"} if score.official else {})
+def headline_figures(scene: Scene, r: Rollouts) -> Figures:
+    """With the meta-metric only where the scene allows it. Refuses rollouts that cannot be compared with the log."""
+    score = score_scene(scene, logged_poses(scene, r)[:, :, :FUTURE])
+    return {name: value for name, value in score.figures.items() if score.official or name != "metametric"}

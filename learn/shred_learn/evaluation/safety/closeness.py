@@ -42,6 +42,19 @@ def closeness(r: Rollouts, subjects: Subjects) -> Closeness:
     return Closeness(np.concatenate(contacts), ttc_s, gap_m, pet_s)
 
 
+def closeness_by_step(r: Rollouts, subjects: Subjects) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's gap and time to collision, (subjects, 1 + T). They are infinite where there is nobody to meet."""
+    gap_m, ttc_s = np.full((2, len(subjects), r.steps + 1), np.inf)
+    for pairs in pairs_of(r, subjects, r.steps + 1, 0):
+        if len(pairs := pairs[~_touching(r, subjects, pairs)[:, 0]]):
+            flat, times_s = _times_to_collision(pairs)
+            np.minimum.at(ttc_s, (pairs.subject[flat // (r.steps + 1)], flat % (r.steps + 1)), times_s)
+            np.minimum.at(gap_m, pairs.subject, pairs.least_gap_m + pairs.radii_m)  # the centres are no nearer
+            near = row, step = np.nonzero(pairs.least_gap_m < gap_m[pairs.subject])
+            np.minimum.at(gap_m, (pairs.subject[row], step), distance_m(pairs.own[near], pairs.other[near]))
+    return gap_m, ttc_s
+
+
 def _touching(r: Rollouts, subjects: Subjects, pairs: Pairs) -> np.ndarray:
     """The simulator says who collides, and the boxes say with whom."""
     touching = pairs.least_gap_m < _TOUCHING_M
@@ -55,14 +68,19 @@ def _touching(r: Rollouts, subjects: Subjects, pairs: Pairs) -> np.ndarray:
 
 
 def _lower_ttc(least_s: np.ndarray, pairs: Pairs) -> None:
-    """The boxes are looked at only where the circles round them would meet."""
+    flat, times_s = _times_to_collision(pairs)
+    np.minimum.at(least_s, pairs.subject[flat // pairs.offset.shape[1]], times_s)
+
+
+def _times_to_collision(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Where in the tracks there is one, and what it is. Boxes are looked at only where their circles would meet."""
     velocity = pairs.other.velocity - pairs.own.velocity
     course = pairs.offset * velocity.conj()
     meet = (course.real < 0) & (np.abs(course.imag) <= pairs.radii_m * np.abs(velocity))
     near = np.flatnonzero((meet & np.isfinite(pairs.least_gap_m)) | (pairs.least_gap_m < 0))
     enters_s, leaves_s = overlap_times(pairs.own.take(near), pairs.other.take(near), velocity.take(near))
     hit = (enters_s <= leaves_s) & (leaves_s > 0) & (enters_s < LONGEST_TTC_S)
-    np.minimum.at(least_s, pairs.subject[near[hit] // velocity.shape[1]], np.maximum(enters_s[hit], 0).astype(float))
+    return near[hit], np.maximum(enters_s[hit], 0).astype(float)
 
 
 def _lower_gap(least_m: np.ndarray, pairs: Pairs) -> None:

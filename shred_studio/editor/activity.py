@@ -1,0 +1,28 @@
+"""What the status bar says is under way, and how that is cancelled."""
+
+from collections.abc import Callable
+
+from shred_studio.editor.messages import Status
+from shred_studio.editor.session import Session
+from shred_studio.editor.wording import counted
+
+Activity = tuple[Status, Callable[[], None] | None]
+
+
+def activity(session: Session) -> Activity:
+    """Of several, the one that the user is likeliest to be waiting for."""
+    dispatcher, results, status = session.dispatcher, session.results, session.notices.shown
+    if export := session.exporter.running:
+        return Status(f"Writing {export.path.name}…", export.progress), None
+    if dispatcher.playing:
+        return Status(status.text or "Playing…", session.notices.status.progress or 0.0), dispatcher.cancel_playing
+    if status.text:
+        return status, None
+    if study := results.running:
+        played = Status(f"{study.played:,} of {counted(study.total, 'rollout')}…", study.played / study.total)
+        return played, dispatcher.cancel_study
+    if results.replay:
+        return Status("This replay leaves the scenario as it is. Esc returns to the fan-out."), None
+    if results.fan and not dispatcher.fanned and dispatcher.worker.job is None and session.editing.draft is None:
+        return Status("The rollouts are out of date. F5 plays them."), None
+    return status, None
