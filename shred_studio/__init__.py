@@ -20,7 +20,6 @@ if TYPE_CHECKING:
         add_flow,
         add_region,
         check_map,
-        draw,
         fan_out,
         load,
         save,
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
         set_parameter,
         set_range,
     )
+    from shred_studio.drawing_api import draw, figure
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
     from shred_studio.experiments_api import plot_sweep, save_failures, search, sweep
     from shred_studio.safety_api import check, compare, safety
@@ -40,8 +40,8 @@ if TYPE_CHECKING:
 __all__ = [
     "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Quantities", "Rollouts", "Scenario", "ScenarioWarning",
     "TrafficEnv", "TrafficState", "TrainingResult", "add_agent", "add_flow", "add_region", "allow_network", "batched",
-    "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "load", "load_rollouts", "plot_sweep",
-    "safety", "save", "save_failures", "save_rollouts", "score", "score_traffic", "score_wosac", "search",
+    "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "figure", "load", "load_rollouts",
+    "plot_sweep", "safety", "save", "save_failures", "save_rollouts", "score", "score_traffic", "score_wosac", "search",
     "set_parameter", "set_range", "set_signal", "sweep", "traffic_model", "train",
 ]  # fmt: skip
 _HOMES = {
@@ -57,6 +57,7 @@ _HOMES = {
     "TrainingResult": "shred_learn.training.report",
     "allow_network": "shred_learn.policy.consent",
     "train": "shred_studio.training_api",
+    **dict.fromkeys(("draw", "figure"), "shred_studio.drawing_api"),
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
     **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
     **dict.fromkeys(("plot_sweep", "save_failures", "search", "sweep"), "shred_studio.experiments_api"),

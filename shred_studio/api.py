@@ -8,8 +8,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from shred_sim.batch import Batch, Skipped
 from shred_sim.checks import Finding
 from shred_sim.engine.compile.members import idle_whatever_the_map
@@ -30,10 +28,7 @@ from shred_sim.scenario.writer import save_scenario
 from shred_sim.scene.formats.kept import kept_scene
 from shred_sim.scene.model import Scene
 from shred_studio.editor import edits
-from shred_studio.export.outputs import check_size, left_out, write
-from shred_studio.render.overlays import OVERLAYS, Overlays
-from shred_studio.render.picture import Painter, Picture, action_view
-from shred_studio.render.theme import THEMES
+from shred_studio.render.overlays import Overlays
 
 
 def load(
@@ -122,34 +117,6 @@ def fan_out(
     futures = fanout.fan_out(scenario, policy, scene=scene, **how)  # type: ignore[arg-type]
     warn_of(futures.warnings, stacklevel=3)
     return futures
-
-
-def draw(
-    scenario: Scenario,
-    rollouts: Rollouts | None = None,
-    path: str | Path | None = None,
-    *,
-    size: tuple[int, int] = (1280, 960),
-    theme: str = "dark",
-    show: Sequence[str] | str = (),
-) -> Image.Image:
-    """The picture. With a path, also writes any format that `shred-studio rollout` does.
-
-    `show` adds the layers "right of way" and "map check".
-    """
-    scenario = as_scenario(scenario)
-    width, height = Value(size, "size", line=0).pair(Value.integer, "(width, height)")
-    check_size(width, height)
-    theme = Value(theme, line=0).choice({name: name for name in THEMES}, "theme")
-    layers = {name.replace(" ", "-"): name for name in OVERLAYS}
-    asked = (str(name).strip().replace(" ", "-") for name in (show if isinstance(show, list | tuple) else [show]))
-    overlays = frozenset(Value(name, line=0).choice(layers, "layer") for name in asked)
-    scene = scene_of(scenario)
-    painter, rollouts = Painter(scene), None if rollouts is None else played_on(rollouts, scene)
-    picture = Picture(action_view(scene, rollouts, width, height), scenario, rollouts, theme=theme, overlays=overlays)
-    if path is not None:
-        warn_of(left_out(picture, write(painter, picture, given_path(path))), stacklevel=3)
-    return painter.image(picture)
 
 
 def check_map(scenario: Scenario | str | Path) -> list[Finding]:

@@ -13,7 +13,8 @@ from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.reader import parse_scenario
 from shred_sim.scenario.sources import as_scenario
-from shred_studio.api import as_rollouts, draw, given_path, played_on, warn_of
+from shred_studio.api import as_rollouts, given_path, played_on, warn_of
+from shred_studio.drawing_api import draw
 
 _NOTEBOOK_SIZE = (800, 600)
 
@@ -30,13 +31,19 @@ def save_rollouts(rollouts: Rollouts, path: str | Path) -> None:
 def load_rollouts(path: str | Path, scenario: Scenario | str | Path | None = None) -> Rollouts:
     """From an .npz. Their `scenario` is the given one, or else the stored one if its scene can still be found."""
     path = given_path(path)
-    rollouts = read_rollouts(path)
     if scenario is not None:
-        return _with_scenario(rollouts, as_scenario(scenario))
+        return _with_scenario(read_rollouts(path), as_scenario(scenario))
+    if (rollouts := stored_rollouts(path)).scenario is None:
+        warn_of([f"{path}: the scene that it was played on was not found; give its scenario too"], stacklevel=3)
+    return rollouts
+
+
+def stored_rollouts(path: Path) -> Rollouts:
+    """With their scenario, if its scene can still be found."""
+    rollouts = read_rollouts(path)
     for folder in (Path.cwd(), *path.absolute().parents):  # its paths start from wherever it was played
         with suppress(InputError, OSError):
             return _with_scenario(rollouts, parse_scenario(rollouts.scenario_yaml.encode(), folder))
-    warn_of([f"{path}: the scene that it was played on was not found; give its scenario too"], stacklevel=3)
     return rollouts
 
 

@@ -67,9 +67,8 @@ def test_a_folder_exports_scene_by_scene_and_as_one_figure(cli, tmp_path):
             )[0]
             == 0
         )
-    assert (
-        Image.open(tmp_path / "f.png").size == (606, 406) and len(ET.parse(tmp_path / "f.svg").findall("{*}svg")) == 4
-    )
+    assert Image.open(tmp_path / "f.png").size == (606, 406)
+    assert len(ET.parse(tmp_path / "f.svg").findall("{*}svg")) == 4 + 1  # and the band
 
 
 @pytest.mark.parametrize(

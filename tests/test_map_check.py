@@ -258,7 +258,7 @@ def test_info_and_python_give_the_same_findings_without_the_simulator(cli, tmp_p
         f"atexit.register(lambda: print({{'torch', 'taichi'}} & set(sys.modules))); main({arguments!r})"
     )
     assert str(found) in printed and printed.endswith("set()\n") and (tmp_path / "map.png").exists()
-    assert "end the name with .png or .svg" in cli("info", "builtin:crossroads", "-o", tmp_path / "a.npz")[2]
+    assert "end the name with .png, .svg, .pdf" in cli("info", "builtin:crossroads", "-o", tmp_path / "a.npz")[2]
 
 
 def test_info_counts_lights_in_one_unit_and_says_which_are_guessed(cli, tmp_path):
@@ -290,7 +290,7 @@ def test_a_turn_at_a_roads_end_that_no_car_can_make_is_a_dead_end():
 
 def test_info_draws_the_place_that_is_asked_for_with_its_signals_stop_line(cli, tmp_path):
     native.write(tmp_path / "lit.shredmap", "lit", straight_road(signals=(Signal(1, np.array([40, -1.75, 0])),)).map)
-    info = "info", tmp_path / "lit.shredmap", "--size", "1200x600", "-o", tmp_path / "map.png", "--around"
+    info = "info", tmp_path / "lit.shredmap", "--size", "1200x624", "-o", tmp_path / "map.png", "--around"
     assert cli(*info, "(35, -3)", "--span", "20")[0] == 0
     image = Image.open(tmp_path / "map.png")
     assert image.getpixel((600 + round(4.8 * 30), 300)) == THEMES["dark"].marking

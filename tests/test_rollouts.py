@@ -39,7 +39,7 @@ def test_the_main_job_on_a_real_scene(cli, waymo, tmp_path):
     )
     frames = imageio.mimread(tmp_path / "f.mp4", memtest=False)
     assert (
-        len(frames) == 81
+        len(frames) == 3 * 80 + 1
         and frames[0].shape == (480, 640, 3)
         and np.abs(frames[0].astype(int) - frames[-1]).max() > 100
     )
@@ -127,7 +127,19 @@ def test_users_text_stays_text_in_an_svg_and_a_gif_loops(cli, tmp_path):
     (tmp_path / "a é.yaml").write_text('map: builtin:t-junction\nname: "</desc><script>&"\n', "utf-8")
     outputs = ["-o", tmp_path / "a.svg", "-o", tmp_path / "-b.GIF"]
     assert (
-        cli("rollout", tmp_path / "a é.yaml", *outputs, "--seconds", 1, "--size", "320x240", "--agents", "3,1,1")[0]
+        cli(
+            "rollout",
+            tmp_path / "a é.yaml",
+            *outputs,
+            "--seconds",
+            1,
+            "--fps",
+            10,
+            "--size",
+            "320x240",
+            "--agents",
+            "3,1,1",
+        )[0]
         == 0
     )
     root = ET.parse(tmp_path / "a.svg").getroot()

@@ -16,6 +16,7 @@ from shred_sim.events import Event
 from shred_sim.scenario.model import Controller, Goal, Scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.model import AgentType, Lane, LaneKind, Light, Signal, StopSign
+from shred_studio.render.canvas import SvgCanvas
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.view import View
 from test_signals import junction
@@ -131,7 +132,8 @@ def test_whoever_strays_far_beyond_the_map_has_left_it():
 
 def rings_and_bars(scene, step, **keys):
     r = fan_out(Scenario(map=NOWHERE, **keys), "stationary", rollouts=1, seconds=1, scene=scene)
-    root = Painter(scene).svg(Picture(View(0, 0, 8, 600, 600), None, r), step).root
+    Painter(scene).draw(svg := SvgCanvas(600, 600, (0, 0, 0)), Picture(View(0, 0, 8, 600, 600), None, r), step)
+    root = svg.root
     lights = [group[0].get("d") for group in root if group.get("stroke") in ("#eb3c37", "#32cd6e")]
     bars = sum(path.count(" ") == 1 for path in lights)
     in_key = "Guessed light" in ET.tostring(root, "unicode")

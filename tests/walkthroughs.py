@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dearpygui.dearpygui as dpg
 import imageio.v2 as imageio
 import numpy as np
 import pytest
@@ -133,21 +134,7 @@ def compare_with_a_log(waymo, tmp_path):
         w.until(lambda: s.playback.step > 25)
         w.click("Play")
 
-        w.key("ctrl+e")
-        w.answer_file("figure.png")
-        w.until(lambda: (tmp_path / "figure.png").exists(), 30)
-        w.key("Escape")
-        w.move("Fan out")
-        w.key("ctrl+r")
-        w.answer_file("film")
-        w.until(lambda: (tmp_path / "film.mp4").exists())
-        w.screenshot(tmp_path / "screen.png")
-        frames = imageio.mimread(tmp_path / "film.mp4", memtest=False)
-        left, top, (height, width, _) = 238, 24, frames[0].shape
-        screen = np.asarray(Image.open(tmp_path / "screen.png").convert("RGB"))[top : top + height, left : left + width]
-        assert len(frames) == 81 and np.abs(frames[s.playback.step].astype(int) - screen).mean() < 3
-        assert "seed 0" in Image.open(tmp_path / "figure.png").text["Description"]
-
+        export_a_strip_and_a_film(w, tmp_path)
         w.key("ctrl+p")
         w.click("tab Edit")
         w.choose("Goals", 1)
@@ -298,3 +285,25 @@ def read_a_finding(source):
         assert not d.app.map.tip
         d.move((finding.x, finding.y), frames=6)
         return d.app.map.tip
+
+
+def export_a_strip_and_a_film(w, tmp_path):
+    w.key("ctrl+e")
+    w.retype("export width", "640")
+    w.retype("export at", "0, 99")
+    w.until(lambda: "no moment at 99 s" in w.text("export problem"), 30)
+    assert w.text("export height") == 360 and not dpg.is_item_enabled(w.app.ui.named["dialog Save"])
+    w.click("export strip")
+    w.until(lambda: not w.text("export problem"), 30)
+    w.click("dialog Save")
+    w.answer_file("figure")
+    w.until(lambda: (tmp_path / "figure.png").exists() and not w.session.exporter.running, 30)
+    figure = Image.open(tmp_path / "figure.png")
+    assert figure.size == (640, 360) and "seed 0" in figure.text["Description"]
+    w.key("Escape")
+    w.key("ctrl+r")
+    w.retype("export clip", "1, 2")
+    w.click("dialog Save")
+    w.answer_file("film")
+    w.until(lambda: (tmp_path / "film.mp4").exists())
+    assert [frame.shape for frame in imageio.mimread(tmp_path / "film.mp4", memtest=False)] == [(360, 640, 3)] * 31

@@ -4,6 +4,7 @@
 
 INTER is a folder with Inter-SemiBold.otf, such as that of Debian's fonts-inter. TABLER is the `dist` folder of npm's
 @tabler/icons-webfont. Dear PyGui draws a label in one font, which is why letters and icons share a file.
+It also makes the TrueType copy of the pictures' font that PDFs embed.
 """
 
 import re
@@ -17,7 +18,7 @@ from fontTools.pens.transformPen import TransformPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont
 
-from shred_studio.render.canvas import FONT
+from shred_studio.render.canvas import FONT, PDF_FONT
 from shred_studio.window.icons import ICONS
 
 _ICON_EM = 1.2  # an icon's square, against the size of the letters
@@ -42,7 +43,7 @@ def icons(tabler: Path, text: TTFont) -> dict[str, tuple[int, Outline]]:
     return {name: (ord(letter), (font, cmap[int(codes[name], 16)], place)) for name, letter in ICONS.items()}
 
 
-def write(text: TTFont, glyphs: dict[str, tuple[int, Outline]], weight: str) -> None:
+def write(text: TTFont, glyphs: dict[str, tuple[int, Outline]], family: str, weight: str, path: Path) -> None:
     outlines = {".notdef": (text, ".notdef", Identity)} | {name: outline for name, (_, outline) in glyphs.items()}
     drawn, widths = {}, {}
     for name, (font, source, place) in outlines.items():
@@ -55,17 +56,20 @@ def write(text: TTFont, glyphs: dict[str, tuple[int, Outline]], weight: str) -> 
     builder.setupGlyf(drawn)
     builder.setupHorizontalMetrics({name: (widths[name], drawn[name].xMin) for name in drawn})
     builder.setupHorizontalHeader(ascent=text["hhea"].ascent, descent=text["hhea"].descent)
-    builder.setupNameTable({"familyName": "Shred Window", "styleName": weight, "copyright": _NOTICE})
+    postscript = f"{family}-{weight}".replace(" ", "")
+    builder.setupNameTable({"familyName": family, "styleName": weight, "psName": postscript, "copyright": _NOTICE})
     builder.setupOS2()
     builder.setupPost()
-    builder.save(FONT.with_name(f"Window-{weight}.ttf"))
+    builder.save(path)
 
 
 def main(inter: Path, tabler: Path) -> None:
     regular, bold = TTFont(FONT), TTFont(inter / "Inter-SemiBold.otf")
     codes = list(regular.getBestCmap())
-    write(regular, letters(regular, codes) | icons(tabler, regular), "Regular")
-    write(bold, letters(bold, codes) | icons(tabler, bold), "Bold")
+    for weight, font in (("Regular", regular), ("Bold", bold)):
+        glyphs = letters(font, codes) | icons(tabler, font)
+        write(font, glyphs, "Shred Window", weight, FONT.with_name(f"Window-{weight}.ttf"))
+    write(regular, letters(regular, codes), "Inter", "Regular", PDF_FONT)
 
 
 if __name__ == "__main__":

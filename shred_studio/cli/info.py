@@ -1,6 +1,7 @@
 """`shred-studio info`. It loads neither torch nor Taichi."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -8,21 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from shred_sim.errors import InputError
-from shred_studio.cli import options
+from shred_studio.cli import options, pictures
 from shred_studio.cli.options import File, Json, SceneIndex, out, print_json
-from shred_studio.cli.rollout import Size, ThemeChoice, ThemeOption, parse_size
+from shred_studio.export.picture_options import WHOLE_MAP, PictureOptions
 
 if TYPE_CHECKING:
     from shred_sim.checks import Finding
     from shred_sim.scene.model import Scene
     from shred_sim.scene.right_of_way import RightOfWay
-    from shred_studio.render.view import View
 
 _LISTED = 5  # findings of each kind, as text
 _NAME_WIDTH = 20
 _LEAST_SPAN_M = 10.0
+_LOOKS = PictureOptions(size=(1920, 1440))
 
 
+@pictures.taking_picture_options(_LOOKS, ("size", "theme"))
 def info(
     file: File,
     scene: SceneIndex = None,
@@ -31,7 +33,7 @@ def info(
     crop: options.Crop = None,
     driving_side: options.DrivingSide = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="A .png or .svg of the map, its right of way and findings.")
+        Path | None, typer.Option("-o", "--output", help="A .png, .svg or .pdf of the map and its findings.")
     ] = None,
     around: Annotated[
         str | None,
@@ -40,36 +42,35 @@ def info(
     span: Annotated[
         float, typer.Option(help="With --around: the metres that the picture's shorter side shows.")
     ] = 60.0,
-    size: Size = "1920x1440",
-    theme: ThemeOption = ThemeChoice.DARK,
     as_json: Json = False,
+    *,
+    looks: pictures.Given,
 ) -> None:
     """Count what a scene holds, say what was dropped or derived in reading it, and check its map and tracks."""
     from shred_sim.outputs import Inputs
     from shred_sim.scenario.overlay import edited_scene
     from shred_sim.scenario.sources import open_scenario
     from shred_sim.scene.formats import count_scenes, read_scene
-    from shred_studio.export.outputs import write
+    from shred_studio.export.composing import Subject
+    from shred_studio.export.outputs import STILLS, check_output, write
     from shred_studio.render.overlays import OVERLAYS, Overlays
-    from shred_studio.render.picture import Painter, Picture
+    from shred_studio.render.picture import Painter
 
     scenario = options.narrowed(open_scenario(file, scene), tracks, window, crop, driving_side)
-    sides = parse_size(size)
+    wanted = _LOOKS.changed(looks, pictures.flag)
     if around and not output:
         raise InputError("--around chooses what a picture shows; name one with -o")
     if output:
-        if output.suffix.lower() not in (".png", ".svg"):
-            raise InputError(f"{output}: end the name with .png or .svg")
-        Inputs([Path(file), *scenario.input_files()]).check_output(output)
+        check_output(output, Inputs([Path(file), *scenario.input_files()]), STILLS)
     read, (whole, damage) = edited_scene(read_scene(scenario.map), scenario), count_scenes(scenario.map.source)
-    view = _view(read, around, span, sides)
+    wanted = replace(wanted, view=_view(read, around, span), show=frozenset(OVERLAYS))
     painter = Painter(read) if output else None
     overlays = painter.overlays if painter else Overlays(read)
     guessed, derived_counts = _guesses(read), _derived_counts(read)
     summary = read.summary() | {"guessed": guessed, "scenes_in_file": whole}
     summary |= ({"damage": damage} if damage else {}) | _right_of_way(read, overlays.right_of_way)
     if painter and output:
-        write(painter, Picture(view, theme=theme, overlays=frozenset(OVERLAYS)), output)
+        write(Subject.of(painter, None, None, wanted), output)
     if as_json:
         return print_json(summary | {"derived_counts": derived_counts, "findings": overlays.findings})
     if walk_lights := guessed.get("pedestrian_signals"):
@@ -81,12 +82,11 @@ def info(
     _print_findings(overlays.findings)
 
 
-def _view(scene: "Scene", around: str | None, span_m: float, sides: tuple[int, int]) -> "View":
+def _view(scene: "Scene", around: str | None, span_m: float) -> str | tuple[float, ...]:
     from shred_sim.scene.model import MAX_EXTENT_M
-    from shred_studio.render.view import View
 
     if around is None:
-        return View.fitting(scene.map.bounds, *sides)
+        return WHOLE_MAP
     if not _LEAST_SPAN_M <= span_m <= MAX_EXTENT_M:
         raise InputError(f"--span needs {_LEAST_SPAN_M:.0f} to {MAX_EXTENT_M:.0f} metres, got {span_m:g}")
     x, y = options.numbers("--around", around.strip("() "), 2)
@@ -94,7 +94,7 @@ def _view(scene: "Scene", around: str | None, span_m: float, sides: tuple[int, i
     if not (left - span_m < x < right + span_m and low - span_m < y < high + span_m):
         corners = f"({left:.0f}, {low:.0f}) to ({right:.0f}, {high:.0f})"
         raise InputError(f"--around {around} lies off the map, which reaches from {corners}")
-    return View(x, y, min(sides) / span_m, *sides)
+    return x - span_m / 2, y - span_m / 2, x + span_m / 2, y + span_m / 2
 
 
 def _derived_counts(scene: "Scene") -> Counter[str]:

@@ -1,82 +1,102 @@
-"""Pictures and videos. Each carries the scenario, seed and policy that made it."""
+"""Pages as stills and videos. Each but a GIF carries the scenario, seed and policy that made it."""
 
-import xml.etree.ElementTree as ET
-from collections.abc import Callable
-from dataclasses import replace
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-import imageio.v2 as imageio
 import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from shred_sim.errors import InputError
 from shred_sim.files import replacing
 from shred_sim.scene.model import DT_S
-from shred_studio.render.picture import Painter, Picture
+from shred_studio.render.canvas import SvgCanvas
+from shred_studio.render.page import Page
 
 Progress = Callable[[float], None]
-_GIF_FILTER = "split[a][b];[a]palettegen=stats_mode=full[p];[b][p]paletteuse=dither=none:diff_mode=rectangle"
+MAX_GIF_FPS = 50  # browsers slow down a faster one
+_PALETTE_FRAMES = 5
+_MAX_COMMENT_LENGTH = 20_000  # it is given on a command line
+_BT709 = "scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709"
+_MP4 = ("-vf", _BT709, "-c:v", "libx264", "-crf", "19", "-preset", "veryfast", "-movflags", "+faststart", "-f", "mp4")
+# The palette comes from samples that are sent first. Made from the whole video, it would keep every frame in memory.
+_GIF_FILTER = (
+    f"split[a][b];[a]trim=end_frame={_PALETTE_FRAMES},palettegen[palette];"
+    f"[b]trim=start_frame={_PALETTE_FRAMES},setpts=PTS-STARTPTS[film];"
+    "[film][palette]paletteuse=dither=none:diff_mode=rectangle"
+)
+_GIF = ("-vf", _GIF_FILTER, "-loop", "0", "-f", "gif")
 
 
-def provenance(picture: Picture) -> str:
-    return f"{picture.rollouts.caption}\n{picture.rollouts.scenario_yaml}" if picture.rollouts else ""
+def provenance(page: Page) -> str:
+    return "\n".join(f"{r.caption}\n{r.scenario_yaml}" for r in page.played)
 
 
-def save_png(painter: Painter, picture: Picture, path: Path, step: int = 0) -> None:
-    info = PngInfo()
-    info.add_itxt("Description", provenance(picture))
+def save_still(page: Page, path: Path) -> None:
+    """PNG, SVG or PDF, by the path's ending."""
     with replacing(path) as draft:
-        painter.image(picture, step).save(draft, "PNG", pnginfo=info)
+        if path.suffix.lower() == ".png":
+            info = PngInfo()
+            info.add_itxt("Description", provenance(page))
+            page.image().save(draft, "PNG", pnginfo=info)
+        elif path.suffix.lower() == ".svg":
+            page.draw(svg := SvgCanvas(*page.size, page.theme.panel, provenance(page)))
+            svg.save(draft)
+        else:
+            from shred_studio.render.pdf_canvas import PdfCanvas  # matplotlib is slow to import
+
+            page.draw(pdf := PdfCanvas(*page.size, page.theme.panel, provenance(page)))
+            pdf.save(draft)
 
 
-def save_svg(painter: Painter, picture: Picture, path: Path, step: int = 0) -> None:
-    with replacing(path) as draft:
-        ET.ElementTree(painter.svg(picture, step, provenance(picture)).root).write(draft, "utf-8", xml_declaration=True)
+def frame_steps(first: float, last: float, fps: float) -> list[float]:
+    """Of the frames of a video in real time. The last one shows the last step."""
+    intervals = int(np.ceil(round((last - first) * DT_S * fps, 6)))
+    return [min(round(first + frame / (fps * DT_S), 6), last) for frame in range(intervals + 1)]
 
 
-def save_video(painter: Painter, picture: Picture, path: Path, progress: Progress = lambda _: None) -> None:
-    """MP4 or GIF, by the path's ending, in real time."""
-    assert picture.rollouts is not None
-    view, frames = picture.view, picture.rollouts.steps + 1
-    picture = replace(
-        picture, view=replace(view, width=view.width // 2 * 2, height=view.height // 2 * 2)
-    )  # H.264 needs it
-    options: dict[str, Any]
+def save_video(page: Page, path: Path, clip: tuple[float, float], fps: int, progress: Progress) -> None:
+    """MP4 or GIF, by the path's ending. `clip` is in steps."""
     if path.suffix.lower() == ".gif":
-        options = {
-            "codec": "gif",
-            "pixelformat": "pal8",
-            "output_params": ["-vf", _GIF_FILTER, "-loop", "0", "-f", "gif"],
-        }
+        fps, how = min(fps, MAX_GIF_FPS), list(_GIF)
+        steps = [*np.linspace(*clip, _PALETTE_FRAMES).tolist(), *frame_steps(*clip, fps)]
     else:
-        comment = "comment=" + provenance(picture)[:20_000].replace("\0", "")
-        options = {
-            "output_params": [
-                "-crf",
-                "19",
-                "-preset",
-                "veryfast",
-                "-movflags",
-                "+faststart",
-                "-metadata",
-                comment,
-                "-f",
-                "mp4",
-            ]
-        }
+        how = [*_MP4, "-metadata", "comment=" + provenance(page)[:_MAX_COMMENT_LENGTH].replace("\0", "")]
+        steps = frame_steps(*clip, fps)
+
+    def frames() -> Iterator[Image.Image]:
+        for done, step in enumerate(steps, 1):
+            yield page.image(step)
+            progress(done / len(steps))
+
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{}x{}".format(*page.size), "-r", str(fps), "-i", "-"]
     with replacing(path) as draft:
-        video = draft.with_suffix(".mp4")  # imageio picks its plug-in by the ending; ffmpeg is told the real format
-        try:
-            with imageio.get_writer(
-                video, fps=1 / DT_S, macro_block_size=2, quality=None, ffmpeg_log_level="error", **options
-            ) as writer:
-                for step in range(frames):
-                    writer.append_data(np.asarray(painter.image(picture, step)))
-                    progress((step + 1) / frames)
-            if not video.exists() or not video.stat().st_size:
-                raise InputError(f"{path}: ffmpeg wrote no video")
-            video.replace(draft)
-        except BaseException:
-            video.unlink(missing_ok=True)
-            raise
+        if complaint := _encode(frames(), [*raw, *how, f"file:{draft}"]):
+            raise InputError(f"{path}: cannot be written: {complaint}")
+
+
+def _encode(frames: Iterable[Image.Image], arguments: list[str]) -> str:
+    """Gives ffmpeg's complaint, if it fails. imageio's writer would ignore its exit status."""
+    with tempfile.TemporaryFile() as log:
+        command = [get_ffmpeg_exe(), "-v", "error", "-y", *arguments]
+        with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg:
+            assert ffmpeg.stdin is not None
+            _send(frames, ffmpeg.stdin)
+        log.seek(0)
+        return (log.readline().decode(errors="replace").strip() or "ffmpeg failed") if ffmpeg.wait() else ""
+
+
+def _send(frames: Iterable[Image.Image], pipe: IO[bytes]) -> None:
+    """Each is drawn while ffmpeg takes the one before."""
+    with ThreadPoolExecutor(1) as sender:
+        sent = sender.submit(pipe.write, b"")
+        for frame in frames:
+            sent.result()
+            sent = sender.submit(pipe.write, frame.tobytes())
+        sent.result()

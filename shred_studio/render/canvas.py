@@ -1,9 +1,11 @@
 """The few drawing operations that pictures need, as pixels or as SVG. Coordinates are pixels."""
 
+import base64
 import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Protocol
 
 import aggdraw
@@ -14,6 +16,9 @@ from shred_sim.files import asset
 from shred_studio.render.theme import Colour
 
 FONT = asset("fonts", "Inter-Regular.otf")
+PDF_FONT = asset("fonts", "Inter-Regular.ttf")  # the same letters, since matplotlib embeds only TrueType rightly
+BASELINE_BELOW_MIDDLE = 0.36  # of a text's size
+Box = tuple[int, int, int, int]  # left, top, width and height
 Shape = Sequence[np.ndarray]  # an outline, then its holes, wound the other way
 
 
@@ -37,6 +42,10 @@ def _font(size: float) -> ImageFont.FreeTypeFont:
 
 def text_width(text: str, size: float) -> float:
     return float(_font(size).getlength(text))
+
+
+def rectangle(left: float, top: float, width: float, height: float) -> np.ndarray:
+    return np.array([(left, top), (left + width, top), (left + width, top + height), (left, top + height)], float)
 
 
 class PixelCanvas:
@@ -86,6 +95,19 @@ class SvgCanvas:
         ET.SubElement(self.root, "desc").text = xml_text(description)
         ET.SubElement(self.root, "rect", size, fill=_hex(background))
 
+    def inset(self, box: Box, background: Colour) -> "SvgCanvas":
+        """A part with coordinates of its own, outside which nothing shows."""
+        left, top, width, height = box
+        self.root.append((part := SvgCanvas(width, height, background)).root)
+        part.root.attrib |= {"x": str(left), "y": str(top)}
+        return part
+
+    def save(self, path: Path) -> None:
+        """With the font inside it."""
+        font = base64.b64encode(FONT.read_bytes()).decode()
+        ET.SubElement(self.root, "style").text = f"@font-face{{font-family:Inter;src:url(data:font/otf;base64,{font})}}"
+        ET.ElementTree(self.root).write(path, "utf-8", xml_declaration=True)
+
     def lines(self, lines: Iterable[np.ndarray], colour: Colour, width: float, opacity: float = 1.0) -> None:
         style = {"stroke-width": f"{width:.2f}", "stroke-opacity": f"{opacity:.2f}", "stroke-linejoin": "round"}
         self._group((_path(line) for line in lines), style | {"stroke": _hex(colour), "fill": "none"})
@@ -102,7 +124,8 @@ class SvgCanvas:
 
     def text(self, x: float, y: float, text: str, colour: Colour, size: float) -> None:
         style = {"font-family": "Inter, sans-serif", "font-size": f"{size:.1f}", "fill": _hex(colour)}
-        ET.SubElement(self.root, "text", style, x=f"{x:.1f}", y=f"{y + 0.36 * size:.1f}").text = xml_text(text)
+        baseline = y + BASELINE_BELOW_MIDDLE * size
+        ET.SubElement(self.root, "text", style, x=f"{x:.1f}", y=f"{baseline:.1f}").text = xml_text(text)
 
     def _group(self, paths: Iterable[str], style: dict[str, str]) -> None:
         group = ET.SubElement(self.root, "g", style)

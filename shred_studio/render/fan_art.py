@@ -18,7 +18,7 @@ from shred_studio.render.incident_marks import Spots, draw_incidents, incident_k
 from shred_studio.render.legend import KeyRow
 from shred_studio.render.tags import Tags
 from shred_studio.render.theme import THEMES, Colour
-from shred_studio.render.trails import Trails, shades, top_speed_mps, typical
+from shred_studio.render.trails import Trails, shades, top_speed_mps, top_step, typical
 
 if TYPE_CHECKING:
     from shred_studio.render.picture import Picture
@@ -91,10 +91,10 @@ class FanArt:
         theme, r, rows = THEMES[p.theme], self.cast.rollouts, []
         if r.steps and "rollouts" not in p.hidden:
             if p.trails == "speed":
-                top = top_speed_mps(self.cast)
+                top = top_speed_mps(self.cast, p)
                 rows.append(_shades_row(f"0 to {top:g} m/s ({top * _KPH:.0f} km/h)", shades(p.theme)))
             elif p.trails == "time":
-                rows.append(_shades_row(f"0 to {r.steps * DT_S:g} s", shades(p.theme)))
+                rows.append(_shades_row(f"0 to {top_step(self.cast, p) * DT_S:g} s", shades(p.theme)))
             elif p.trails == "density":
                 shares = f"In {SHARES[0]:.0%} to over {SHARES[-1]:.0%} of rollouts"
                 rows.append(_shades_row(shares, density_shades(p.theme)))

@@ -14,7 +14,7 @@ from shred_sim.scene.lights import any_guessed
 from shred_sim.scene.model import DT_S, ROAD_USERS, AgentType, Log, Scene
 from shred_studio.render import legend
 from shred_studio.render.action_marks import draw_actions, draw_firings
-from shred_studio.render.canvas import Canvas, PixelCanvas, SvgCanvas
+from shred_studio.render.canvas import Canvas, PixelCanvas
 from shred_studio.render.cast import poses_at
 from shred_studio.render.entries import draw_entries
 from shred_studio.render.fan_art import FanArt
@@ -60,6 +60,7 @@ class Picture:
     agent: int | None = None  # show this agent's futures alone
     rollout: int | None = None  # show this rollout alone
     trails: str = TRAILS[0]  # what colours them
+    shared_with: tuple[Rollouts, ...] = ()  # other panels' fan-outs, with which it has one scale of colours
     labels: bool = False  # the agents' names
     picked: frozenset[str] | None = None  # the source ids of those who stand out, while the rest recede
     manoeuvre: str | None = None  # of `agent`, whose other futures recede
@@ -125,14 +126,13 @@ class Painter:
             self._backdrop = p, canvas.finish()
         return self._backdrop[1]
 
-    def svg(self, picture: Picture, step: float = 0, description: str = "") -> SvgCanvas:
+    def draw(self, canvas: Canvas, picture: Picture, step: float = 0) -> None:
+        """All but the ground, with nothing kept: for vector files."""
         p = _centred(picture, step)
         self._follow(p)
-        canvas = SvgCanvas(p.view.width, p.view.height, THEMES[p.theme].ground, description)
         self._draw_map(canvas, p)
         self._draw_paths(canvas, p)
         self._draw_moment(canvas, p, step)
-        return canvas
 
     def _draw_map(self, canvas: Canvas, p: Picture) -> None:
         self.art.draw(canvas, p.view, THEMES[p.theme], "markings" not in p.hidden, "lane centres" not in p.hidden)
@@ -209,7 +209,7 @@ class Painter:
         if "legend" not in p.hidden:
             caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
             if "key" not in p.hidden:
-                legend.draw_key(canvas, theme, p.text_scale, self._key_rows(p, theme))
+                legend.draw_key(canvas, theme, p.text_scale, self.key_rows(p))
             legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or caption)
 
     def _draw_log_alone(self, canvas: Canvas, p: Picture, log: Log, step: int) -> None:
@@ -221,9 +221,12 @@ class Painter:
         if "legend" not in p.hidden:
             legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or f"The log alone, at {step * DT_S:.1f} s")
 
-    def _key_rows(self, p: Picture, theme: Theme) -> list[legend.KeyRow]:
+    def key_rows(self, p: Picture) -> list[legend.KeyRow]:
+        self._follow(p)
+        theme = THEMES[p.theme]
         has_agents = (p.rollouts is not None and len(p.rollouts.type)) or (p.scenario and p.scenario.members)
-        rows = [legend.line_row(kind.label.capitalize(), theme.of(kind)) for kind in ROAD_USERS if has_agents]
+        kinds = (kind for kind in ROAD_USERS if kind.label not in p.hidden)
+        rows = [legend.line_row(kind.label.capitalize(), theme.of(kind)) for kind in kinds if has_agents]
         rows += [legend.line_row("Logged", theme.ink, 1.5)] * self._shows_log(p)
         rows += [legend.line_row("Pinned", theme.pinned)] * (p.pinned is not None)
         rows += self._fan_art(p.rollouts).key_rows(p) if p.rollouts is not None else []

@@ -37,9 +37,14 @@ def shades(theme_name: str) -> list[Colour]:
     return [tuple(row) for row in colormaps["plasma"](np.linspace(*ends, _SHADES), bytes=True)[:, :3].tolist()]
 
 
-def top_speed_mps(cast: Cast) -> float:
+def top_speed_mps(cast: Cast, p: "Picture") -> float:
     """Where the colours of speed end."""
-    return max(float(np.ceil(np.abs(cast.rollouts.speed).max(initial=0))), 1.0)
+    return max(float(np.ceil(np.abs(r.speed).max(initial=1))) for r in (cast.rollouts, *p.shared_with))
+
+
+def top_step(cast: Cast, p: "Picture") -> int:
+    """Where the colours of time end."""
+    return max(1, *(r.steps for r in (cast.rollouts, *p.shared_with)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +138,9 @@ class Trails:
     def _draw_shaded(self, canvas: Canvas, which: np.ndarray, width: float, opacity: float) -> None:
         r, points, steps = self.cast.rollouts, self.points[which], self.steps[which]
         if self.picture.trails == "speed":
-            share = np.abs(np.take_along_axis(r.speed[which], steps, axis=1)) / top_speed_mps(self.cast)
+            share = np.abs(np.take_along_axis(r.speed[which], steps, axis=1)) / top_speed_mps(self.cast, self.picture)
         else:
-            share = steps / max(r.steps, 1)
+            share = steps / top_step(self.cast, self.picture)
         shade = np.minimum(((share[:, 1:] + share[:, :-1]) / 2 * _SHADES).astype(int), _SHADES - 1)
         shade = np.pad(np.where(np.diff(steps) > 0, shade, -1), ((0, 0), (0, 1)), constant_values=-1).ravel()
         points = points.reshape(-1, 2)

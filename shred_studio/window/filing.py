@@ -37,6 +37,7 @@ class Filing:
         )  # where to open from, and where to write: not among a data set's files
         self._file, self._scenes = 0, 1
         self._download: Future[Path] | None = None
+        self._export: ExportDialog | None = None
         self._list(source)
 
     def scene_label(self) -> str:
@@ -80,6 +81,8 @@ class Filing:
         self.dialogs.ask(f"Download {sample.name}?", f"{sample.about}\n\n{sample.terms}", {"Accept": download})
 
     def refresh(self) -> None:
+        if self._export:
+            self._export.refresh()
         if self._download and self._download.done() and not self.dialogs.open:
             download, self._download, self._session.notices.status = self._download, None, Status("")
             self.open(str(download.result()))
@@ -143,7 +146,7 @@ class Filing:
         )
 
     def export(self, suffix: str) -> None:
-        ExportDialog(self._session, self.dialogs, self._suggestion(suffix), self._write_beside).show()
+        self._export = ExportDialog(self._session, self.dialogs, self._suggestion(suffix), self._write_beside)
 
     def _write_beside(self, path: Path) -> None:
         self._folder = path.parent
