@@ -56,8 +56,8 @@ Change one with `train --set KEY=VALUE`. The last part of a key is enough where 
 observation's features, and `--set "actions={cyclist: {longitudinal: […], lateral: […]}}"` gives a type another grid.
 [Training](training.md#settings) says what the groups do.
 
-| Key | `laptop` | `traffic` | `paper` |
-|---|---|---|---|
+| Key | `laptop` | `traffic` | `paper` | `paper-small` |
+|---|---|---|---|---|
 """
 
 
@@ -99,7 +99,7 @@ def page() -> str:
         [f"`{p.name}`", p.unit, *_defaults(p), _span(Range(*p.bounds)), _read_by(p), p.help]
         for p in PARAMETERS.values()
     ]
-    presets = [_settings(name) for name in ("laptop", "traffic", "paper")]
+    presets = [_settings(name) for name in ("laptop", "traffic", "paper", "paper-small")]
     settings = [[f"`{key}`", *(json.dumps(each[key]) for each in presets)] for key in presets[0]]
     styles = [
         [kind.label, f"`{name}`", *(_span(style_ranges(style, kind)[name]) for style in Style if style != Style.NORMAL)]

@@ -17,7 +17,9 @@ def _steps(help: str, default: str | bool = False) -> Any:
 def train(
     output: Annotated[Path, typer.Option("-o", "--output", help="The run folder.")],
     files: options.Files = None,
-    preset: Annotated[str | None, typer.Option(help="laptop, traffic or paper.", show_default="laptop")] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="laptop, traffic, paper or paper-small.", show_default="laptop")
+    ] = None,
     steps: Annotated[float | None, _steps("Agent-steps over all ranks, such as 2e7.")] = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.001, help="Wall time, start-up included.", show_default="10")

@@ -26,6 +26,7 @@ class PpoSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     minibatches: Count = 8  # in an epoch
     replay_share: Positive = 0.5  # segments drawn in an epoch, as a share of those collected
     learning_rate: Positive = 3e-3  # falls linearly to zero
+    warm_up: Positive = 0.01  # the share of the run in which it first rises
     gamma: Share = 0.99
     gae_lambda: Share = 0.9
     clip: Positive = 0.2
@@ -89,7 +90,14 @@ def preset_names() -> list[str]:
 def preset(name: str) -> TrainConfig:
     if name not in preset_names():
         raise InputError(unknown("preset", name, preset_names()))
-    return from_tree(yaml.safe_load(asset("presets", f"{name}.yaml").read_bytes()))
+    return from_tree(_preset_tree(name))
+
+
+def _preset_tree(name: str) -> dict[str, Any]:
+    """One that `extends` another lists only the settings in which it differs."""
+    own = yaml.safe_load(asset("presets", f"{name}.yaml").read_bytes())
+    base = _preset_tree(own.pop("extends")) if "extends" in own else {}
+    return base | {key: base.get(key, {}) | value if isinstance(value, dict) else value for key, value in own.items()}
 
 
 def fine_tuning(init: str, preset_name: str | None = None) -> TrainConfig:

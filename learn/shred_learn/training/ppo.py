@@ -48,7 +48,7 @@ class Learner:
     def update(self, batch: Batch, progress: float) -> Tensor:
         """Returns the mean of each of DIAGNOSTICS."""
         s = self.settings
-        warm_up = min(1.0, 0.1 + progress * 100)
+        warm_up = min(1.0, 0.1 + progress / s.warm_up)
         self._rate.fill_(s.learning_rate * (1.0 - progress) * warm_up)
         entropy_weight = torch.full_like(self._rate, s.entropy + (s.final_entropy - s.entropy) * progress)
         if batch is not self._batch:

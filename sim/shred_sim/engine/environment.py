@@ -41,6 +41,7 @@ from shred_sim.scene.model import DT_S
 
 _SEEDS, _SHARE_STEPS = 2**31, 1000
 _TRAINING_CLOCK_STEPS = 10_000
+_SCENERY = ("road_items", "nearest_items")
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Environment:
         self._launch = Launcher(
             {name: table.words for name, table in tables.items()}
             | maps.tensors
-            | (maps.scenery if settings.observation == "paper" else {"road_items": words(0), "nearest_items": words(0)})
+            | (maps.scenery if settings.observation != "laptop" else dict.fromkeys(_SCENERY, words(0)))
             | batch.tensors
             | {"cells": words(len(episodes) * cells_per_world(batch.slots_per_world)), "actions": self._actions}
             | {"observations": self._observations.view(-1)}

@@ -19,6 +19,7 @@ PARALLEL_COS = 0.95  # a bay that is this nearly in line with its lane lies alon
 SUCCESSORS = 4
 LEFT, RIGHT = 0, 1
 ROAD_SEGMENTS, ROAD_SIGNALS = 200, 16  # listed for each quarter of a tile
+LANE, MARKING, EDGE, CROSSWALK = 0.25, 0.5, 0.75, 1.0  # the kinds of segment
 
 
 class Node(Record):

@@ -15,7 +15,7 @@ RangeTable = dict[TypeName, dict[str, tuple[float, float]]]
 
 
 class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    observation: Literal["laptop", "paper"] = "laptop"
+    observation: Literal["laptop", "paper", "paper-small"] = "laptop"
     neighbours: Annotated[int, msgspec.Meta(ge=1, le=8)] = 6  # in the laptop observation
     reverse_mps: Annotated[float, msgspec.Meta(ge=0, le=10)] = 2.0  # how fast a vehicle can back up
     braking_cap_mps2: Annotated[float, msgspec.Meta(gt=0, le=12)] = 8.0  # of a vehicle
@@ -79,6 +79,7 @@ class TrainingRandomization(msgspec.Struct, frozen=True, forbid_unknown_fields=T
     episode_spread: Annotated[float, msgspec.Meta(ge=1, le=100)] = 5.0  # some episodes are up to this many times longer
     wide_share: Share = 0.12  # draws that are from a parameter's trained range, in place of its default one
     crash_ends_episode: bool = True  # that needs pay for going on, or a crash is a way out of the costs to come
+    pedestrians_go_on: bool = False  # after a crash all the same, since the roadway may cost them more than one
     masked_share: Share = 0.1  # agents that do not see their goal
     no_goal_share: Share = 0.03  # agents that are to stay where they are
     hidden_route_share: Share = 0.03  # agents whose routes others do not know, like those of replayed ones

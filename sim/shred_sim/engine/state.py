@@ -417,6 +417,7 @@ class KernelConfig(Record):
     episode_spread = real()
     wide_share = real()
     crash_ends_episode = whole()
+    pedestrians_go_on = whole()
     masked_share = real()
     no_goal_share = real()
     hidden_route_share = real()

@@ -5,10 +5,9 @@ import shapely
 from scipy.spatial import cKDTree
 
 from shred_sim.engine.compile.compiled_map import STOP_SIGNS, CompiledMap
-from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M, RoadItem
+from shred_sim.engine.map_tables import CROSSWALK, EDGE, LANE, MARKING, ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M, RoadItem
 from shred_sim.scene.geometry import unit, with_height
 
-LANE, MARKING, EDGE, CROSSWALK = 0.25, 0.5, 0.75, 1.0
 SIGNAL_RANGE_M = 100.0
 _LANE_WIDTH_M, _LINE_WIDTH_M = 3.5, 0.1
 _MARKING_HANDICAP_M = 20.0  # lanes and edges fill the slots first
@@ -42,6 +41,9 @@ def _segments(points: np.ndarray, kind: float) -> np.ndarray:
     along = np.diff(xy, axis=0)
     table = RoadItem.zeros(len(along))
     table["xy"], table["forward"], table["kind"] = (xy[:-1] + xy[1:]) / 2, unit(along), kind
-    table["size"][:, 0] = np.linalg.norm(along, axis=1)
+    table["size"][:, 0] = lengths_m = np.linalg.norm(along, axis=1)
+    if points.shape[1] > 2:
+        points_m = np.append(0.0, np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1).cumsum())
+        table["z"] = np.interp(lengths_m.cumsum() - lengths_m / 2, points_m, points[:, 2])
     table["size"][:, 1] = _LANE_WIDTH_M if kind == LANE else _LINE_WIDTH_M
     return table

@@ -3,16 +3,18 @@
 from functools import cache
 from typing import Any
 
-from shred_sim.engine.kernels import observe_laptop, observe_paper
+from shred_sim.engine.kernels import observe_laptop, observe_paper, observe_paper_small
 from shred_sim.engine.kernels.access import parallel
 from shred_sim.engine.kernels.common import Static, world_of
 from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.observations.layout import Layout
 
+_BY_KIND = {"laptop": observe_laptop, "paper": observe_paper, "paper-small": observe_paper_small}
+
 
 @cache
 def observer(layout: Layout) -> Any:
-    observe_agent = (observe_laptop if layout.kind == "laptop" else observe_paper).observe_agent
+    observe_agent = _BY_KIND[layout.kind].observe_agent
 
     @kernel
     def observe(s: Static, _: int):

@@ -1,7 +1,7 @@
 """Measures what the features of `observations.paper` are made from, and writes them. It changes no state."""
 
 from shred_sim.engine.kernels.access import measured, write_features
-from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame
+from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame, vec2
 from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
 from shred_sim.engine.kernels.perception import SEEN_GRADE
 from shred_sim.engine.kernels.sight import sees
@@ -13,15 +13,16 @@ from shred_sim.scene.edges import LEVEL_M
 
 
 @ti.func
-def _write_nothing(s: Static, block: Static, first: int) -> None:
+def write_nothing(s: Static, block: Static, first: int) -> None:
     for k in ti.static(range(block.numbers)):
         s.observations[first + k] = 0.0
 
 
 @ti.func
-def _see_others(s: Static, world: Static, agent: Static, block: Static, first: int) -> None:
-    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
-    nearest = empty_ranking(block.items)
+def nearest_others(s: Static, world: Static, agent: Static, centre: vec2, count: Static):
+    """Of those that it sees, ranked by their distance from a point."""
+    p, z = agent.kinematics.xy, agent.kinematics.z
+    nearest = empty_ranking(count)
     low, high = cells_near(world, p, RANGE_M)
     for row in range(low.y, high.y + 1):
         first_place, end = places_in(s, world, row, low, high)
@@ -31,10 +32,32 @@ def _see_others(s: Static, world: Static, agent: Static, block: Static, first: i
             on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.sqrt(squared)
             if squared < RANGE_M**2 and place != agent.life.grid_place and on_level:
                 if sees(s, world, agent, s.agents[entry.agent]):
-                    rank(nearest, ranking_of(squared, entry.agent))
+                    rank(nearest, ranking_of((entry.xy - centre).norm_sqr(), entry.agent))
+    return nearest
+
+
+@ti.func
+def road_list(s: Static, world: Static, agent: Static) -> int:
+    """Where the segments and then the stop lines of the agent's quarter tile are listed; negative far from any road."""
+    p = agent.kinematics.xy
+    tile, half = tile_at(s, world, p, agent.kinematics.z), ti.cast(p * (2 / TILE_M), ti.i32) & 1
+    return (4 * tile + 2 * half.y + half.x) * (ROAD_SEGMENTS + ROAD_SIGNALS)
+
+
+@ti.func
+def see_itself(s: Static, agent: Static, block: Static, first: int) -> None:
+    goal = to_frame(agent.goal.xy - agent.kinematics.xy, agent.kinematics.forward)
+    seen = measured(agent=agent, goal=goal, scaling=s.scaling[agent.body.type - VEHICLE])
+    write_features(s.observations, first, block.features, seen)
+
+
+@ti.func
+def _see_others(s: Static, world: Static, agent: Static, block: Static, first: int) -> None:
+    p, forward = agent.kinematics.xy, agent.kinematics.forward
+    nearest = nearest_others(s, world, agent, p, block.items)
     for n in range(block.items):
         if ranked_agent(nearest[n]) < 0:
-            _write_nothing(s, block, first + n * block.numbers)
+            write_nothing(s, block, first + n * block.numbers)
         else:
             other = s.agents[ranked_agent(nearest[n])]
             offset, turn = to_frame(other.kinematics.xy - p, forward), to_frame(other.kinematics.forward, forward)
@@ -46,11 +69,11 @@ def _see_others(s: Static, world: Static, agent: Static, block: Static, first: i
 def _see_road(s: Static, world: Static, agent: Static, block: Static, first: int, listed_from: Static) -> None:
     """Segments or stop lines, from the list of the quarter tile that the agent is in."""
     p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
-    tile, half = tile_at(s, world, p, z), ti.cast(p * (2 / TILE_M), ti.i32) & 1
-    listed = (4 * ti.max(tile, 0) + 2 * half.y + half.x) * (ROAD_SEGMENTS + ROAD_SIGNALS) + listed_from
+    start = road_list(s, world, agent)
+    listed = ti.max(start, 0) + listed_from
     for n in range(block.items):
-        if s.nearest_items[listed + n] < 0 or tile < 0:
-            _write_nothing(s, block, first + n * block.numbers)
+        if s.nearest_items[listed + n] < 0 or start < 0:
+            write_nothing(s, block, first + n * block.numbers)
         else:
             item, light = s.road_items[s.nearest_items[listed + n]], 0
             if ti.static(listed_from == ROAD_SEGMENTS):
@@ -62,9 +85,8 @@ def _see_road(s: Static, world: Static, agent: Static, block: Static, first: int
 
 @ti.func
 def observe_agent(s: Static, world: Static, agent: Static, layout: Static) -> None:
-    first, goal = agent.life.row * layout.width, to_frame(agent.goal.xy - agent.kinematics.xy, agent.kinematics.forward)
-    seen = measured(agent=agent, goal=goal, scaling=s.scaling[agent.body.type - VEHICLE])
-    write_features(s.observations, first, layout.ego.features, seen)
+    first = agent.life.row * layout.width
+    see_itself(s, agent, layout.ego, first)
     segments, signals = ti.static(layout.blocks["segments"], layout.blocks["signals"])
     _see_others(s, world, agent, layout.others, first + layout.others.offset)
     _see_road(s, world, agent, segments, first + segments.offset, 0)

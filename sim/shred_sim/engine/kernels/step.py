@@ -109,7 +109,8 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
     terminated = False
     if moved:
         life.history |= begun
-        terminated = s.config.crash_ends_episode and has(begun, CONTACTS) and agent.body.driver != Driver.STILL
+        goes_on = agent.body.driver == Driver.STILL or (agent.body.type == PEDESTRIAN and s.config.pedestrians_go_on)
+        terminated = s.config.crash_ends_episode and has(begun, CONTACTS) and not goes_on
         if terminated or (has(events, Event.EXIT) and s.slots[life.slot].leaves_at_exit and not s.config.training):
             life.present = 0
     if life.row >= 0:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from shred_sim.engine.agent_types import TRAITS
 from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS
-from shred_sim.engine.observations import laptop, paper
+from shred_sim.engine.observations import laptop, paper, paper_small
 from shred_sim.engine.observations.laptop import Feature
 from shred_sim.engine.settings import SimSettings, range_table
 from shred_sim.errors import InputError, unknown
@@ -17,6 +17,17 @@ from shred_sim.scene.model import ROAD_USERS, AgentType
 _DECLARED = {
     "laptop": {"ego": laptop.EGO, "others": laptop.OTHERS},
     "paper": {"ego": paper.EGO, "others": paper.OTHERS, "segments": paper.SEGMENTS, "signals": paper.SIGNALS},
+    "paper-small": {
+        "ego": paper_small.EGO,
+        "others": paper_small.OTHERS,
+        "edges": paper_small.EDGES,
+        "lanes": paper_small.LANES,
+        "signals": paper_small.SIGNALS,
+    },
+}
+_SLOTS = {
+    "paper": {"others": paper.NEIGHBOURS, "segments": ROAD_SEGMENTS, "signals": ROAD_SIGNALS},
+    "paper-small": paper_small.SLOTS,
 }
 _IN_DESIRED_SPEED = ("speed_limit_mps", "speed_factor")
 
@@ -55,21 +66,20 @@ def layout_of(settings: SimSettings) -> Layout:
     for block in settings.features.keys() - declared.keys():
         raise InputError(unknown(f"part of the {settings.observation} observation", block, declared))
     names = tuple(tuple(settings.features.get(block, features)) for block, features in declared.items())
-    others = settings.neighbours if settings.observation == "laptop" else paper.NEIGHBOURS
-    return _layout(settings.observation, names, others)
+    slots = {"ego": 1} | _SLOTS.get(settings.observation, {"others": settings.neighbours})
+    return _layout(settings.observation, names, tuple(slots[block] for block in declared))
 
 
 @cache
-def _layout(kind: str, names: tuple[tuple[str, ...], ...], others: int) -> Layout:
-    items = {"ego": 1, "others": others, "segments": ROAD_SEGMENTS, "signals": ROAD_SIGNALS}
+def _layout(kind: str, names: tuple[tuple[str, ...], ...], slots: tuple[int, ...]) -> Layout:
     blocks, offset = {}, 0
-    for (block, declared), listed in zip(_DECLARED[kind].items(), names, strict=True):
+    for (block, declared), listed, items in zip(_DECLARED[kind].items(), names, slots, strict=True):
         for name in (name for name in listed if name not in declared):
             raise InputError(f"{block} of the {kind} observation: {unknown('feature', name, declared)}")
         if not listed:
             raise InputError(f"{block} of the {kind} observation needs at least one feature")
-        blocks[block] = Block(listed, tuple(declared[name] for name in listed), items[block], offset)
-        offset += items[block] * len(listed)
+        blocks[block] = Block(listed, tuple(declared[name] for name in listed), items, offset)
+        offset += items * len(listed)
     return Layout(kind, blocks)
 
 
@@ -94,5 +104,5 @@ def pinned(settings: SimSettings) -> SimSettings:
         actions={kind.label: settings.actions.get(kind.label, TRAITS[kind].actions) for kind in ROAD_USERS},
         ranges=range_table({kind: settings.resolved(kind) for kind in ROAD_USERS}),
         trained_ranges=range_table({kind: settings.trained(kind) for kind in ROAD_USERS}),
-        observed_ranges=range_table(observed) if settings.observation == "paper" else {},
+        observed_ranges=range_table(observed) if settings.observation != "laptop" else {},
     )

@@ -35,16 +35,16 @@ def _scaled(name: str) -> Feature:
     return feature
 
 
-def _goal_scale(o: Any) -> Number:
-    return flag((o.agent.goal.mode == GoalMode.MAP) | (o.agent.goal.mode == GoalMode.AUTHORED)) / _GOAL_M
+def sees_goal(o: Any) -> Number:
+    return flag((o.agent.goal.mode == GoalMode.MAP) | (o.agent.goal.mode == GoalMode.AUTHORED))
 
 
 EGO: dict[str, Feature] = {
     "is_vehicle": lambda o: flag(o.agent.body.type == AgentType.VEHICLE),
     "is_pedestrian": lambda o: flag(o.agent.body.type == AgentType.PEDESTRIAN),
     "is_cyclist": lambda o: flag(o.agent.body.type == AgentType.CYCLIST),
-    "goal_ahead": lambda o: o.goal.x * _goal_scale(o),
-    "goal_left": lambda o: o.goal.y * _goal_scale(o),
+    "goal_ahead": lambda o: o.goal.x * (sees_goal(o) / _GOAL_M),
+    "goal_left": lambda o: o.goal.y * (sees_goal(o) / _GOAL_M),
     "goal_masked": lambda o: flag(o.agent.goal.mode == GoalMode.MASKED),
     "no_goal": lambda o: flag(o.agent.goal.mode == GoalMode.NONE),
     "speed": lambda o: o.agent.kinematics.speed / _SPEED_MPS,

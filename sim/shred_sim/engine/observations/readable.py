@@ -3,8 +3,9 @@
 import numpy as np
 
 from shred_sim.engine.map_tables import NODE_SPACING_M
-from shred_sim.engine.observations import laptop, paper
+from shred_sim.engine.observations import laptop, paper, paper_small
 from shred_sim.engine.observations.layout import Layout
+from shred_sim.formulas import Number
 
 _LIGHTS = {
     "red_light": "Red light",
@@ -25,6 +26,9 @@ def readable(row: np.ndarray, layout: Layout) -> tuple[dict[str, str], np.ndarra
     try:
         if layout.kind == "paper":
             return readings, _NO_POINTS, np.column_stack([others["ahead"], others["left"]]) * paper.RANGE_M
+        if layout.kind == "paper-small":
+            squeezed = np.column_stack([others["ahead"], others["left"]])
+            return readings, _NO_POINTS, _unsoft(squeezed / 2) * paper_small.FAR_M
         if ego["no_goal"]:
             return readings | {"Goal": "none: it is to stay"}, _NO_POINTS, _neighbours(others)
         return readings | _readings(ego), _path(ego), _neighbours(others)
@@ -57,5 +61,5 @@ def _readings(ego: dict[str, float]) -> dict[str, str]:
     return readings
 
 
-def _unsoft(y: float) -> float:
+def _unsoft(y: Number) -> Number:
     return y / (1.0 - abs(y))
