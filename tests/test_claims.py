@@ -3,27 +3,47 @@
 import itertools
 
 import msgspec
+import pytest
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
 from tools.claims import ablation_table
 
 
-def runs(realism, planning):
-    return [
-        {"training": {"steps": 4e7}, "realism": {"metametric": a}, "planning": {"score": b}}
-        for a, b in zip(realism, planning, strict=True)
-    ]
+def runs(by_scene, by_seed):
+    """Each lists its scenes worst first, as the reports do. A case scores 100 times its scene's realism."""
+
+    def run(shift):
+        worst_first = sorted((value + shift, str(k)) for k, value in enumerate(by_scene))
+        scenes = [
+            {"file": "shard", "scenario_id": name, "score": {"official": True, "figures": {"metametric": value}}}
+            for value, name in worst_first
+        ]
+        return {
+            "training": {"steps": 4e7},
+            "realism": {"scenes": [*scenes, {"file": "no future", "scenario_id": "", "score": None}]},
+            "planning": {"cases": [{"name": name, "score": 100 * value} for value, name in worst_first]},
+        }
+
+    return [run(shift) for shift in by_seed]
 
 
-def test_only_a_difference_beyond_the_seeds_noise_is_bold():
-    table = ablation_table(
-        {"full": runs([0.70, 0.71, 0.72], [70, 80, 90]), "both": runs([0.60, 0.61, 0.62], [65, 75, 85])}
-    )
-    # With equal spreads Welch's interval is t(0.975, 4) × sd × sqrt(2 / 3) = 2.267 sd.
-    assert table.splitlines()[-1] == (
-        "| `both` | 40M | 0.610 (0.600 to 0.620) | **-0.100 ± 0.023** | 75.0 (65.0 to 85.0) | -5.0 ± 22.7 |"
-    )
+# Over three scenes the half-width is t(0.975, 2) × sd / sqrt(3) = 2.484 sd of the paired differences. Over three seeds
+# with equal spreads it is t(0.975, 4) × sd × sqrt(2 / 3) = 2.267 sd.
+@pytest.mark.parametrize(
+    ("by_scene", "seed_sd", "realism", "planning"),
+    [
+        ([0.39, 0.6, 0.81], 0.01, "**-0.100 ± 0.025 ± 0.023**", "**-10.0 ± 2.5 ± 2.3**"),
+        ([0.39, 0.6, 0.81], 0.1, "-0.100 ± 0.025 ± 0.227", "-10.0 ± 2.5 ± 22.7"),
+        ([0.8, 0.6, 0.4], 0.01, "-0.100 ± 0.994 ± 0.023", "-10.0 ± 99.4 ± 2.3"),
+    ],
+)
+def test_a_difference_is_paired_by_scene_and_bold_only_beyond_both_noises(by_scene, seed_sd, realism, planning):
+    seeds = [-seed_sd, 0, seed_sd]
+    table = ablation_table({"full": runs([0.5, 0.7, 0.9], seeds), "both": runs(by_scene, seeds)})
+    cells = table.splitlines()[-1].strip("| ").split(" | ")
+    assert cells[:3] == ["`both`", "40M", f"0.600 ({0.6 - seed_sd:.3f} to {0.6 + seed_sd:.3f})"]
+    assert cells[3::2] == [realism, planning]
 
 
 def test_a_runs_minutes_are_counted_on_the_given_clock_and_go_on_after_a_resume(tmp_path, backend):

@@ -103,3 +103,13 @@ def test_homogeneous_dynamics_give_a_pedestrian_the_vehicles_jerk_input():
     )
     bench.step((4, 0), times=2)
     assert bench.value("speed") == pytest.approx(1.0 + 0.5 * 4 * 0.2**2, abs=1e-5)
+
+
+@pytest.mark.parametrize(("own_pace", "cap_mps"), [(False, 20), (True, 3)])
+def test_homogeneous_dynamics_give_a_pedestrian_the_vehicles_cap_and_coefficients(own_pace, cap_mps):
+    settings = SimSettings(homogeneous_dynamics=True, own_pace=own_pace)
+    bench = Bench(straight_road(), agent(-150, 5, 0, 1.0, AgentType.PEDESTRIAN), settings=settings)
+    bench.step((4, 0), times=100)
+    assert bench.value("speed") == cap_mps
+    walker, car = (settings.trained(kind) for kind in (AgentType.PEDESTRIAN, AgentType.VEHICLE))
+    assert (walker["throttle"] == car["throttle"]) != own_pace

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from builders import Bench, agent, straight_road
 from shred_learn.training.config import preset
@@ -117,4 +118,23 @@ def test_homogeneous_rewards_give_everyone_the_vehicles_weights():
     state = Bench(straight_road(), traffic=(0, 10, 0), settings=SimSettings(homogeneous_rewards=True)).env.agents.read()
     vehicles, drawn = SimSettings().resolved(AgentType.VEHICLE), state["parameters"]
     assert drawn["collision_weight"].min() >= vehicles["collision_weight"].low
-    assert not drawn["road_incursion_weight"].any()
+    assert not drawn["road_incursion_weight"].any() and not drawn["offroad_weight"].any()
+
+
+@pytest.mark.parametrize("homogeneous", [False, True])
+def test_homogeneous_rewards_leave_no_pace_comfort_limit_or_double_cost_to_a_type(homogeneous):
+    rider = agent(-100, -5.25, 0, 9, RIDER, ranges={"comfort_weight": 1})
+    walker = agent(3, -1.75, kind=AgentType.PEDESTRIAN)
+    car = agent(0, -1.75, 0, 10, ranges={"collision_weight": 2})
+    bench = Bench(straight_road(), rider, car, walker, settings=structs.replace(PAPER, homogeneous_rewards=homogeneous))
+    bench.step((2, 0))  # a jerk of 20 m/s³, which only a cyclist finds comfortable
+    assert (bench.earned("speeding") == 0) == homogeneous
+    assert bench.earned("comfort") == -homogeneous
+    assert bench.earned("collision", 1) == pytest.approx(-3 if homogeneous else -6)
+
+
+def test_with_homogeneous_rewards_the_pay_for_progress_keeps_nobody_to_their_types_pace():
+    agents = agent(-100, -5.25, 0, 2, RIDER), agent(0, 5.1, 0, 1, AgentType.PEDESTRIAN)
+    bench = Bench(straight_road(), *agents, settings=SimSettings(homogeneous_rewards=True))
+    riding, walking = (float(bench.state(k)["navigation"]["desired_speed"]) for k in range(2))
+    assert 8 <= riding <= 10 and 2.4 <= walking <= 3  # from 80% of the lane's or footway's limit, up to their caps

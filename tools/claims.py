@@ -1,8 +1,8 @@
 """The paper's ablations at a small scale: python -m tools.claims SCENES -o runs/claims
 
-Trains every variant with every seed, scores each on realism and planning, measures the full method's crowds, and
-prints the tables. Finished work is kept, so it can be stopped and started again. The logged-starts variant trains on
-the scenes that it is scored on.
+Trains every variant with every seed for equal steps, scores each on realism and planning, measures the full method's
+crowds, and prints the tables. Finished work is kept, so it can be stopped and started again. The logged-starts variant
+trains on the scenes that it is scored on.
 """
 
 import argparse
@@ -17,7 +17,8 @@ from statistics import mean
 from typing import Any
 
 import msgspec
-from scipy.stats import ttest_ind
+import numpy as np
+from scipy.stats import ttest_ind, ttest_rel
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
@@ -40,13 +41,13 @@ def evaluate(*words: object) -> Any:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
 
 
-def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: float) -> Scores:
-    run = folder / f"{variant}-{minutes:g}min-{seed}"
+def scores(variant: str, seed: int, scenes: list[str], folder: Path, preset_name: str, steps: int) -> Scores:
+    run = folder / f"{preset_name}-{variant}-{steps}-{seed}"
     kept = run / "scores.json"
     if not kept.exists():
-        config = with_settings(preset("laptop"), [f"{name}=true" for name in VARIANTS[variant]])
+        config = with_settings(preset(preset_name), [f"{name}=true" for name in VARIANTS[variant]])
         sources = tuple(map(absolute, scenes)) if variant == "logged-starts" else ()
-        config = msgspec.structs.replace(config, sources=sources, seed=seed, minutes=minutes)
+        config = msgspec.structs.replace(config, sources=sources, seed=seed, steps=steps)
         result = train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)
         assert result is not None and not result.skipped, "every scene must be usable"
         found = {"training": {"steps": result.steps, "seconds": result.seconds}}
@@ -59,21 +60,40 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, minutes: fl
     return dict(json.loads(kept.read_text()))
 
 
-def compared(values: list[float], full: list[float], digits: int) -> str:
-    """The difference of the means, with Welch's 95% interval over seeds; in bold if that leaves out zero."""
-    low, high = ttest_ind(values, full, equal_var=False).confidence_interval()
-    text = f"{mean(values) - mean(full):+.{digits}f} ± {(high - low) / 2:.{digits}f}"
-    return f"**{text}**" if low * high > 0 else text
+def realism_by_scene(run: Scores) -> dict[str, float]:
+    scored = (scene for scene in run["realism"]["scenes"] if scene["score"] and scene["score"]["official"])
+    return {f"{scene['file']} {scene['scenario_id']}": scene["score"]["figures"]["metametric"] for scene in scored}
+
+
+def planning_by_case(run: Scores) -> dict[str, float]:
+    return {case["name"]: case["score"] for case in run["planning"]["cases"]}
+
+
+def compared(values: np.ndarray, full: np.ndarray, digits: int) -> str:
+    """Of (seeds, scenes): the difference of the means, and the half-widths of two 95% intervals. The first is paired
+    over the scenes, and the second Welch's over the seeds. It is bold if both leave out zero.
+    """
+    tests = ttest_rel(values.mean(axis=0), full.mean(axis=0)), ttest_ind(values.mean(1), full.mean(1), equal_var=False)
+    intervals = [test.confidence_interval() for test in tests]
+    text = f"{values.mean() - full.mean():+.{digits}f}"
+    text += "".join(f" ± {(high - low) / 2:.{digits}f}" for low, high in intervals)
+    return f"**{text}**" if all(low * high > 0 for low, high in intervals) else text
 
 
 def ablation_table(done: dict[str, list[Scores]]) -> str:
-    rows = [["Variant", "Agent-steps", "WOSAC 2024", "Less `full`", "interPlan-style", "Less `full`"]]
+    less = "Less `full`, ± over {} ± over seeds"
+    rows = [["Variant", "Agent-steps", "WOSAC 2024", less.format("scenes"), "interPlan-style", less.format("cases")]]
     for variant, runs in done.items():
         rows.append([f"`{variant}`", f"{mean(run['training']['steps'] for run in runs) / 1e6:.0f}M"])
-        for test, name, digits in (("realism", "metametric", 3), ("planning", "score", 1)):
-            values, full = ([run[test][name] for run in group] for group in (runs, done["full"]))
-            rows[-1].append(f"{mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})")
-            rows[-1].append(compared(values, full, digits) if variant != "full" and len(runs) > 1 else "")
+        for by_name, digits in ((realism_by_scene, 3), (planning_by_case, 1)):
+            names = list(by_name(done["full"][0]))  # reports list the worst first, so their orders differ
+            values, full = (
+                np.array([[found[name] for name in names] for found in map(by_name, group)])
+                for group in (runs, done["full"])
+            )
+            by_seed = values.mean(axis=1)
+            rows[-1].append(f"{values.mean():.{digits}f} ({by_seed.min():.{digits}f} to {by_seed.max():.{digits}f})")
+            rows[-1].append(compared(values, full, digits) if variant != "full" and min(values.shape) > 1 else "")
     return _markdown(rows)
 
 
@@ -95,13 +115,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="+", help="Waymo scenes that name their evaluated agents")
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=10, help="of CPU time, for each run")
+    parser.add_argument("--preset", default="paper-small", help="that every variant is a change of")
+    parser.add_argument("--steps", type=float, default=5e7, help="agent-steps of each run")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, one core each")
     given = parser.parse_args()
     with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         runs = {
-            (variant, seed): pool.submit(scores, variant, seed, given.scenes, given.output, given.minutes)
+            (variant, seed): pool.submit(
+                scores, variant, seed, given.scenes, given.output, given.preset, round(given.steps)
+            )
             for seed in range(given.seeds)
             for variant in VARIANTS
         }

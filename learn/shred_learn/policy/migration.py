@@ -17,6 +17,7 @@ def from_version_1(sim: SimSettings) -> SimSettings:
         "trained_ranges": {kind: {} for kind in day["ranges"]},
         "traffic_sense": False,
         "manoeuvres": False,
+        "own_pace": True,
         "braking_cap_mps2": 5.0,
         "observed_ranges": dict.fromkeys(day["ranges"], day["paper_scaling"]) if sim.observation == "paper" else {},
     }

@@ -20,6 +20,7 @@ def kernel_config(settings: SimSettings, training: TrainingRandomization | None,
     for name in given.keys() & KernelConfig.declared.keys():
         config[name] = given[name]
     config["training"], config["penalty_scale"] = training is not None, 1.0
+    config["capped_as_vehicles"], config["paid_as_vehicles"] = settings.capped_as_vehicles, settings.paid_as_vehicles
     config["perceives"] = settings.observation == "laptop" or settings.shaping
     config["parameter_streams"] = [identity_of("parameter", name) for name in PARAMETERS]
     config["parameter_of_start"] = [p.group == "size" or p.name in _OF_START for p in PARAMETERS.values()]

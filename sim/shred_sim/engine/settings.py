@@ -23,8 +23,9 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shaping: bool = True  # graded comfort, braking for stop lines, passing obstacles, and crossing where the route does
     traffic_sense: bool = True  # right of way, following, pedestrians' lights and the choice of lane are seen and paid
     manoeuvres: bool = True  # so are joining a lane and parking; a vehicle reverses only for those, or when stuck
-    homogeneous_dynamics: bool = False  # every type moves as a vehicle does, within its own speed cap
-    homogeneous_rewards: bool = False  # every type draws the vehicle's reward weights
+    homogeneous_dynamics: bool = False  # every type has the vehicle's equations, actions, coefficients and speed cap
+    homogeneous_rewards: bool = False  # every type has the vehicle's reward weights, comfort limits and wanted speed
+    own_pace: bool = False  # those two leave each type its own coefficients, speeds and comfort limits
     scripted_pedestrians: bool = False  # the policy drives vehicles alone
     ranges: RangeTable = {}  # where they differ from the declared defaults
     trained_ranges: RangeTable = {}  # the wider ones that training now and then draws from, where not the declared ones
@@ -40,18 +41,34 @@ class SimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def resolved(self, kind: AgentType) -> dict[str, Range]:
         """Every range of a type, before a scenario changes any."""
         ranges = resolve(kind, _ranges_of(self.ranges, kind))
-        if self.homogeneous_rewards and kind != AgentType.VEHICLE:
-            vehicle = self.resolved(AgentType.VEHICLE)
-            ranges |= {name: values for name, values in vehicle.items() if PARAMETERS[name].group == "rewards"}
-            if kind == AgentType.PEDESTRIAN:  # the pavement is off-road, so this one cannot be shared
-                ranges["offroad_weight"] = Range(0, 0)
+        if shared := self._from_vehicles(kind):
+            ranges |= {name: values for name, values in self.resolved(AgentType.VEHICLE).items() if name in shared}
         return ranges
+
+    def _from_vehicles(self, kind: AgentType) -> set[str]:
+        """The parameters that an ablation takes from the vehicle. Nobody is charged for walking on the pavement."""
+        if kind == AgentType.VEHICLE or not (self.homogeneous_dynamics or self.homogeneous_rewards):
+            return set()
+        groups = {"rewards": self.homogeneous_rewards, "dynamics": self.capped_as_vehicles}
+        names = {name for name, p in PARAMETERS.items() if groups.get(p.group)}
+        names |= {"speed_limit_mps", "speed_factor"} if self.paid_as_vehicles else set()
+        return names - {"offroad_weight"} if kind == AgentType.PEDESTRIAN else names
+
+    @property
+    def capped_as_vehicles(self) -> bool:
+        return self.homogeneous_dynamics and not self.own_pace
+
+    @property
+    def paid_as_vehicles(self) -> bool:
+        return self.homogeneous_rewards and not self.own_pace
 
     def trained(self, kind: AgentType) -> dict[str, Range]:
         """The widest of each range that training draws from."""
         declared = {name: p.trained[kind] for name, p in PARAMETERS.items() if kind in p.trained}
         wider = _ranges_of(self.trained_ranges, kind) if kind.label in self.trained_ranges else declared
-        return {name: values.spanning(wider.get(name, values)) for name, values in self.resolved(kind).items()}
+        own = {name: values.spanning(wider.get(name, values)) for name, values in self.resolved(kind).items()}
+        vehicle = self.trained(AgentType.VEHICLE) if (shared := self._from_vehicles(kind)) else {}
+        return own | {name: vehicle[name] for name in shared}
 
     def action_grid(self, kind: AgentType) -> ActionGrid:
         moves_as = AgentType.VEHICLE if self.homogeneous_dynamics else kind

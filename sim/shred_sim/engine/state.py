@@ -402,6 +402,8 @@ class KernelConfig(Record):
     reverse_mps = real()
     goal_max_speed_mps = real()
     homogeneous_dynamics = whole()
+    capped_as_vehicles = whole()
+    paid_as_vehicles = whole()
     shaping = whole()
     traffic_sense = whole()
     manoeuvres = whole()

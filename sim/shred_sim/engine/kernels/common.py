@@ -126,6 +126,17 @@ def manoeuvres(s: Static, agent: Static) -> Flag:
     return s.config.manoeuvres != 0 and agent.body.driver == Driver.POLICY
 
 
+@ti.func
+def paid_as(s: Static, agent: Static) -> int:
+    """The type whose comfort limits and wanted speed it has."""
+    return ti.select(s.config.paid_as_vehicles, VEHICLE, agent.body.type)
+
+
+@ti.func
+def type_speed_cap_mps(s: Static, agent: Static) -> float:
+    return trait(ti.select(s.config.capped_as_vehicles, VEHICLE, agent.body.type), "speed_cap_mps")
+
+
 @while_compiling
 def first_agent(s: Any, world: Any) -> Any:
     """A world's agents are consecutive rows of the agent table, and so are its places in the neighbour grid."""

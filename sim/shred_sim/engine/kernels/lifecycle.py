@@ -10,9 +10,10 @@ from shred_sim.engine.kernels.common import (
     box_gap,
     manoeuvres,
     mix,
+    paid_as,
     set_motion,
     to_frame,
-    trait,
+    type_speed_cap_mps,
     uniform,
     vec2,
 )
@@ -59,7 +60,7 @@ def draw_parameters(s: Static, agent: Static, start_key: int, key: int) -> None:
     agent.body.size = vec2(parameters.length_m, parameters.width_m)
     if uniform(start_key, Stream.TRUCK) < parameters.truck_share:
         agent.body.size = vec2(parameters.truck_length_m, parameters.truck_width_m)
-    agent.body.speed_cap = trait(agent.body.type, "speed_cap_mps") * parameters.top_speed
+    agent.body.speed_cap = type_speed_cap_mps(s, agent) * parameters.top_speed
 
 
 @ti.func
@@ -119,7 +120,7 @@ def set_off(s: Static, world: Static, agent: Static) -> None:
     agent.life.present, agent.baseline.start_speed = 1, speed
     agent.life.row = ti.select(slot.row >= 0, slot.row + index_of(world) * slot.row_stride, -1)
     navigation.desired_speed = ti.min(agent.parameters.speed_limit_mps, agent.body.speed_cap)
-    if agent.body.type == VEHICLE:
+    if paid_as(s, agent) == VEHICLE:
         navigation.desired_speed = ti.min(navigation.desired_speed, _LANELESS_MPS)
     navigation.node, navigation.control_s = -1, FAR
     route.replan, route.end_s, route.exit_s = Replan.NEW, FAR, FAR

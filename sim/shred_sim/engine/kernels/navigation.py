@@ -10,6 +10,7 @@ from shred_sim.engine.kernels.common import (
     has_traffic_sense,
     manoeuvres,
     model_command,
+    paid_as,
     to_frame,
     vec2,
 )
@@ -105,7 +106,7 @@ def survey(s: Static, world: Static, agent: Static) -> None:
         meet_line(s, world, agent, control_point)
     navigation.control, navigation.control_s, navigation.crosswalk_s = control, control_s, crosswalk_s
     navigation.bend_speed = ti.sqrt(bend_squared)
-    if navigation.node >= 0 and agent.body.type == VEHICLE:
+    if navigation.node >= 0 and paid_as(s, agent) == VEHICLE:
         by_lane = parameters.speed_factor * s.nodes[navigation.node].limit_mps
         own = ti.min(parameters.speed_limit_mps, agent.body.speed_cap)
         navigation.desired_speed = ti.min(own, by_lane, ti.sqrt(limit_squared))
@@ -172,7 +173,7 @@ def navigate(s: Static, world: Static, agent: Static, tick: int) -> None:
     if s.config.traffic_sense:
         follow_swing(s, agent, fresh)
     see_light(s, world, agent, tick)
-    if agent.life.follows_partner and not fresh:
+    if agent.life.follows_partner and not fresh and not s.config.paid_as_vehicles:
         _keep_pace(s, agent)
     if agent.body.type == VEHICLE and has_traffic_sense(s, agent):
         follow_choice(s, world, agent)

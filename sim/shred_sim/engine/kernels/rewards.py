@@ -4,7 +4,7 @@ from typing import Any
 
 from shred_sim.engine.agent_types import BEND_SPEED_FACTOR, STANDSTILL_GAP_M
 from shred_sim.engine.kernels.access import assign, evaluated, measured, while_compiling
-from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, flag, to_frame, trait, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, flag, paid_as, to_frame, trait, vec2
 from shred_sim.engine.kernels.lane_choice import signalled_without_room
 from shred_sim.engine.kernels.priority import intrudes
 from shred_sim.engine.kernels.rules import from_node
@@ -47,17 +47,18 @@ def reward(s: Static, agent: Static, events: int, hit_pedestrian: Flag, crowding
         node = s.nodes[agent.navigation.node]
         along = to_frame(kinematics.forward, node.forward)
         lane_offset, lane_cos, lane_angle = _lane_offset(s, node, kinematics.xy), along.x, ti.atan2(along.y, along.x)
+    paid = paid_as(s, agent)
     comfort_shares = ti.Vector(
         [
-            ti.abs(kinematics.accel) / trait(kind, "comfortable_accel_mps2"),
-            ti.abs(kinematics.lateral_accel) / trait(kind, "comfortable_lateral_mps2"),
-            ti.abs(kinematics.jerk) / trait(kind, "comfortable_jerk_mps3"),
-            ti.abs(kinematics.lateral_jerk) / trait(kind, "comfortable_lateral_jerk_mps3"),
+            ti.abs(kinematics.accel) / trait(paid, "comfortable_accel_mps2"),
+            ti.abs(kinematics.lateral_accel) / trait(paid, "comfortable_lateral_mps2"),
+            ti.abs(kinematics.jerk) / trait(paid, "comfortable_jerk_mps3"),
+            ti.abs(kinematics.lateral_jerk) / trait(paid, "comfortable_lateral_jerk_mps3"),
         ]
     )
     step = measured(
         events=events,
-        hit_pedestrian=hit_pedestrian,
+        hit_pedestrian=hit_pedestrian and not s.config.paid_as_vehicles,
         crowding=crowding,
         on_roadway=kind == PEDESTRIAN and agent.conduct.edge_distance < 0.0 and not agent.conduct.on_crosswalk,
         routed=routed,
@@ -69,7 +70,7 @@ def reward(s: Static, agent: Static, events: int, hit_pedestrian: Flag, crowding
         lane_cos=lane_cos,
         lane_angle_rad=lane_angle,
         shares_of_comfort_limits=comfort_shares,
-        type_speed_cap_mps=trait(kind, "speed_cap_mps"),
+        type_speed_cap_mps=trait(paid, "speed_cap_mps"),
         penalty_scale=s.config.penalty_scale,
         traffic_sense=s.config.traffic_sense != 0,
         changed_lane=agent.route.replan == Replan.LANE or agent.route.signal != 0,

@@ -23,7 +23,7 @@ from shred_sim.engine.kernels.common import (
     has,
     mix,
     set_motion,
-    trait,
+    type_speed_cap_mps,
     uniform,
     vec2,
 )
@@ -67,7 +67,7 @@ def _fastest_start(s: Static, agent: Static, slot: Static) -> float:
     wanted, gain, drawn = slot.low.speed_limit_mps, slot.low.top_speed, agent.parameters.start_speed_mps
     if s.config.training:
         wanted, gain = agent.parameters.speed_limit_mps, agent.parameters.top_speed
-    fastest = ti.min(drawn, wanted, trait(agent.body.type, "speed_cap_mps") * gain)
+    fastest = ti.min(drawn, wanted, type_speed_cap_mps(s, agent) * gain)
     return ti.select(slot.obstacle, 0.0, ti.select(slot.speed_asked, drawn, fastest))
 
 

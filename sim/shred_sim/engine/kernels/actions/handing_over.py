@@ -3,7 +3,7 @@
 from shred_sim.engine.action_tables import Deed, Way
 from shred_sim.engine.kernels.access import reals_of
 from shred_sim.engine.kernels.actions.ways import has_route, way_of
-from shred_sim.engine.kernels.common import VEHICLE, Static, Stream, mix, to_frame, trait, uniform
+from shred_sim.engine.kernels.common import VEHICLE, Static, Stream, mix, to_frame, type_speed_cap_mps, uniform
 from shred_sim.engine.kernels.navigation import survey
 from shred_sim.engine.kernels.routes import STROLLING_MPS, route_point
 from shred_sim.engine.kernels.rules import from_node
@@ -138,7 +138,7 @@ def change_ranges(s: Static, world: Static, agent: Static, action: Static) -> No
         low, high = reals_of(action.low)[k], reals_of(action.high)[k]
         if low <= high:
             reals_of(parameters)[k] = low + (high - low) * uniform(agent.life.key, s.config.parameter_streams[k])
-    agent.body.speed_cap = trait(agent.body.type, "speed_cap_mps") * parameters.top_speed
+    agent.body.speed_cap = type_speed_cap_mps(s, agent) * parameters.top_speed
     own_limit = ti.min(parameters.speed_limit_mps, agent.body.speed_cap)
     navigation.desired_speed = ti.min(own_limit, ti.select(agent.body.type == VEHICLE, navigation.desired_speed, FAR))
     if has_route(agent):
