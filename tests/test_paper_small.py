@@ -13,7 +13,7 @@ from shred_sim.engine.observations.readable import readable
 from shred_sim.events import Event
 from shred_sim.scene.model import AgentType, StopSign
 
-SMALL = preset("paper-small")
+SMALL, PAPER = preset("paper-small"), preset("paper")
 CAR, WALKER, RIDER = AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST
 
 
@@ -29,13 +29,13 @@ def metres(squeezed, half_at_m):
     return half_at_m * squeezed / (2 - np.abs(squeezed))
 
 
-def practice_world(*agents):
+def practice_world(*agents, **practice):
     compiled = Bench(straight_road(), *agents, settings=SMALL.sim).env.scenarios
-    return Environment(compiled, [episode(0)], SMALL.sim, structs.replace(SMALL.practice, masked_share=0))
+    return Environment(compiled, [episode(0)], SMALL.sim, structs.replace(SMALL.practice, masked_share=0, **practice))
 
 
 def test_its_rewards_dynamics_and_actions_are_the_published_ones():
-    assert structs.replace(SMALL.sim, observation="paper") == preset("paper").sim
+    assert structs.replace(SMALL.sim, observation="paper") == PAPER.sim
 
 
 def test_the_nearest_edges_and_the_own_lane_come_first_and_a_bridge_is_not_seen():
@@ -86,12 +86,12 @@ WORST = {
 SETTING_OFF = {CAR: [4, *[0] * 45, -4], WALKER: [1.5] * 10, RIDER: [2] * 14}  # inputs, to just under a limit
 
 
-def discounted_return(kind, inputs, *others):
-    y, ranges = WORST[kind]
-    env, total = practice_world(agent(-150, y, kind=kind, ranges=ranges), *others), 0.0
+def discounted_return(kind, inputs, *others, gamma=SMALL.ppo.gamma, ranges=None, **practice):
+    y, worst = WORST[kind]
+    env, total = practice_world(agent(-150, y, kind=kind, ranges=worst | (ranges or {})), *others, **practice), 0.0
     for t in range(400):
         env.step(torch.tensor([action(inputs[t] if t < len(inputs) else 0, 0, kind, SMALL.sim)]))
-        total += SMALL.ppo.gamma**t * float(env.output.reward[0])
+        total += gamma**t * float(env.output.reward[0])
     life = env.agents.columns.life
     return total, bool(life.history[0, 0] & Event.COLLISION), bool(life.present[0, 0])
 
@@ -103,3 +103,16 @@ def test_going_to_goals_pays_more_than_standing_or_crashing(kind):
     crashing, crashed, goes_on = discounted_return(kind, SETTING_OFF[kind], obstacle)
     assert crashed and goes_on == (kind == WALKER)
     assert going > max(standing, crashing) + 0.1
+
+
+def test_with_papers_discount_the_least_favoured_vehicle_would_do_best_to_stand():
+    going, standing = (discounted_return(CAR, each, gamma=PAPER.ppo.gamma)[0] for each in (SETTING_OFF[CAR], []))
+    assert going < standing
+
+
+@pytest.mark.parametrize("config", [SMALL, PAPER], ids=lambda config: config.preset)
+def test_ramming_through_to_near_goals_beats_waiting_only_if_a_crash_ends_nothing(config):
+    blocker, ends = agent(-140, WORST[CAR][0], controller="still"), config.practice.crash_ends_episode
+    keys = {"ranges": {"goal_distance_m": 20, "comfort_weight": 0}, "crash_ends_episode": ends}
+    ramming, waiting = (discounted_return(CAR, inputs, blocker, **keys)[0] for inputs in (SETTING_OFF[CAR], []))
+    assert (ramming > waiting) == (config is PAPER)
