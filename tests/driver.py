@@ -176,6 +176,9 @@ class Driver:
         self.until(lambda: dpg.get_value(self.app.ui.named["file name"]) == str(path), 30)
         self.key("Return")
 
+    def corner(self, name):
+        return np.array(dpg.get_item_rect_min(self.app.ui.named[name]), int)
+
     def text(self, name):
         return dpg.get_value(self.app.ui.named[name])
 

@@ -6,13 +6,21 @@ from typing import Annotated, Literal
 import msgspec
 
 from shred_sim.files import home, replacing
+from shred_studio.editor.panels import Panels
 
 
 class Preferences(msgspec.Struct):
     theme: Literal["dark", "light"] = "dark"
     scale: Annotated[float, msgspec.Meta(ge=0.5, le=3)] = 1.0
     plots: bool = True  # under the timeline
+    scale_chosen: bool | None = None  # by the user. Older files do not say
     recent: list[str] = []
+    panels: Panels = msgspec.field(default_factory=Panels)
+    hints_done: bool = False
+
+    def __post_init__(self) -> None:
+        if self.scale_chosen is None:
+            self.scale_chosen = self.scale != 1.0
 
     @staticmethod
     def load() -> "Preferences":

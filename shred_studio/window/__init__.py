@@ -1,15 +1,11 @@
 """The Dear PyGui window. This process loads neither torch nor Taichi: with triton installed, that crashes Mesa."""
 
-import ctypes
-import ctypes.util
-import os
-import sys
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shred_sim.errors import InputError
+from shred_studio.window.display import open_display
 
 if TYPE_CHECKING:
     from shred_sim.scenario.model import Scenario
@@ -36,25 +32,9 @@ def launch(source: str | None, load: Callable[[str], "Scenario"], policy: str | 
 
     first = files_in(source)[0] if source else str(next(path for path in examples() if path.name == FIRST_EXAMPLE))
     document = Document.open(load(first), first, as_copy=source is None)
-    _require_display()
+    open_display()
     session = Session(document, policy)  # starts the worker, which warms up while the window is built
 
     from shred_studio.window.app import App
 
     App(session, source).run()
-
-
-def _require_display() -> None:
-    """Without one, Dear PyGui aborts the process."""
-    if sys.platform in ("win32", "darwin"):
-        return
-    name, library = os.environ.get("DISPLAY"), ctypes.util.find_library("X11")
-    advice = "info, rollout, train and eval work without one"
-    if not name or not library:
-        raise InputError(f"no display: {'libX11 is not installed' if name else 'DISPLAY is not set'}; {advice}")
-    x11 = ctypes.CDLL(library)
-    x11.XOpenDisplay.restype = ctypes.c_void_p
-    display = x11.XOpenDisplay(None)
-    if not display:
-        raise InputError(f"no display: cannot connect to '{name}'; {advice}")
-    x11.XCloseDisplay(ctypes.c_void_p(display))

@@ -3,7 +3,6 @@
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import astuple
 from typing import Any
 
 import dearpygui.dearpygui as dpg
@@ -17,9 +16,11 @@ from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.actions import ActionsTab
 from shred_studio.window.bars import StatusBar, Timeline
 from shred_studio.window.dialogs import Dialogs
-from shred_studio.window.drawer import Drawer, Shares
+from shred_studio.window.display import LEAST_WINDOW_PX, open_display
+from shred_studio.window.drawer import Drawer
 from shred_studio.window.filing import Filing
 from shred_studio.window.inspector import Inspector
+from shred_studio.window.layout import Layout
 from shred_studio.window.left_panel import LeftPanel
 from shred_studio.window.log_tab import LogTab
 from shred_studio.window.map_view import MapView, Texture
@@ -28,34 +29,34 @@ from shred_studio.window.pace import Pace
 from shred_studio.window.results import Results
 from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
+from shred_studio.window.toolbar import Toolbar
 from shred_studio.window.train_panel import TrainForm, TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
 
-_LEFT, _RIGHT, _MENU, _STATUS = 238, 344, 24, 34
-
 
 class App:
-    def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] = (1280, 720)) -> None:
+    def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] | None = None) -> None:
         self.session, self.tools, self.training = session, Toolbox(session), TrainForm()
         self.filing = Filing(session, self.training, source, self._draw_waiting)
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
-        width, height = (round(side * session.preferences.scale) for side in size)
+        self._display = open_display()
+        self._follow_display()
+        width, height = size or self._display.window_size(session.preferences.scale)
         dpg.create_viewport(
             title="Shred Studio",
             width=width,
             height=height,
             x_pos=0,
             y_pos=0,
-            min_width=960,
-            min_height=600,
+            min_width=LEAST_WINDOW_PX[0],
+            min_height=LEAST_WINDOW_PX[1],
             disable_close=True,
         )
         dpg.set_exit_callback(lambda _: self.filing.quit())
         self._texture, self._title, self._typing = Texture(), "", False
         self._ticked_at, self._pace = time.monotonic(), Pace()
         self._root: Item | None = None
-        self._shares = Shares()
         with dpg.handler_registry():
             dpg.add_mouse_wheel_handler(callback=self._wheel)
             dpg.add_key_press_handler(callback=self._key)
@@ -107,8 +108,13 @@ class App:
         preferences = self.session.preferences
         for name, value in changes.items():
             setattr(preferences, name, value)
+        self._follow_display()
         preferences.save()
         self._build()
+
+    def _follow_display(self) -> None:
+        if not self.session.preferences.scale_chosen:
+            self.session.preferences.scale = self._display.scale
 
     def _guarded(self, work: Callable[..., object], *arguments: object) -> None:
         """Whatever goes wrong is shown, and editing goes on."""
@@ -150,41 +156,26 @@ class App:
             Style(s.preferences.theme, s.preferences.scale), lambda: middles(s.editing.scenario.parameters)
         )
         self.dialogs = filing.dialogs = Dialogs(ui)
-        self._laid_out: object = None
-        fixed = {"border": False, "no_scrollbar": True, "no_scroll_with_mouse": True}
         dpg.set_viewport_clear_color([*ui.style.colours["window"], 255])  # far cheaper than a background in software GL
         with dpg.window(no_background=True) as self._root:
             self._menus = Menus(s, tools, filing, ui, self.restyle)
-            with dpg.child_window() as left:
+            self._layout = layout = Layout(s.preferences, ui)
+            with layout.area("toolbar", padded=False, bare=True):
+                toolbar = Toolbar(tools, ui)
+            with layout.area("left", scrolls=True):
                 panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn)
-            with dpg.child_window(**fixed) as middle:
-                dpg.bind_item_theme(middle, ui.style.theme({"clear": "ChildBg"}))  # the picture covers it
+            with layout.area("map", padded=False, bare=True):
                 self.map = MapView(s, tools, ui, self._texture)
-            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as below:
+            with layout.area("timeline"):
                 self.timeline = Timeline(s, ui, self.dialogs)
-            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as drawer:
-                self.drawer = Drawer(s, ui, self._shares, filing.save_table)
-            with dpg.child_window() as right:
-                dpg.add_spacer(width=1, height=1)  # otherwise the first tab takes the panel's width
-                with dpg.tab_bar(callback=self._turn_to):
-                    with dpg.tab(label="Edit") as ui.named["tab Edit"]:
-                        inspector = Inspector(s, tools, ui)
-                    with dpg.tab(label="Actions") as ui.named["tab Actions"]:
-                        actions = ActionsTab(s, tools, ui)
-                    with dpg.tab(label="Log") as ui.named["tab Log"]:
-                        log = LogTab(s, ui, ui.named["tab Log"])
-                    with dpg.tab(label="Results") as ui.named["tab Results"]:
-                        results = Results(s, ui, filing.choose_policy)
-                    with dpg.tab(label="Test") as ui.named["tab Test"]:
-                        studies = StudyTab(s, ui, filing.save_failure)
-                    with dpg.tab(label="Train") as ui.named["tab Train"]:
-                        train = TrainPanel(s, self.training, ui, self.dialogs)
-            with dpg.child_window(no_scrollbar=True, no_scroll_with_mouse=True) as bottom:
+            with layout.area("drawer"):
+                self.drawer = Drawer(s, ui, s.preferences.panels, filing.save_table)
+            with layout.area("right", padded=False) as right:
+                dpg.bind_item_theme(right, ui.style.tabs)
+                tabs = self._build_tabs(layout)
+            with layout.area("status", bare=True):
                 self._status = StatusBar(s, tools, ui)
-        ui.named["right panel"] = right
-        self._areas = left, middle, below, drawer, right, bottom
-        tabs = inspector, actions, log, results, studies, train
-        parts = self._menus, panel, *tabs, self.timeline, self.drawer, self.map, self.dialogs, filing
+        parts = self._menus, toolbar, panel, *tabs, self.timeline, self.drawer, self.map, self.dialogs, filing
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)
@@ -192,33 +183,29 @@ class App:
         dpg.set_primary_window(self._root, True)
         dpg.configure_item(self._root, no_background=True, no_scrollbar=True, no_scroll_with_mouse=True)
 
+    def _build_tabs(self, layout: Layout) -> tuple[Any, ...]:
+        s, tools, filing, ui = self.session, self.tools, self.filing, self.ui
+        dpg.add_spacer(width=1, height=1)  # otherwise the first tab takes the panel's width
+        with dpg.tab_bar(callback=self._turn_to, draw_selected_overline=True) as ui.named["tabs"]:
+            with layout.tab("Edit"):
+                inspector = Inspector(s, tools, ui)
+            with layout.tab("Actions"):
+                actions = ActionsTab(s, tools, ui)
+            with layout.tab("Log") as tab:
+                log = LogTab(s, ui, tab)
+            with layout.tab("Results"):
+                results = Results(s, ui, filing.choose_policy)
+            with layout.tab("Test"):
+                studies = StudyTab(s, ui, filing.save_failure)
+            with layout.tab("Train"):
+                train = TrainPanel(s, self.training, ui, self.dialogs)
+        return inspector, actions, log, results, studies, train
+
     def _lay_out(self) -> None:
-        width, height, is_open = (
-            dpg.get_viewport_client_width(),
-            dpg.get_viewport_client_height(),
-            self.session.tables.open,
-        )
-        if (key := (width, height, is_open, *astuple(self._shares), self.session.preferences.plots)) == self._laid_out:
-            return
-        self._laid_out = key
-        left, right, top, status = map(self.ui.px, (_LEFT, _RIGHT, _MENU, _STATUS))
-        timeline = self.timeline.wanted_height(0)
-        wide, tall = max(width - left - right, 64), max(height - top - status, 64 + timeline)
-        upper = max(round(tall * (1 - self._shares.drawer)), 64 + timeline) if is_open else tall
-        timeline = self.timeline.wanted_height(upper)
-        boxes = (
-            (0, top, left, upper),
-            (left, top, wide, upper - timeline),
-            (left, top + upper - timeline, wide, timeline),
-            (0, top + upper, left + wide, tall - upper),
-            (left + wide, top, right, tall),
-            (0, top + tall, width, status),
-        )
-        for area, (x, y, w, h) in zip(self._areas, boxes, strict=True):
-            dpg.configure_item(area, pos=(x, y), width=w, height=h, show=h > 0)
-        self.map.resize(wide, upper - timeline)
-        self.timeline.resize(wide, timeline)
-        self.drawer.resize(left + wide, tall - upper, tall)
+        if self._layout.refresh(self.session.tables.open):
+            self.map.resize(*self._layout.size("map"))
+            self.timeline.resize(*self._layout.size("timeline"))
+            self.drawer.resize(*self._layout.size("drawer"))
 
     def _refresh_status(self) -> None:
         view, editing = self.session.camera.view, self.session.editing

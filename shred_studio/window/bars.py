@@ -17,7 +17,6 @@ from shred_studio.window.timeline_view import TimelineView
 from shred_studio.window.widgets import Widgets
 
 _MARGIN_PX, _TOP_PX, _BUTTONS_PX, _ROLLOUT_PX, _BAR_PX = 10, 6, 31, 112, 120
-_WITHOUT_PLOTS_PX, _WITH_PLOTS_PX, _MOST_PX, _LEAST_MAP_PX, _PLOTS_SHARE = 90, 220, 320, 320, 0.28
 _WIDE_PX, _NARROW_PX = 680, 420  # below these, the least needed controls go
 _TYPE_ICONS = {"vehicle": "car", "pedestrian": "walk", "cyclist": "bike"}
 _RATES = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
@@ -81,13 +80,6 @@ class Timeline:
         ui.icon_button("table", s.tables.toggle, "Show or hide the table of rollouts (R)", "Table")
         ui.icon_button("chart-line", self._toggle_plots, "Show or hide the plots", "Plots")
 
-    def wanted_height(self, room: int) -> int:
-        """Of the room that it shares with the map, which comes first."""
-        px = self._ui.px
-        if not self._session.preferences.plots or room < px(_LEAST_MAP_PX + _WITH_PLOTS_PX):
-            return px(_WITHOUT_PLOTS_PX)
-        return min(max(px(_WITH_PLOTS_PX), round(room * _PLOTS_SHARE)), px(_MOST_PX))
-
     def resize(self, width: int, height: int) -> None:
         px, is_wide = self._ui.px, width >= self._ui.px(_WIDE_PX)
         for item in (self._back, self._on, self._filter_group, self._in_log):
@@ -121,10 +113,11 @@ class Timeline:
     def _toggle_plots(self) -> None:
         """Where they are wanted and have no room, the table gives way."""
         s = self._session
-        if s.preferences.plots and not self.view.has_plots:
+        preferences, dragged = s.preferences, s.preferences.panels.timeline is not None
+        if preferences.plots and not self.view.has_plots and not dragged:
             s.tables.toggle() if s.tables.open else s.notices.note("The plots need a taller window.")
             return
-        s.preferences.plots = not s.preferences.plots
+        preferences.plots, preferences.panels.timeline = not self.view.has_plots, None
         s.preferences.save()
 
 

@@ -1,12 +1,12 @@
 """Under the map: the table of a fan-out, sweep or search, its rates, and a plot of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import dearpygui.dearpygui as dpg
 import numpy as np
 
+from shred_studio.editor.panels import Panels
 from shred_studio.editor.session import Session
 from shred_studio.editor.tables import Source
 from shred_studio.window.chart_view import ChartView
@@ -16,22 +16,13 @@ from shred_studio.window.widgets import FieldSection, Section, Widgets
 _SOURCES: tuple[Source, ...] = ("fan-out", "sweep", "search")
 _MARGIN, _GRIP, _TITLE_TOP, _RATES_TOP, _TABLE_TOP = 10, 6, 9, 37, 62
 _SOURCE_PX, _AGENT_PX, _SAVE_PX, _CLOSE_PX, _RATE_GAP_PX = 70, 150, 88, 24, 16
-_DRAWER_LIMITS, _TABLE_LIMITS = (0.3, 0.75), (0.3, 0.72)
-
-
-@dataclass
-class Shares:
-    """Where the dividers are. They survive a change of theme."""
-
-    drawer: float = 0.44  # of the window's height
-    table: float = 0.6  # of the drawer's width
+_TABLE_LIMITS = (0.3, 0.72)
 
 
 class Drawer:
-    def __init__(self, session: Session, ui: Widgets, shares: Shares, save: Callable[[], None]) -> None:
-        self._session, self._tables, self._ui, self._shares = session, session.tables, ui, shares
-        self._width = self._window_height = 1
-        self._grabbed: tuple[np.ndarray, float] | None = None
+    def __init__(self, session: Session, ui: Widgets, panels: Panels, save: Callable[[], None]) -> None:
+        self._session, self._tables, self._ui, self._panels = session, session.tables, ui, panels
+        self._width = 1
         with dpg.group(horizontal=True, pos=(ui.px(_MARGIN), ui.px(_TITLE_TOP))):
             self._sources = {
                 name: ui.button(name.capitalize(), partial(self._tables.show, name), "", _SOURCE_PX, f"table of {name}")
@@ -48,21 +39,17 @@ class Drawer:
             self.table = TableView(ui, self._tables.sorting, session.replays.play_row)
         with dpg.child_window(border=False, no_scrollbar=True, no_scroll_with_mouse=True) as self._plot:
             self.chart = ChartView(ui, self._tables, session.replays.play_row)
-        with dpg.theme() as unseen, dpg.theme_component(dpg.mvAll):
-            dpg.add_theme_color(dpg.mvThemeCol_Button, (0, 0, 0, 0))
-        self._grips = {name: ui.name(f"{name} divider", dpg.add_button()) for name in ("drawer", "table")}
-        for grip in self._grips.values():
-            dpg.bind_item_theme(grip, unseen)
+        self._grip = ui.name("table divider", dpg.add_button())
+        dpg.bind_item_theme(self._grip, ui.style.flat)
 
-    def resize(self, width: int, height: int, window_height: int) -> None:
-        self._width, self._window_height = width, window_height
+    def resize(self, width: int, height: int) -> None:
+        self._width = width
         margin, grip, top = map(self._ui.px, (_MARGIN, _GRIP, _TABLE_TOP))
-        divider, tall = round(width * self._shares.table), max(height - top - margin // 2, 1)
+        divider, tall = round(width * self._panels.table), max(height - top - margin // 2, 1)
         self.table.resize(divider - margin, tall)
         dpg.configure_item(self._plot, pos=(divider + grip, top), width=width - divider - grip - margin, height=tall)
         self.chart.resize(width - divider - grip - margin)
-        dpg.configure_item(self._grips["drawer"], pos=(1, 1), width=width - 2, height=grip)
-        dpg.configure_item(self._grips["table"], pos=(divider, top), width=grip, height=tall)
+        dpg.configure_item(self._grip, pos=(divider, top), width=grip, height=tall)
         dpg.set_item_pos(
             self._buttons, [width - self._ui.px(_SAVE_PX + _CLOSE_PX + 6) - margin, self._ui.px(_TITLE_TOP)]
         )
@@ -83,7 +70,7 @@ class Drawer:
         self._rates.refresh()
         self.table.refresh(sheet, chosen)
         self.chart.refresh(chosen)
-        self._drag_dividers()
+        self._drag_divider()
 
     def _agent_choices(self) -> dict[str, str | None]:
         """Sweeps and searches measure the ego alone."""
@@ -121,13 +108,7 @@ class Drawer:
                     ui.name(f"rate {rate.label}", texts[1])
                     ui.name(f"rate {rate.label} whole", group, tip)
 
-    def _drag_dividers(self) -> None:
-        held = next((name for name, grip in self._grips.items() if dpg.is_item_active(grip)), None)
-        if held is None:
-            self._grabbed = None
-            return
-        pointer = np.array(dpg.get_mouse_pos(local=False))
-        self._grabbed = start, share = self._grabbed or (pointer, getattr(self._shares, held))
-        right, down = (pointer - start) / (self._width, self._window_height)
-        moved = np.clip(share - down, *_DRAWER_LIMITS) if held == "drawer" else np.clip(share + right, *_TABLE_LIMITS)
-        setattr(self._shares, held, float(moved))
+    def _drag_divider(self) -> None:
+        if dpg.is_item_active(self._grip):
+            x = dpg.get_mouse_pos(local=False)[0] - dpg.get_item_pos(self._ui.named["drawer panel"])[0]
+            self._panels.table = float(np.clip((x - self._ui.px(_GRIP) / 2) / self._width, *_TABLE_LIMITS))

@@ -11,7 +11,7 @@ from shred_sim.scenario.styles import Style
 from shred_sim.scene.model import AgentType
 from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.session import Session
-from shred_studio.editor.tool import BRUSH_RADIUS_LIMITS_M, Tool
+from shred_studio.editor.tool import BRUSH_RADIUS_LIMITS_M
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.theme import THEMES
 from shred_studio.window.map_edit_form import MapEditList
@@ -24,11 +24,12 @@ TYPE_NAMES = {
     "Cyclist": AgentType.CYCLIST,
     "Obstacle": AgentType.OTHER,
 }
+TYPE_ICONS = {AgentType.VEHICLE: "car", AgentType.PEDESTRIAN: "walk", AgentType.CYCLIST: "bike", AgentType.OTHER: "box"}
 _NO_PRESET = "Any size"
 PRESETS: dict[str, Preset | None] = {_NO_PRESET: None} | {preset.capitalize(): preset for preset in Preset}
 STYLES = {style.capitalize(): style for style in Style}
 _MOST_LISTED = 300
-_TOOLS_IN_A_ROW = 3
+_TYPE_PX, _TYPE_HEIGHT_PX, _CHOICE_PX = 42, 30, 90
 
 
 class LeftPanel:
@@ -36,28 +37,21 @@ class LeftPanel:
         self, session: Session, tools: Toolbox, ui: Widgets, scenes: Callable[[], str], turn: Callable[[int], None]
     ) -> None:
         self._session, self._tools, self._ui, self._scenes, self._turn = session, tools, ui, scenes, turn
-        self._buttons: dict[type[Tool] | AgentType, Item] = {}
-        ui.heading("Tools")
-        for start in range(0, len(tools.all), _TOOLS_IN_A_ROW):
-            with dpg.group(horizontal=True):
-                for tool in list(tools.all)[start : start + _TOOLS_IN_A_ROW]:
-                    self._buttons[tool] = ui.button(
-                        tool.label, partial(tools.choose, tool), f"{tool.hint} ({tool.shortcut})", 68
-                    )
-        ui.heading("Type to add")
-        for start in (0, 2):
-            with dpg.group(horizontal=True):
-                for k, (name, kind) in list(enumerate(TYPE_NAMES.items(), 1))[start : start + 2]:
-                    self._buttons[kind] = ui.button(
-                        name,
-                        partial(setattr, tools.palette, "type", kind),
-                        f"What the tools add ({k})",
-                        105,
-                    )
+        self._looks: dict[AgentType, list[Item]] = {}
+        with ui.heading_row("Add"):
+            self._adding = ui.text(tone="faint", wrap=False)
+        with dpg.group(horizontal=True, horizontal_spacing=ui.px(3)):
+            self._buttons = {
+                kind: self._type_button(name, kind, k) for k, (name, kind) in enumerate(TYPE_NAMES.items(), 1)
+            }
         with dpg.group(horizontal=True):
-            ui.combo("Preset to add", PRESETS, None, tools.palette.choose_preset, 105)
-            ui.combo("Style to add", STYLES, tools.palette.style, partial(setattr, tools.palette, "style"), 105)
-        radius = dpg.add_slider_float(
+            tip = "A kind of road user: its type, size and pace."
+            preset = ui.combo("Preset to add", PRESETS, None, tools.palette.choose_preset, _CHOICE_PX)
+            ui.name("Preset to add", ui.stretch.add(preset, 0.5), tip)
+            style = ui.combo("Style to add", STYLES, tools.palette.style, partial(setattr, tools.palette, "style"))
+            ui.name("Style to add", style, "How it drives, rides or walks.")
+        radius = dpg.add_drag_float(
+            speed=0.05,
             min_value=BRUSH_RADIUS_LIMITS_M[0],
             max_value=BRUSH_RADIUS_LIMITS_M[1],
             clamped=True,
@@ -65,7 +59,7 @@ class LeftPanel:
             width=-1,
             callback=partial(setattr, tools.palette, "radius_m"),
         )
-        self._radius = ui.name("Brush radius", radius, "Metres. [ and ] change it too.")
+        self._radius = ui.name("Brush radius", radius, "Drag, or press [ and ].")
         self._sections: list[Section | ParameterList] = [
             Section(scenes, self._build_scenes),
             ParameterList(session, ui),
@@ -73,9 +67,19 @@ class LeftPanel:
             Section(self._list_key, self._build_list),
         ]
 
+    def _type_button(self, name: str, kind: AgentType, key: int) -> Item:
+        ui, choose = self._ui, partial(setattr, self._tools.palette, "type", kind)
+        button = ui.icon_button(TYPE_ICONS[kind], choose, "", name, _TYPE_PX, height=ui.px(_TYPE_HEIGHT_PX))
+        ui.explain(button, name, str(key), "What the Brush, Polygon, Agent and Flow tools add.")
+        colour = THEMES[self._session.preferences.theme].of(kind)
+        self._looks[kind] = [ui.style.tinted(colour, chosen) for chosen in (False, True)]
+        return ui.styled(ui.stretch.add(button, 1 / len(TYPE_NAMES)), "icons")
+
     def refresh(self) -> None:
-        for choice, button in self._buttons.items():
-            self._ui.mark(button, choice in (type(self._tools.chosen), self._tools.palette.type))
+        for name, kind in TYPE_NAMES.items():
+            dpg.bind_item_theme(self._buttons[kind], self._looks[kind][kind == self._tools.palette.type])
+            if kind == self._tools.palette.type:
+                dpg.set_value(self._adding, f"{name.lower()}s")
         dpg.set_value(self._radius, self._tools.palette.radius_m)
         dpg.set_value(self._ui.named["Preset to add"], (self._tools.palette.fitting_preset or _NO_PRESET).capitalize())
         for section in self._sections:

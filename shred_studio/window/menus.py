@@ -150,8 +150,13 @@ class Menus:
         other = "light" if s.preferences.theme == "dark" else "dark"
         self._item(f"{other.capitalize()} theme", partial(restyle, theme=other), "Ctrl+T")
         with dpg.menu(label="Interface scale"):
+            item = self._item("Follow the display", partial(restyle, scale_chosen=False))
+            dpg.configure_item(item, check=True, default_value=not s.preferences.scale_chosen)
             for scale in (0.85, 1.0, 1.25, 1.5, 2.0):
-                self._item(f"{scale:.0%}", partial(restyle, scale=scale))
+                item = self._item(f"{scale:.0%}", partial(restyle, scale=scale, scale_chosen=True))
+                in_force = bool(s.preferences.scale_chosen) and scale == s.preferences.scale
+                dpg.configure_item(item, check=True, default_value=in_force)
+        self._item("Reset the panels", s.preferences.panels.reset)
 
     def _run(self) -> None:
         s = self._session

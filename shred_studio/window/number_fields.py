@@ -17,7 +17,6 @@ _FRAMES_TO_FOCUS = 8
 @dataclass
 class _Field:
     shown: float | None  # as it was built
-    width: int
     enter: Callable[[str], None]
 
 
@@ -42,7 +41,7 @@ class NumberFields:
         **how: Any,
     ) -> Item:
         """An expression, or the `blank` that stands for None, cannot be dragged, and opens with one click."""
-        field = _Field(value, width, enter)
+        field = _Field(value, enter)
         if value is None or isinstance(value, Expression):
             item = dpg.add_button(label=blank if value is None else value.text, width=width, user_data=field)
             dpg.bind_item_theme(item, self._of_blanks if value is None else self._of_expressions)
@@ -74,7 +73,7 @@ class NumberFields:
             return
         if self._open is not None and dpg.does_item_exist(self._open):
             self._close(self._open)
-        width = dpg.get_item_user_data(item).width
+        width = dpg.get_item_width(item)
         dpg.add_input_text(tag=TYPED, default_value=self._text(item), width=width, before=item, auto_select_all=True)
         dpg.hide_item(item)
         dpg.focus_item(TYPED)

@@ -9,8 +9,8 @@ from shred_studio.editor import parameter_edits
 from shred_studio.editor.session import Session
 from shred_studio.window.widgets import FieldSection, Widgets, range_between
 
-_ADD_TIP = "A number that each rollout draws between two ends. Type $name, or a sum with it, into any number field."
-_NAME_PX, _ENDS_PX, _REMOVE_PX = 78, 98, 20
+_ADD_TIP = "Add a number that each rollout draws between two ends. Type $name, or a sum with it, into any field."
+_NAME_PX, _ENDS_PX, _REMOVE_PX = 64, 87, 18
 
 
 class ParameterList:
@@ -30,7 +30,7 @@ class ParameterList:
     def _build(self) -> None:
         ui = self._ui
         with ui.heading_row("Parameters"):
-            ui.button("Add", self._add, _ADD_TIP, name="Add parameter", small=True)
+            ui.icon_button("plus", self._add, _ADD_TIP, "Add parameter")
         for k, (name, ends) in enumerate(self._editing.scenario.parameters.items()):
             with dpg.group(horizontal=True, horizontal_spacing=ui.px(4)):
                 ui.line(f"parameter {k} name", name, partial(self._rename, name), _NAME_PX, f"Write ${name} for it.")
@@ -38,7 +38,7 @@ class ParameterList:
                 step = max(abs(ends.low), abs(ends.high), 1.0) / 200
                 ui.fields(f"parameter {k}", (ends.low, ends.high), change, "%.4g", step, _ENDS_PX, constant=True)
                 tip = "Remove it. Where it stands, the middle of its range stays."
-                ui.button("×", partial(self._remove, name), tip, _REMOVE_PX, f"parameter {k} remove")
+                ui.icon_button("x", partial(self._remove, name), tip, f"parameter {k} remove", _REMOVE_PX)
 
     def _add(self) -> None:
         self._editing.commit("Add parameter", parameter_edits.add_parameter(self._editing.scenario))

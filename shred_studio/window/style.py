@@ -6,6 +6,7 @@ from shred_sim.files import asset
 
 Colour = tuple[int, ...]
 TEXT_PX, SCROLLBAR_PX = 17, 11
+_TINT = 56  # of 255
 _FONTS = {"small": ("Regular", 15), "bold": ("Bold", TEXT_PX), "icons": ("Regular", 21), "title": ("Bold", 30)}
 _PALETTES: dict[str, dict[str, Colour]] = {
     "dark": {
@@ -26,17 +27,17 @@ _PALETTES: dict[str, dict[str, Colour]] = {
 _EVERY_PALETTE = {"clear": (0, 0, 0, 0), "white": (255, 255, 255), "shade": (0, 0, 0, 130)}
 _USES = {
     "window": "WindowBg MenuBarBg",
-    "panel": "ChildBg",
+    "panel": "ChildBg TabSelected",
     "popup": "PopupBg TitleBg TitleBgActive",
     "stripe": "TableRowBgAlt",
-    "field": "FrameBg Button Header TabSelected TableHeaderBg",
+    "field": "FrameBg Button Header TableHeaderBg",
     "hover": "FrameBgHovered FrameBgActive ButtonHovered HeaderHovered TabHovered ScrollbarGrab",
     "line": "Border Separator TableBorderLight TableBorderStrong",
     "text": "Text InputTextCursor",
     "faint": "ScrollbarGrabHovered ScrollbarGrabActive",
     "disabled": "TextDisabled",
     "accent": "ButtonActive HeaderActive TextSelectedBg PlotHistogram",
-    "bright": "CheckMark SliderGrab SliderGrabActive SeparatorHovered SeparatorActive",
+    "bright": "CheckMark SliderGrab SliderGrabActive SeparatorHovered SeparatorActive TabSelectedOverline",
     "clear": "Tab ScrollbarBg BorderShadow NavCursor",
     "shade": "ModalWindowDimBg",
 }
@@ -47,10 +48,11 @@ _WHEN_DISABLED = {
 }
 # A theme for the whole window reaches disabled widgets only type by type.
 _CAN_BE_DISABLED = "Button Checkbox Combo DragDouble InputInt InputText MenuItem Selectable SliderFloat SliderInt"
-_SIZES = {
+_SIZES: dict[str, tuple[float, ...]] = {
     "WindowPadding": (10, 8), "FramePadding": (7, 3), "ItemSpacing": (6, 5), "ItemInnerSpacing": (6, 4),
-    "FrameRounding": (4,), "GrabRounding": (3,), "TabRounding": (4,), "PopupRounding": (6,), "WindowRounding": (8,),
+    "FrameRounding": (4,), "GrabRounding": (3,), "TabRounding": (0,), "PopupRounding": (6,), "WindowRounding": (8,),
     "ScrollbarSize": (SCROLLBAR_PX,), "ScrollbarRounding": (6,), "GrabMinSize": (8,), "TabBarBorderSize": (0,),
+    "TabBarOverlineSize": (2,), "WindowBorderSize": (0,), "ChildRounding": (0,),
 }  # fmt: skip
 
 
@@ -64,6 +66,9 @@ class Style:
         self.chosen = self.theme({"accent": "Button ButtonHovered Header HeaderHovered"})
         self.faint = self.theme({"faint": "Text"})
         self.primary = self.theme({"primary": "Button ButtonActive", "lit": "ButtonHovered", "white": "Text"})
+        of_tabs = {"FramePadding": (11, 5), "ItemInnerSpacing": (0, 0), "ItemSpacing": (0, 0)}
+        self.tabs = self.theme({"clear": "ChildBg"}, **of_tabs)
+        self.page = self.theme({"panel": "ChildBg"}, **{key: _SIZES[key] for key in of_tabs})
         self.flat = self.theme({"clear": "Button"}, FramePadding=(0, 3))
         self.flat_chosen = self.theme({"accent": "Button ButtonHovered"}, FramePadding=(0, 3))
 
@@ -77,6 +82,16 @@ class Style:
                 self._add(uses, sizes)
             with dpg.theme_component(dpg.mvAll, enabled_state=False):
                 self._add({"clear": "Button ButtonHovered ButtonActive"} if "clear" in uses else {}, sizes)
+        return theme
+
+    def tinted(self, colour: Colour, chosen: bool) -> int | str:
+        """For an icon button that stands for something of that colour."""
+        with dpg.theme() as theme, dpg.theme_component(dpg.mvAll):
+            self._add({}, {"FramePadding": (0, 3), "FrameBorderSize": (chosen,)})
+            for use in (dpg.mvThemeCol_Text, dpg.mvThemeCol_Border):
+                dpg.add_theme_color(use, colour)
+            for use in (dpg.mvThemeCol_Button, dpg.mvThemeCol_ButtonHovered) * chosen:
+                dpg.add_theme_color(use, (*colour[:3], _TINT))
         return theme
 
     def _font(self, weight: str, size: int) -> int | str:

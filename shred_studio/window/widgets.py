@@ -13,10 +13,12 @@ from shred_sim.scenario.ranges import Range
 from shred_studio.editor.parameter_edits import typed_number
 from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.number_fields import TYPED, NumberFields
+from shred_studio.window.stretch import Stretch
 from shred_studio.window.style import Style
 
 Item = int | str
 T = TypeVar("T")
+FIELDS_PX = 201  # what a row of the right panel has beside its label
 
 
 class Widgets:
@@ -28,6 +30,7 @@ class Widgets:
             dpg.add_item_deactivated_after_edit_handler(callback=_hand_in_text)
         with dpg.item_handler_registry() as self._when_opened:
             dpg.add_item_clicked_handler(dpg.mvMouseButton_Left, callback=lambda _: setattr(self, "list_open", True))
+        self.stretch = Stretch()
         self.list_open = False  # a drop-down list is, which a rebuild would close
         self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
         self._fields: dict[str, Item] = {}  # those of them that are typed into or dragged
@@ -45,6 +48,15 @@ class Widgets:
             with dpg.tooltip(item, delay=0.5):
                 dpg.add_text(tip, wrap=self.px(320))
         return item
+
+    def explain(self, item: Item, title: str, shortcut: str, text: str = "") -> None:
+        """A tooltip for what has no label."""
+        with dpg.tooltip(item, delay=0.3):
+            with dpg.group(horizontal=True):
+                self.styled(self.text(title, wrap=False), "bold")
+                self.text(f" {shortcut}", "bright", wrap=False)
+            if text:
+                dpg.add_text(text, wrap=self.px(280), color=self.style.colours["faint"])
 
     def text(self, text: str = "", tone: str = "text", wrap: bool = True) -> Item:
         return dpg.add_text(text, color=self.style.colours[tone], wrap=0 if wrap else -1)
@@ -175,7 +187,7 @@ class Widgets:
     ) -> None:
         """Fields that are dragged, or typed into after a double click. `change` gets all their values."""
         with self.row(label, f"{tip} Drag, or double-click to type.".strip()):
-            self.fields(label, values, change, form, speed, 196, **how)
+            self.fields(label, values, change, form, speed, FIELDS_PX, **how)
 
     def fields(
         self,
@@ -206,6 +218,8 @@ class Widgets:
             fields.add(value, each, dragged, partial(entered, k), blank, format=form, speed=speed)
             for k, value in enumerate(values)
         ]
+        for item in items:
+            self.stretch.add(item, 1 / len(items))
         tips = [
             f"{v.text}, which is {v:.6g} in the middle of the ranges" if isinstance(v, Expression) else ""
             for v in values

@@ -10,7 +10,7 @@ from shred_studio.editor.tool import Gesture, Tool
 
 class CrosswalkTool(Tool):
     label = "Crossing"
-    icon = "barcode"
+    icon = "tallymark-4"
     shortcut = "X"
     hint = "Drag from one kerb to the other to add a crosswalk."
     place = 84

@@ -8,7 +8,7 @@ from shred_studio.editor.tool import Gesture, Tool
 
 class StopSignTool(Tool):
     label = "Stop"
-    icon = "octagon"
+    icon = "octagon-minus"
     shortcut = "O"
     hint = "Click a lane where its traffic is to stop. Near a junction, the line goes to its entry."
     place = 86
