@@ -74,7 +74,10 @@ class Driver:
         subprocess.run(["xdotool", *map(str, arguments)], check=True)
         self.frames(frames)
 
-    def move(self, target, frames=2):
+    def map_corner(self, pane=-1):
+        return [round(side) for side in dpg.get_item_rect_min(self.app.map.panes[pane].canvas)]
+
+    def move(self, target, frames=2, pane=-1):
         """To a widget's name, or to a point of the world."""
         if isinstance(target, str):
             item = self.app.ui.named[target]
@@ -85,13 +88,13 @@ class Driver:
             assert (pixel > 0).all() and (
                 pixel < (self.session.camera.view.width, self.session.camera.view.height)
             ).all()
-            x, y = pixel + dpg.get_item_rect_min(self.app.map.canvas)
+            x, y = pixel + self.map_corner(pane)
         self.send("mousemove", round(x), round(y), frames=frames)
 
-    def click(self, target):
-        self.move(target)
-        self.send("mousedown", 1, frames=2)
-        self.send("mouseup", 1, frames=4)
+    def click(self, target, button=1, pane=-1):
+        self.move(target, pane=pane)
+        self.send("mousedown", button, frames=2)
+        self.send("mouseup", button, frames=4)
 
     def drag(self, *points, button=1):
         self.move(points[0])

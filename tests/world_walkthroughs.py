@@ -1,5 +1,6 @@
 """Map edits, signals and branches, authored from nothing by mouse and keyboard. Each runs in a process of its own."""
 
+import dearpygui.dearpygui as dpg
 import pytest
 
 from authoring_walkthroughs import finish
@@ -47,8 +48,32 @@ def roadworks(path, shot=lambda w, name: None):
         one_step(w, lambda: w.drag((-185, -5.6), (-190, -5.6), (-195, -5.6)))
         assert s.editing.document.scene.map.closures[0].area.bounds[::2] == pytest.approx((-210, -180), abs=0.6)
         w.key("Escape")
+        compare_without_the_closure(w)
         w.enter("Plays for 0", 40)
         finish(w, shot)
+
+
+def compare_without_the_closure(w):
+    s = w.session
+    w.settle()
+    w.click("Compare")
+    w.click((-195, -5.6), button=3)
+    assert w.text("context title") == "Closure"
+    one_step(w, lambda: w.click("context Delete"))
+    w.settle()
+    before, after = w.app.map.panes
+    assert dpg.get_value(before.title) == "Before" and "edited the map" in dpg.get_value(after.note)
+    assert [len(s.painter_of(view.pane).scene.map.closures) for view in (before, after)] == [1, 0]
+    w.key("a")
+    w.click((-220, -1.8), pane=0)
+    assert not s.editing.scenario.agents and "earlier fan-out" in w.text("status")
+    w.key("d")
+    assert [dpg.get_value(view.title) for view in w.app.map.panes] == ["Before"]
+    w.key("ctrl+z")
+    assert [dpg.get_value(view.title) for view in w.app.map.panes] == ["After"]
+    w.click("Compare")
+    w.key("v")
+    w.key("Escape")
 
 
 def retimed_junction(path, shot=lambda w, name: None):

@@ -7,10 +7,12 @@ import numpy as np
 from shred_sim.scenario.model import Point
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.results import Results
-from shred_studio.render.picture import action_view
+from shred_studio.render.picture import TRAILS, action_view
 from shred_studio.render.view import View
 
+ZOOM_STEP = 1.5
 _CLOSE_UP_PX_PER_M = 12.0
+_STACKING_GAIN = 1.25  # in scale, for which panes are stacked and not side by side
 
 
 class Camera:
@@ -21,14 +23,32 @@ class Camera:
         self.followed: str | None = None  # the source id of the agent that is kept in the middle
         self.hidden = frozenset({"lane centres"})  # layers, and labels of types
         self.overlays: frozenset[str] = frozenset()
+        self.trails, self.labels = TRAILS[0], False
 
     def fit(self, whole_map: bool = False) -> None:
         self.followed = None
         rollouts = None if whole_map else self._results.rollouts
         self.view = action_view(self._editing.document.scene, rollouts, self.view.width, self.view.height)
 
+    def frame(self, points: np.ndarray) -> None:
+        self.view, self.followed, self.framed = View.fitting(points, self.view.width, self.view.height), None, True
+
+    def zoom(self, factor: float) -> None:
+        self.view, self.framed = self.view.zoomed(factor, self.view.width / 2, self.view.height / 2), True
+
+    def grid_for(self, panes: int, width: int, height: int) -> tuple[int, int]:
+        """The columns and rows that show the traffic largest: a motorway's panes are stacked."""
+
+        def merit(grid: tuple[int, int]) -> float:
+            view = action_view(
+                self._editing.document.scene, self._results.rollouts, width // grid[0], height // grid[1]
+            )
+            return view.scale / (_STACKING_GAIN if grid[1] > 1 else 1.0)
+
+        return max([(panes, 1), (1, panes), *[(2, 2)] * (panes > 2)], key=merit) if panes > 1 else (1, 1)
+
     def close_in_on(self, x: float, y: float) -> None:
-        self.view = replace(self.view, x=x, y=y, scale=max(self.view.scale, _CLOSE_UP_PX_PER_M))
+        self.view, self.framed = replace(self.view, x=x, y=y, scale=max(self.view.scale, _CLOSE_UP_PX_PER_M)), True
 
     def follow(self, rollout: int, step: int) -> None:
         r = self._results.rollouts
@@ -43,6 +63,12 @@ class Camera:
 
     def toggle_overlay(self, name: str) -> None:
         self.overlays ^= {name}
+
+    def toggle_labels(self) -> None:
+        self.labels = not self.labels
+
+    def next_trails(self) -> None:
+        self.trails = TRAILS[(TRAILS.index(self.trails) + 1) % len(TRAILS)]
 
     def pixels_between(self, a: Point | np.ndarray, b: Point | np.ndarray) -> float:
         return float(np.linalg.norm(np.subtract(a, b))) * self.view.scale

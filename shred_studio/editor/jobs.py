@@ -23,6 +23,7 @@ from shred_sim.scenario.overlay import scene_of
 from shred_sim.table import Table
 from shred_studio.editor.figures import log_figures, traffic_figures
 from shred_studio.editor.messages import (
+    Compared,
     Job,
     Judged,
     Measured,
@@ -58,11 +59,18 @@ def _preview(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield Played(play(*prepared(job), [episode(job.scenario.seed)], 0))
 
 
+def _played(job: Job, check: Callable[[], None], doing: str) -> Rollouts:
+    episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
+    return play(*prepared(job), episodes, steps_in(job.seconds), before_step=_reporting(doing, job, check))
+
+
+def _compare(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
+    yield Compared(_played(job, check, "Playing an earlier checkpoint"))
+
+
 def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield from _preview(job, check)
-    episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
-    reporting = _reporting(f"Playing {counted(job.rollouts, 'rollout')}", job, check)
-    rollouts = play(*prepared(job), episodes, steps_in(job.seconds), before_step=reporting)
+    rollouts = _played(job, check, f"Playing {counted(job.rollouts, 'rollout')}")
     yield Played(rollouts)
     check()
     yield Status("Finding incidents and scoring…", 1.0)
@@ -134,4 +142,4 @@ def _rest(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     return iter(())
 
 
-JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay, "rest": _rest}
+JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay, "compare": _compare, "rest": _rest}

@@ -14,7 +14,7 @@ from shred_sim.scene.model import Scene
 from shred_sim.table import Table
 from shred_studio.editor.figures import Figure
 
-JobKind = Literal["preview", "fan", "inspect", "measure", "replay", "rest"]
+JobKind = Literal["preview", "fan", "inspect", "measure", "replay", "compare", "rest"]
 Focus = tuple[int, str]  # a rollout, and an agent's source id: its row differs from one fan-out to another
 
 
@@ -102,6 +102,11 @@ class Replayed:
 
 
 @dataclass(frozen=True)
+class Compared:
+    rollouts: Rollouts  # of another policy than the window's
+
+
+@dataclass(frozen=True)
 class Sight:
     """What one agent observes at each step of one rollout, from step 0. Points are in the map's frame."""
 
@@ -135,4 +140,4 @@ class Ended:
     error: str = ""
 
 
-Reply = Status | Ready | Played | Judged | Measured | Replayed | Sight | Failed | Done | Found | Ended
+Reply = Status | Ready | Played | Judged | Measured | Replayed | Compared | Sight | Failed | Done | Found | Ended

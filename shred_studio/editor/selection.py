@@ -124,6 +124,11 @@ class Selection:
             changed = edits.put(self._editing.document.scenario, replace(member, **fields))
             self._editing.commit(label, changed, gesture)
 
+    def set_ego(self, is_ego: bool) -> None:
+        if member := self.member():
+            scenario = edits.put(self._editing.document.scenario, member)
+            self._editing.commit("Change ego", replace(scenario, ego=member.name if is_ego else None))
+
     def delete(self) -> None:
         member, before = self.member(), self._editing.document.scenario
         if shown := self.junction():

@@ -8,6 +8,8 @@ from shred_sim import progress
 from shred_sim.outputs import Inputs
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.camera import Camera
+from shred_studio.editor.checkpoints import Checkpoints
+from shred_studio.editor.comparison import Comparison, Pane
 from shred_studio.editor.dispatcher import STARTING, Dispatcher
 from shred_studio.editor.document import Document, Recovery
 from shred_studio.editor.editing import Editing
@@ -46,6 +48,8 @@ class Session:
         self.tables = Tables(self.editing, self.results, self.dispatcher)
         self.studies = Studies(self.editing, self.options, self.dispatcher)
         self.replays = Replays(self.results, self.dispatcher, self.tables, self.selection, self.playback, self.camera)
+        self.checkpoints = Checkpoints(self.dispatcher, self.options)
+        self.comparison = Comparison(self.editing, self.results, self.checkpoints)
         self.exporter = Exporter(self.notices)
         self._kept_at = 0.0
         self.show(document)
@@ -53,6 +57,8 @@ class Session:
     def show(self, document: Document) -> None:
         progress.report(progress.Stage.DRAWING, progress.is_large(document.scene.map))
         self.painter = Painter(document.scene)
+        self._earlier_painters: dict[int, Painter] = {}
+        self.checkpoints.forget_rollouts()
         self.editing.open(document)
         self.dispatcher.forget()
         self.results.clear()
@@ -92,6 +98,9 @@ class Session:
             theme=self.preferences.theme,
             hidden=hidden if self.editing.draft is None else hidden | {"rollouts"},
             overlays=self.camera.overlays,
+            trails=self.camera.trails,
+            labels=self.camera.labels,
+            picked=self.comparison.picked,
             agent=self.selection.row,
             viewer=self.selection.viewer if scenario.occlusion else None,
             rollout=self.playback.shown_alone,
@@ -100,6 +109,17 @@ class Session:
             text_scale=self.preferences.scale,
             title=f"{replay.title} · {rollouts.policy} · seed {rollouts.seed}" if replay and rollouts else "",
         )
+
+    def panes(self) -> list[Pane]:
+        return self.comparison.panes(self.picture())
+
+    def painter_of(self, pane: Pane) -> Painter:
+        """Each pane has its own, which keeps that pane's backdrop."""
+        if pane.earlier is None:
+            return self.painter
+        if pane.earlier not in self._earlier_painters:
+            self._earlier_painters[pane.earlier] = Painter(self.editing.document.scene)
+        return self._earlier_painters[pane.earlier]
 
     def inputs(self) -> Inputs:
         """What no export may replace."""
@@ -112,6 +132,12 @@ class Session:
             self.results.pin()
         else:
             self.results.unpin()
+
+    def flip(self) -> None:
+        if self.comparison.active:
+            self.comparison.flip()
+        else:
+            self.notices.note("There is nothing to flip to. Pin a fan-out (Ctrl+P), then edit.")
 
     def jump_to(self, incident: Incident) -> None:
         rollouts, row = self.results.rollouts, incident.agents[0]
@@ -127,11 +153,13 @@ class Session:
         """Call once a frame."""
         self.options.follow(self.editing.document.scenario)
         for reply in self.dispatcher.receive():
+            self.checkpoints.receive(reply)
             if isinstance(reply, Played):
                 self._look_at_new_rollouts()
             elif isinstance(reply, Replayed):
                 self.replays.look_at_replay()
         self.dispatcher.keep_up(self.focus, self.tables.open and self.tables.source == "fan-out", self.tables.agent)
+        self.checkpoints.keep_up()
         self.playback.advance(elapsed_s)
         if self.camera.followed != self.selection.isolated or self.editing.draft is not None:
             self.camera.followed = None

@@ -75,7 +75,13 @@ class Label:
     chosen: bool = False
 
 
-Mark = Line | Circle | Label
+@dataclass(frozen=True)
+class Tag:
+    point: Point  # that it stands beside
+    text: str
+
+
+Mark = Line | Circle | Label | Tag
 
 
 class Tool(ABC):
@@ -87,6 +93,7 @@ class Tool(ABC):
     icon: ClassVar[str] = "pencil"  # one of window/icons.py
     place: ClassVar[int]  # in the toolbar, the lowest first
     pans: ClassVar[bool] = False  # a press that starts no gesture pans the view, or else is a `click`
+    edits: ClassVar[bool] = True  # otherwise it works in the pane of an earlier fan-out too
 
     def __init__(self, session: Session, palette: Palette) -> None:
         self.session, self.palette = session, palette
@@ -97,6 +104,10 @@ class Tool(ABC):
 
     def click(self, point: Point) -> None:
         """For a tool that `pans`: the button came up where it went down."""
+        return
+
+    def release(self, point: Point) -> None:
+        """For a tool without gestures: the button came up."""
         return
 
     def confirm(self) -> None:

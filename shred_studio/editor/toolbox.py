@@ -52,14 +52,17 @@ class Toolbox:
 
     def drag(self, point: Point) -> None:
         least_px = _STEP_PX if self._session.editing.draft else DRAG_PX
-        if self._gesture and self._session.camera.pixels_between(point, self._path[-1]) >= least_px:
+        if self._path and self._session.camera.pixels_between(point, self._path[-1]) >= least_px:
             self._path.append(point)
-            self._draft(self._gesture)
+            if self._gesture:
+                self._draft(self._gesture)
 
     def release(self) -> None:
         editing = self._session.editing
         if self._gesture and editing.draft:
             editing.commit(self._gesture.label, editing.draft)
+        elif self._path:
+            self.chosen.release(self._path[-1])
         self._gesture = editing.draft = None
 
     def _draft(self, gesture: Gesture) -> None:

@@ -44,3 +44,8 @@ def fitted(text: str, room: float, width_of: Callable[[str], float]) -> str:
     """With its end left out, if it is too wide."""
     shorter = (f"{text[:end].rstrip()}…" for end in range(min(len(text), round(room)) - 1, 0, -1))
     return text if width_of(text) <= room else next((each for each in shorter if width_of(each) <= room), "")
+
+
+def steps_text(steps: int) -> str:
+    """Of training: "41,000 steps", "2.4 million steps"."""
+    return f"{steps / 1e6:,.1f} million steps" if steps >= 1e6 else counted(round(steps, -3) or steps, "step")

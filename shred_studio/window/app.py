@@ -23,12 +23,13 @@ from shred_studio.window.inspector import Inspector
 from shred_studio.window.layout import Layout
 from shred_studio.window.left_panel import LeftPanel
 from shred_studio.window.log_tab import LogTab
-from shred_studio.window.map_view import MapView, Texture
+from shred_studio.window.map_view import MapView
 from shred_studio.window.menus import Menus
 from shred_studio.window.pace import Pace
 from shred_studio.window.results import Results
 from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
+from shred_studio.window.texture import Texture
 from shred_studio.window.toolbar import Toolbar
 from shred_studio.window.train_panel import TrainForm, TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
@@ -208,8 +209,8 @@ class App:
             self.drawer.resize(*self._layout.size("drawer"))
 
     def _refresh_status(self) -> None:
-        view, editing = self.session.camera.view, self.session.editing
-        self._status.refresh(view.to_world(*self.map.pointer) if dpg.is_item_hovered(self.map.canvas) else None)
+        editing = self.session.editing
+        self._status.refresh(self.map.place)
         name = editing.document.path.name if editing.document.path else editing.scenario.title
         title = f"{name}{' *' * editing.document.modified} - Shred Studio"
         if title != self._title:

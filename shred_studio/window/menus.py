@@ -7,6 +7,7 @@ from pathlib import Path
 import dearpygui.dearpygui as dpg
 
 from shred_sim.scene.formats import BUILTIN, builtin_names
+from shred_studio.editor.camera import ZOOM_STEP
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.render.overlays import MAP_CHECK, RIGHT_OF_WAY
@@ -20,7 +21,7 @@ from shred_studio.window.widgets import Item, Section, Widgets
 
 Action = Callable[[], object]
 _KEY_NAMES = {"Space": "Spacebar", "Esc": "Escape", "Enter": "Return", "[": "Open_Brace", "]": "Close_Brace"}
-_KEY_CODES = {"Page Up": 517, "Page Down": 518}  # Dear PyGui's own constants for these are stale
+_KEY_CODES = {"Page Up": 517, "Page Down": 518, "Plus": 602}  # Dear PyGui's own constants for these are stale
 _OVERLAY_KEYS = {RIGHT_OF_WAY: "Shift+W", MAP_CHECK: "Shift+M"}
 _BRUSH_STEP = 1.25  # the factor by which a key changes the radius
 _EXPORTS = {
@@ -66,6 +67,8 @@ class Menus:
             )
         for layer in _OVERLAY_KEYS:
             dpg.set_value(self._ui.named[f"layer {layer}"], layer in self._session.camera.overlays)
+        for layer in LAYERS:
+            dpg.set_value(self._ui.named[f"layer {layer}"], layer not in self._session.camera.hidden)
         self._recent.refresh()
 
     def _bind(self, shortcut: str, action: Action) -> None:
@@ -132,6 +135,10 @@ class Menus:
         s = self._session
         self._item("Fit the traffic", s.camera.fit, "F")
         self._item("Fit the whole map", partial(s.camera.fit, True), "Shift+F")
+        self._item("Zoom in", partial(s.camera.zoom, ZOOM_STEP), "Plus")
+        self._item("Zoom out", partial(s.camera.zoom, 1 / ZOOM_STEP), "Minus")
+        self._item("Next colouring of trails", s.camera.next_trails, "Shift+T")
+        self._item("Show or hide names", s.camera.toggle_labels, "N")
         self._item("Table of rollouts", s.tables.toggle, "R")
         dpg.add_separator()
         for layer in LAYERS:
@@ -165,6 +172,8 @@ class Menus:
         self._item("Back to the start", partial(s.playback.scrub, 0.0), "Home")
         self._item("Branch from here", lambda: branch_here(s, self._filing.dialogs), "Ctrl+B")
         self._item("Pin or unpin the fan-out", s.toggle_pin, "Ctrl+P")
+        self._item("Flip before and after", s.flip, "D")
+        self._item("Next way to compare", s.comparison.next_layout, "Shift+D")
         self._item("Choose a policy…", self._filing.choose_policy)
 
     def _help(self) -> None:
@@ -181,6 +190,9 @@ class Menus:
             self._bind(tool.shortcut, partial(tools.choose, tool))
         for k, kind in enumerate(TYPE_NAMES.values(), 1):
             self._bind(str(k), partial(setattr, tools.palette, "type", kind))
+        for keys, factor in ((("Shift+Plus", "Add"), ZOOM_STEP), (("Subtract",), 1 / ZOOM_STEP)):
+            for shortcut in keys:
+                self._bind(shortcut, partial(s.camera.zoom, factor))
         self._bind("Ctrl+Y", partial(self._travel, "redo"))
         self._bind("Enter", lambda: tools.chosen.confirm())
         self._bind("[", partial(tools.palette.scale_radius, 1 / _BRUSH_STEP))

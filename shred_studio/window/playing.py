@@ -5,7 +5,6 @@ from typing import Any
 
 from shred_sim.scenario.model import Agent
 from shred_sim.scenario.presets import Preset
-from shred_studio.editor import edits
 from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.session import Session
 from shred_studio.window.left_panel import PRESETS
@@ -52,9 +51,7 @@ def build_preset(session: Session, ui: Widgets, member: AnyMember) -> None:
 
 
 def build_ego_switch(session: Session, ui: Widgets, member: AnyMember) -> None:
-    def switch(is_ego: bool) -> None:
-        scenario = edits.put(session.editing.document.scenario, session.selection.member() or member)
-        session.editing.commit("Change ego", replace(scenario, ego=member.name if is_ego else None))
-
     if member.can_be_ego:
-        ui.check("Is the ego", session.editing.document.scenario.ego == member.name, switch, _EGO_TIP)
+        ui.check(
+            "Is the ego", session.editing.document.scenario.ego == member.name, session.selection.set_ego, _EGO_TIP
+        )

@@ -8,14 +8,15 @@ import numpy as np
 import shapely
 
 from shred_sim.scenario.model import Agent, Point, Region, Scenario
-from shred_sim.scene.geometry import cross, direction, dot
+from shred_sim.scene.geometry import direction
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.handles import action_handles, corner_handles
 from shred_studio.editor.map_grips import grab_map_edit, select_light, select_map_edit
-from shred_studio.editor.tool import DRAG_PX, Circle, Gesture, Line, Mark, Tool
+from shred_studio.editor.picking import row_at
+from shred_studio.editor.tool import Circle, Gesture, Line, Mark, Tool
 
 _KNOB_AHEAD_PX, _KNOB_RADIUS_PX = 26.0, 5.0
 _CORNER_SHARE = 0.8  # of a knob's size
@@ -36,16 +37,24 @@ class SelectTool(Tool):
         return small or self._grab_agent(point, shift) or grab_map_edit(self, point) or self._grab_zone(point)
 
     def click(self, point: Point) -> None:
-        rollouts, row = self.session.results.rollouts, self._row_at(point)
+        if not self.select_at(point):
+            self.session.selection.select(None)
+
+    def select_at(self, point: Point) -> bool:
+        """Returns whether anything is there."""
+        selection, rollouts, row = self.session.selection, self.session.results.rollouts, self._row_at(point)
+        if self._grab_entry(point):
+            return True
         if rollouts and row is not None:
-            self.session.selection.select(rollouts.group[row], rollouts.source_id[row])
-            return
+            selection.select(rollouts.group[row], rollouts.source_id[row])
+            return True
         under = [region for region in self.scenario.regions if region.area.intersects(shapely.Point(point))]
         smallest = min(under, key=lambda region: region.area.area, default=None)
-        if not select_light(self, point) and not select_map_edit(
-            self, point, smallest.area.area if smallest else np.inf
-        ):
-            self.session.selection.select(smallest.name if smallest else None)
+        if select_light(self, point) or select_map_edit(self, point, smallest.area.area if smallest else np.inf):
+            return True
+        if smallest:
+            selection.select(smallest.name)
+        return smallest is not None
 
     def marks(self, pointer: Point, hovering: bool) -> list[Mark]:
         agent, radius_px = self._turnable(), _KNOB_RADIUS_PX * self.session.preferences.scale
@@ -150,17 +159,7 @@ class SelectTool(Tool):
         return self._dragging("Move agent", moved_to)
 
     def _row_at(self, point: Point) -> int | None:
-        """In the rollouts, of the agent that is drawn solid there."""
-        r, camera = self.session.results.rollouts, self.session.camera
-        if r is None or not len(r.type) or self.session.playback.log_alone:
-            return None
-        lead, step = self.session.playback.lead, self.session.playback.step
-        offset, forward = point - r.position[lead, :, step, :2], direction(r.heading[lead, :, step])
-        past_ends_m = np.abs(dot(forward, offset)) - r.length[lead] / 2
-        past_sides_m = np.abs(cross(forward, offset)) - r.width[lead] / 2
-        visible = r.valid[lead, :, step] & [AgentType(kind).label not in camera.hidden for kind in r.type]
-        outside_m = np.where(visible, np.maximum(past_ends_m, past_sides_m), np.inf)
-        return int(outside_m.argmin()) if outside_m.min() * camera.view.scale < DRAG_PX else None
+        return row_at(self.session.picture(), self.session.playback.step, point)
 
 
 def _zone_moved(zone: Region, grabbed: Point, pointer: Point) -> Region:

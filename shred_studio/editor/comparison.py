@@ -1,0 +1,158 @@
+"""What the map is divided into: the fan-out, and beside it a pinned one or earlier checkpoints."""
+
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from functools import lru_cache
+
+from shred_learn.evaluation.changes import changed_agents
+from shred_sim.rollouts import Rollouts
+from shred_sim.scenario.model import Scenario
+from shred_studio.editor.checkpoints import Checkpoint, Checkpoints
+from shred_studio.editor.editing import Editing
+from shred_studio.editor.results import Results
+from shred_studio.editor.wording import counted, steps_text
+from shred_studio.render.picture import Picture
+
+# What a change of each of a scenario's keys is called. Members are named one by one, and the rest are "settings".
+_CHANGES = {"map_edits": "the map", "signals": "the lights", "signal_time_s": "the lights", "log_time_s": "the start"}
+_UNNAMED = {"agents", "regions", "flows", "name", "checks", "seconds", "rollouts", "file"}
+
+
+class Layout(StrEnum):
+    BESIDE = "Side by side"
+    FLIP = "Flip"
+    OVERLAY = "Overlay"
+
+
+@dataclass(frozen=True)
+class Pane:
+    picture: Picture
+    title: str = ""
+    note: str = ""
+    earlier: int | None = None  # its place among the earlier fan-outs; None for the one that is edited
+
+
+class Comparison:
+    def __init__(self, editing: Editing, results: Results, checkpoints: Checkpoints) -> None:
+        self._editing, self._results, self._checkpoints = editing, results, checkpoints
+        self.layout = Layout.BESIDE
+        self.picks_changes = True
+        self.newest_title = ""  # of the current policy, beside checkpoints
+        self._flipped_at: tuple[Scenario, Rollouts | None] | None = None  # any edit or new pin flips it back
+
+    @property
+    def active(self) -> bool:
+        """Whether a pinned fan-out is being compared."""
+        return self._results.pinned is not None and self._results.replay is None and not self._checkpoints.shown
+
+    @property
+    def shows_before(self) -> bool:
+        at = self._flipped_at
+        return at is not None and at[0] is self._editing.scenario and at[1] is self._results.pinned
+
+    @property
+    def changed(self) -> frozenset[str] | None:
+        """The source ids of the agents whose futures differ, if there are two whole fan-outs."""
+        before, after = self._results.pinned, self._results.fan
+        return _changed(before, after) if self.active and after and after.steps else None
+
+    @property
+    def picked(self) -> frozenset[str] | None:
+        return self.changed or None if self.picks_changes else None
+
+    def flip(self) -> None:
+        """From another layout, it starts with the earlier fan-out."""
+        back = self.shows_before and self.layout == Layout.FLIP
+        self._flipped_at = None if back else (self._editing.scenario, self._results.pinned)
+        self.layout = Layout.FLIP
+
+    def next_layout(self) -> None:
+        layouts = list(Layout)
+        self.layout = layouts[(layouts.index(self.layout) + 1) % len(layouts)]
+
+    def panes(self, now: Picture) -> list[Pane]:
+        """In reading order."""
+        if self._checkpoints.shown and self._results.replay is None:
+            earlier = [self._checkpoint_pane(now, k, shown) for k, shown in enumerate(self._checkpoints.shown)]
+            return _sharing([*earlier, Pane(replace(now, pinned=None), self.newest_title, "the newest")])
+        if not self.active or now.pinned is None:
+            return [Pane(now)]
+        if self.layout == Layout.OVERLAY:
+            return [Pane(now, "After, over before", self._after_note(now.pinned))]
+        before = Pane(_showing(now, now.pinned), "Before", self._before_note(now.pinned), 0)
+        after = Pane(replace(now, pinned=None), "After", self._after_note(now.pinned))
+        if self.layout == Layout.FLIP:
+            return [before if self.shows_before else after]
+        return _sharing([before, after])
+
+    def _checkpoint_pane(self, now: Picture, place: int, checkpoint: Checkpoint) -> Pane:
+        title = steps_text(checkpoint.steps) if checkpoint.steps else "Before training"
+        note = "" if self._checkpoints.is_current(checkpoint) else "waiting for its rollouts…"
+        return Pane(_showing(now, checkpoint.rollouts), title, note, place)
+
+    def _before_note(self, pinned: Rollouts) -> str:
+        fan = self._results.fan
+        return "pinned" if fan is None or fan.policy == pinned.policy else pinned.policy
+
+    def _after_note(self, pinned: Rollouts) -> str:
+        fan, changed = self._results.fan, self.changed
+        if fan is None or changed is None:
+            return ""
+        causes = [fan.policy] * (fan.policy != pinned.policy)
+        if pinned.scenario and fan.scenario and (edited := _edited(pinned, fan)):
+            causes.append(f"edited {edited}")
+        if not causes and not changed:
+            return "the same, until you edit or choose a policy"
+        return " · ".join([f"{counted(len(changed), 'agent')} changed", *causes])
+
+
+def differences(before: Scenario, after: Scenario) -> list[str]:
+    """What was edited, by name."""
+    old, new = ({member.name: member for member in scenario.members} for scenario in (before, after))
+    members = [name for name in new | old if old.get(name) != new.get(name)]
+    keys = [key.name for key in fields(Scenario) if key.name not in _UNNAMED]
+    others = [_CHANGES.get(key, "settings") for key in keys if getattr(before, key) != getattr(after, key)]
+    return [*members, *dict.fromkeys(others)]
+
+
+@lru_cache(maxsize=1)
+def _changed(before: Rollouts, after: Rollouts) -> frozenset[str]:
+    return frozenset(changed_agents(before, after))
+
+
+@lru_cache(maxsize=1)
+def _edited(before: Rollouts, after: Rollouts) -> str:
+    assert before.scenario and after.scenario
+    return ", ".join(differences(before.scenario, after.scenario))
+
+
+def _showing(now: Picture, rollouts: Rollouts | None) -> Picture:
+    """Other rollouts in their own scenario, with the same agent and rollout singled out where they have them."""
+
+    def own_row(row: int | None) -> int | None:
+        source_id = None if row is None or now.rollouts is None else now.rollouts.source_id[row]
+        return rollouts.source_id.index(source_id) if rollouts and source_id in rollouts.source_id else None
+
+    agent = own_row(now.agent)
+    return replace(
+        now,
+        scenario=rollouts.scenario if rollouts else now.scenario,
+        rollouts=rollouts,
+        pinned=None,
+        agent=agent,
+        manoeuvre=None if agent is None else now.manoeuvre,
+        viewer=own_row(now.viewer),
+        rollout=now.rollout if rollouts and (now.rollout or 0) < len(rollouts.valid) else None,
+        picked=frozenset() if agent is None and now.agent is not None else now.picked,
+    )
+
+
+def _sharing(panes: list[Pane]) -> list[Pane]:
+    """Small panes have short captions, and the first one's key serves them all."""
+
+    def trimmed(picture: Picture, first: bool) -> Picture:
+        r = picture.rollouts
+        title = f"{counted(len(r.valid), 'rollout')} · seed {r.seed}" if r and r.steps and not picture.log_alone else ""
+        return replace(picture, title=title, hidden=picture.hidden if first else picture.hidden | {"key"})
+
+    return [replace(pane, picture=trimmed(pane.picture, k == 0)) for k, pane in enumerate(panes)]
