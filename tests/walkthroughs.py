@@ -225,14 +225,19 @@ def train():
         form = w.app.training
         w.click("tab Train")
         assert "--init bundled" in w.text("training command")
-        w.click("Fan out with the newest checkpoint")
+        w.click("Fan out with the newest")
         w.click("Start training")
+        assert "Starting the simulator" in w.text("training state")
         w.until(lambda: form.run.lines and w.session.options.policy)
+        assert "--init bundled" in w.text("training command")
         w.click("Stop training")
         w.until(lambda: not form.run.running)
         steps = form.run.lines[-1]["steps"]
         w.settle()
         assert not form.run.error and "runs/run-1" in w.session.results.rollouts.policy
+        w.click("Play side by side")
+        w.until(lambda: all(map(w.session.checkpoints.is_current, w.session.checkpoints.shown)))
+        assert w.app.map.panes[0].pane.picture.rollouts.policy == "bundled policy"
         w.click("Resume")
         w.until(lambda: form.run.lines and form.run.lines[-1]["steps"] > steps)
     form.run.poll()

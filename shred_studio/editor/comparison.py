@@ -10,7 +10,7 @@ from shred_sim.scenario.model import Scenario
 from shred_studio.editor.checkpoints import Checkpoint, Checkpoints
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.results import Results
-from shred_studio.editor.wording import counted, steps_text
+from shred_studio.editor.wording import checkpoint_text, counted
 from shred_studio.render.picture import Picture
 
 # What a change of each of a scenario's keys is called. Members are named one by one, and the rest are "settings".
@@ -86,7 +86,7 @@ class Comparison:
         return _sharing([before, after])
 
     def _checkpoint_pane(self, now: Picture, place: int, checkpoint: Checkpoint) -> Pane:
-        title = steps_text(checkpoint.steps) if checkpoint.steps else "Before training"
+        title = checkpoint_text(checkpoint.steps)
         note = "" if self._checkpoints.is_current(checkpoint) else "waiting for its rollouts…"
         return Pane(_showing(now, checkpoint.rollouts), title, note, place)
 
@@ -148,11 +148,11 @@ def _showing(now: Picture, rollouts: Rollouts | None) -> Picture:
 
 
 def _sharing(panes: list[Pane]) -> list[Pane]:
-    """Small panes have short captions, and the first one's key serves them all."""
+    """Small panes have short captions, and one key at most."""
 
-    def trimmed(picture: Picture, first: bool) -> Picture:
+    def trimmed(picture: Picture, keyed: bool) -> Picture:
         r = picture.rollouts
         title = f"{counted(len(r.valid), 'rollout')} · seed {r.seed}" if r and r.steps and not picture.log_alone else ""
-        return replace(picture, title=title, hidden=picture.hidden if first else picture.hidden | {"key"})
+        return replace(picture, title=title, hidden=picture.hidden if keyed else picture.hidden | {"key"})
 
-    return [replace(pane, picture=trimmed(pane.picture, k == 0)) for k, pane in enumerate(panes)]
+    return [replace(pane, picture=trimmed(pane.picture, k == 0 and len(panes) <= 2)) for k, pane in enumerate(panes)]

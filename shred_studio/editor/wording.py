@@ -49,3 +49,7 @@ def fitted(text: str, room: float, width_of: Callable[[str], float]) -> str:
 def steps_text(steps: int) -> str:
     """Of training: "41,000 steps", "2.4 million steps"."""
     return f"{steps / 1e6:,.1f} million steps" if steps >= 1e6 else counted(round(steps, -3) or steps, "step")
+
+
+def checkpoint_text(steps: int) -> str:
+    return steps_text(steps) if steps else "Before training"

@@ -13,6 +13,7 @@ from shred_sim.scenario.variation import middles
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
+from shred_studio.editor.train_form import TrainForm
 from shred_studio.window.actions import ActionsTab
 from shred_studio.window.bars import StatusBar, Timeline
 from shred_studio.window.dialogs import Dialogs
@@ -31,13 +32,13 @@ from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
 from shred_studio.window.texture import Texture
 from shred_studio.window.toolbar import Toolbar
-from shred_studio.window.train_panel import TrainForm, TrainPanel
+from shred_studio.window.train_panel import TrainPanel
 from shred_studio.window.widgets import Item, Widgets, in_use
 
 
 class App:
     def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] | None = None) -> None:
-        self.session, self.tools, self.training = session, Toolbox(session), TrainForm()
+        self.session, self.tools, self.training = session, Toolbox(session), TrainForm(session)
         self.filing = Filing(session, self.training, source, self._draw_waiting)
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)

@@ -17,10 +17,10 @@ from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Status
 from shred_studio.editor.results import Study
 from shred_studio.editor.session import Session
+from shred_studio.editor.train_form import TrainForm
 from shred_studio.samples import Sample, fetch
 from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.export_dialog import ExportDialog
-from shred_studio.window.train_panel import TrainForm
 from shred_studio.window.waiting import wait_for
 
 

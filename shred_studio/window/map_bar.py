@@ -14,7 +14,7 @@ from shred_studio.window.icons import with_icon
 from shred_studio.window.popup import Popup
 from shred_studio.window.widgets import Item, Widgets
 
-BAR_PX = 35
+BAR_PX = 36
 _MARGIN_PX, _TOP_PX, _ICON_GAP_PX = 8, 6, 2
 _TRAIL_NAMES = {"Density" if trails == "density" else f"By {trails}": trails for trails in TRAILS}
 _PIN_TIP = "Keep this fan-out, to compare with the next: after an edit, or with another policy (Ctrl+P)."
@@ -24,15 +24,12 @@ class MapBar:
     def __init__(self, session: Session, ui: Widgets, popup: Popup) -> None:
         self._session, self._ui, self._popup, self._width = session, ui, popup, 0
         self._shown: object = None
-        with dpg.group(horizontal=True, pos=(ui.px(_MARGIN_PX), ui.px(_TOP_PX))) as self._left:
-            self._build_looks()
-            self._build_comparing()
-        with dpg.group(horizontal=True, horizontal_spacing=ui.px(_ICON_GAP_PX), pos=(1, 1)) as self._zoom:
-            camera = session.camera
-            ui.icon_button("zoom-out", partial(camera.zoom, 1 / ZOOM_STEP), "Zoom out (−)", "Zoom out")
-            ui.icon_button("zoom-in", partial(camera.zoom, ZOOM_STEP), "Zoom in (+)", "Zoom in")
-            ui.icon_button("focus-2", camera.fit, "Fit the traffic (F)", "Fit")
-            ui.icon_button("maximize", partial(camera.fit, True), "Fit the whole map (Shift+F)", "Fit the map")
+        with dpg.child_window(pos=(0, 0), height=ui.px(BAR_PX), border=False, no_scrollbar=True) as bar:
+            with dpg.group(horizontal=True, pos=(ui.px(_MARGIN_PX), ui.px(_TOP_PX))) as self._left:
+                self._build_looks()
+                self._build_comparing()
+            self._build_zoom()
+        dpg.bind_item_theme(bar, ui.style.theme({"panel": "ChildBg"}))
 
     def resize(self, width: int) -> None:
         self._width = width
@@ -43,8 +40,8 @@ class MapBar:
         pinned, checkpoints = s.results.pinned is not None, bool(s.checkpoints.shown)
         spare = self._width - dpg.get_item_rect_size(self._left)[0] - 2 * ui.px(_MARGIN_PX)
         zoom_width = 4 * ui.px(26) + 3 * ui.px(_ICON_GAP_PX)
-        state = camera.trails, camera.labels, pinned, checkpoints, s.dispatcher.fanned, comparison.active, spare
-        if (state := (*state, comparison.layout, comparison.picks_changes)) == self._shown:  # type: ignore[assignment]
+        looks = camera.trails, camera.labels, comparison.layout, comparison.picks_changes
+        if (state := (looks, pinned, checkpoints, s.dispatcher.fanned, comparison.active, spare)) == self._shown:
             return
         self._shown = state
         dpg.set_value(named["Trails"], next(name for name, own in _TRAIL_NAMES.items() if own == camera.trails))
@@ -84,6 +81,14 @@ class MapBar:
                 "Pick out the agents whose futures changed",
                 "Changes",
             )
+
+    def _build_zoom(self) -> None:
+        ui, camera = self._ui, self._session.camera
+        with dpg.group(horizontal=True, horizontal_spacing=ui.px(_ICON_GAP_PX), pos=(1, 1)) as self._zoom:
+            ui.icon_button("zoom-out", partial(camera.zoom, 1 / ZOOM_STEP), "Zoom out (−)", "Zoom out")
+            ui.icon_button("zoom-in", partial(camera.zoom, ZOOM_STEP), "Zoom in (+)", "Zoom in")
+            ui.icon_button("focus-2", camera.fit, "Fit the traffic (F)", "Fit")
+            ui.icon_button("maximize", partial(camera.fit, True), "Fit the whole map (Shift+F)", "Fit the map")
 
     def _offer_layers(self) -> None:
         ui, camera = self._ui, self._session.camera

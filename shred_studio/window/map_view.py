@@ -102,7 +102,8 @@ class MapView:
         headed, top, gap = bool(panes[0].title), px(BAR_PX), px(_GAP_PX)
         heading = px(HEADING_PX) * headed
         if len(panes) != self._arranged[0]:
-            self._grid = camera.grid_for(len(panes), width, height - top)
+            old, self._grid = self._grid, camera.grid_for(len(panes), width, height - top)
+            camera.view = replace(camera.view, scale=camera.view.scale * min(old) / min(self._grid))
         (columns, rows), self._arranged = self._grid, (len(panes), headed)
         across, down = max((width + gap) // columns, gap + _LEAST_PX), max((height - top) // rows, heading + _LEAST_PX)
         camera.view = replace(camera.view, width=across - gap, height=down - heading)
