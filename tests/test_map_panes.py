@@ -121,7 +121,7 @@ def test_a_long_road_has_its_panes_stacked(session):
 
 
 def test_the_tip_names_the_agent_with_its_speed(session):
-    assert agent_tip(session.picture(), 10, (-35, -1.65)) == "first #1\nVehicle · 5.0 m/s (18 km/h)"
+    assert agent_tip(session.picture(), 10, (-35, -1.65)) == "first\n5.0 m/s (18 km/h)"
     assert not agent_tip(session.picture(), 10, (-40, -1.65))
     assert not agent_tip(replace(session.picture(), hidden=frozenset({"vehicle"})), 10, (-35, -1.65))
 
@@ -152,7 +152,7 @@ def test_the_context_menu_acts_on_what_is_under_the_pointer(session):
         next(entry for group in menu.groups for entry in group if entry.label == label).action()
         return session.editing.scenario
 
-    assert choose((-40, -1.65), "first #1", "Make it the ego").ego == "first"
+    assert choose((-40, -1.65), "first", "Make it the ego").ego == "first"
     ground = (30.0, -30.0), "x 30.0, y -30.0 m"
     assert choose(*ground, "Send first here").agents[0].goal.points == ((30, -30),)
     assert choose(*ground, "Add a cyclist").agents[-1].name == "cyclist 1" and isinstance(tools.chosen, SelectTool)

@@ -139,6 +139,7 @@ def _showing(now: Picture, rollouts: Rollouts | None) -> Picture:
         scenario=rollouts.scenario if rollouts else now.scenario,
         rollouts=rollouts,
         pinned=None,
+        outdated=None,
         agent=agent,
         manoeuvre=None if agent is None else now.manoeuvre,
         viewer=own_row(now.viewer),

@@ -11,7 +11,6 @@ from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.action_edits import is_zone
 from shred_studio.editor.edits import AnyMember
-from shred_studio.editor.picking import agent_title
 from shred_studio.editor.session import Session
 from shred_studio.editor.tool import Tool
 from shred_studio.editor.toolbox import Toolbox
@@ -23,6 +22,7 @@ from shred_studio.editor.tools.goal import GoalTool
 from shred_studio.editor.tools.path import PathTool
 from shred_studio.editor.tools.ruler import RulerTool
 from shred_studio.editor.tools.select import SelectTool
+from shred_studio.editor.wording import agent_name
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class ContextMenus:
         s, r, row = self._session, self._session.results.rollouts, self._session.selection.row
         title, groups = member.name if member else "", list[list[Entry]]()
         if r is not None and row is not None:
-            title, groups = agent_title(r, row), [[Entry("Follow it", "crosshair", self._follow)]]
+            title, groups = agent_name(r, row), [[Entry("Follow it", "crosshair", self._follow)]]
         if member is None:
             return title, groups
         if isinstance(member, Region):

@@ -142,4 +142,12 @@ def _rest(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     return iter(())
 
 
-JOBS = {"preview": _preview, "fan": _fan, "inspect": _inspect, "measure": _measure, "replay": _replay, "compare": _compare, "rest": _rest}
+JOBS = {
+    "preview": _preview,
+    "fan": _fan,
+    "inspect": _inspect,
+    "measure": _measure,
+    "replay": _replay,
+    "compare": _compare,
+    "rest": _rest,
+}

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Point
 from shred_sim.scene.geometry import cross, direction, dot
 from shred_sim.scene.model import AgentType
-from shred_studio.editor.wording import speed_text
+from shred_studio.editor.wording import agent_name, speed_text
 from shred_studio.render.picture import Picture
 
 _REACH_PX = 4.0
@@ -26,15 +25,11 @@ def row_at(picture: Picture, step: int, point: Point) -> int | None:
     return int(outside_m.argmin()) if outside_m.min() * picture.view.scale < _REACH_PX else None
 
 
-def agent_title(r: Rollouts, row: int) -> str:
-    return f"track {r.source_id[row]}" if r.track[row] >= 0 else r.source_id[row]
-
-
 def agent_tip(picture: Picture, step: int, point: Point) -> str:
     r, row = picture.rollouts, row_at(picture, step, point)
     if r is None or row is None:
         return ""
     if r.obstacle[row]:
-        return f"{agent_title(r, row)}\nObstacle"
+        return f"{agent_name(r, row)}\nObstacle"
     speed_mps = round(float(r.speed[picture.rollout or 0, row, min(step, r.steps)]), 1) + 0.0  # never -0.0
-    return f"{agent_title(r, row)}\n{AgentType(r.type[row]).label.capitalize()} · {speed_text(speed_mps)}"
+    return f"{agent_name(r, row)}\n{speed_text(speed_mps)}"

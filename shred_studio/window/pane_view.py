@@ -5,6 +5,7 @@ import numpy as np
 
 from shred_studio.editor.comparison import Pane
 from shred_studio.editor.session import Session
+from shred_studio.editor.wording import fitted
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.theme import THEMES
 from shred_studio.render.view import View
@@ -62,7 +63,7 @@ class PaneView:
             self._said = said
             dpg.set_value(self.title, pane.title)
             taken = self._ui.text_width(pane.title) + 4 * self._ui.px(_MARGIN_PX)
-            dpg.set_value(self.note, self._shortened(pane.note, view.width - taken))
+            dpg.set_value(self.note, fitted(pane.note, view.width - taken, self._ui.text_width))
 
     def _draw(self, painted: View, view: View) -> None:
         dpg.delete_item(self._image, children_only=True)
@@ -75,10 +76,3 @@ class PaneView:
         dpg.draw_image(self._texture.item, *corners, uv_min=low, uv_max=high, parent=self._image)
         if self._corner[0]:
             dpg.draw_line((0, 0), (0, view.height), color=self._ui.style.colours["disabled"], parent=self._image)
-
-    def _shortened(self, text: str, width: int) -> str:
-        words = text.split()
-        while words and self._ui.text_width(text) > width:
-            words.pop()
-            text = " ".join(words).rstrip(" ,·") + "…" * bool(words)
-        return text
