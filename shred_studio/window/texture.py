@@ -1,4 +1,4 @@
-"""The pixels of the map's panes, as one texture."""
+"""Painted pixels on their way to the screen. The map's panes share one texture."""
 
 import dearpygui.dearpygui as dpg
 import numpy as np
@@ -31,6 +31,6 @@ class Texture:
                 columns, rows, self._pixels.ravel(), format=dpg.mvFormat_Float_rgb, parent=self._registry
             )
 
-    def write(self, image: Image.Image, left: int, top: int) -> None:
+    def write(self, image: Image.Image, left: int = 0, top: int = 0) -> None:
         place = self._pixels[top : top + image.height, left : left + image.width]
         np.multiply(np.asarray(image), np.float32(1 / 255), out=place)

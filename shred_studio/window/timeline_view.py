@@ -8,8 +8,8 @@ from shred_studio.editor.session import Session
 from shred_studio.editor.timeline import Tracks
 from shred_studio.editor.wording import incident_text
 from shred_studio.render.theme import THEMES
-from shred_studio.window.map_view import Texture
 from shred_studio.window.style import TEXT_PX
+from shred_studio.window.texture import Texture
 from shred_studio.window.timeline_art import ACTIONS, INCIDENTS, KEY, LIGHTS, RULER, TimelineArt, lay_out
 from shred_studio.window.widgets import Widgets
 
@@ -59,8 +59,15 @@ class TimelineView:
         self.layout = at = lay_out(tracks, width, height, style.scale)
         art = TimelineArt(tracks, at, THEMES[self._session.preferences.theme], style.colours, style.scale)
         dpg.delete_item(self._image, children_only=True)
-        corner = self._texture.write(np.asarray(art.image()))
-        dpg.draw_image(self._texture.item, (0, 0), self._size, uv_max=corner, parent=self._image)
+        self._texture.reserve(width, height)
+        self._texture.write(art.image())
+        dpg.draw_image(
+            self._texture.item,
+            (0, 0),
+            self._size,
+            uv_max=(self._size / self._texture.size).tolist(),
+            parent=self._image,
+        )
         dpg.configure_item(self.canvas, width=width, height=height)
         dpg.set_item_pos(self._holder, [left, top])
         foot = at.rows[RULER][1]
