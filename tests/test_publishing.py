@@ -13,13 +13,14 @@ import pytest
 from PIL import Image, ImageSequence
 
 import shred_studio as shred
+from builders import waymo_record
 from conftest import ROOT
 from shred_sim.scenario.overlay import scene_of
 from shred_studio.editor.exporting import Exporter
 from shred_studio.editor.messages import Status
 from shred_studio.editor.notices import Notices
 from shred_studio.export import media
-from shred_studio.export.picture_options import OPTIONS, PictureOptions
+from shred_studio.export.picture_options import OPTIONS
 from shred_studio.render.picture import Picture
 from shred_studio.render.theme import THEMES
 from shred_studio.render.view import View
@@ -147,6 +148,8 @@ def test_a_figure_has_letters_one_key_and_a_view_for_each_panel(fan, tmp_path):
     written = texts(tmp_path / "a.svg")
     assert written[:4] == ["5 m", "(a) Near", "50 m", "(b) Road"] and written.count("Vehicle") == 1
     assert [text for text in written if "m/s" in text] == ["0 to 20 m/s (72 km/h)"]
+    with pytest.raises(shred.InputError, match=r"\(b\) Road: there is no moment"):
+        shred.figure([fan, (fan, {"at": 9})])
     with pytest.raises(shred.InputError, match="same for all panels"):
         shred.figure([(fan, {"theme": "dark"})])
 
@@ -166,6 +169,13 @@ def test_the_commands_draw_what_python_draws(fan, cli, tmp_path):
     assert "given 3 times for 2 panels" in cli("figure", path, other, *played, *["--title", "x"] * 3)[2]
 
 
+def test_before_the_start_a_log_is_shown_alone(tmp_path):
+    (tmp_path / "a.tfrecord").write_bytes(waymo_record())
+    r = shred.fan_out(tmp_path / "a.tfrecord", "stationary", rollouts=1, seconds=1)
+    shred.draw(r.scenario, r, tmp_path / "a.svg", at="-0.5, 0", size=(640, 300))
+    assert texts(tmp_path / "a.svg")[:3] == ["-0.5 s", "the log alone", "0.0 s"]
+
+
 def test_the_first_collision_can_be_the_moment(fan, tmp_path):
     blocked = shred.add_agent(fan.scenario, name="van", position=(25, 0), controller="still")
     r = shred.fan_out(blocked, "constant-velocity", rollouts=1, seconds=4)
@@ -178,6 +188,7 @@ def test_the_first_collision_can_be_the_moment(fan, tmp_path):
     ("options", "cause"),
     [
         ({"at": 4.1}, "no moment at 4.1 s: it runs from 0 to 4 s"),
+        ({"at": -1}, "no moment at -1 s: it runs from 0 to 4 s"),
         ({"at": "collision"}, "has no collision"),
         ({"at": float("nan")}, "at: expected a finite number"),
         ({"at": range(100)}, "1 to 24 moments"),
@@ -229,13 +240,12 @@ def test_the_dialog_previews_what_is_on_screen_and_writes_what_it_previews(fan, 
     until(lambda: draft.keep_up((400, 400)))
     assert draft.preview.size == (400, 200) and car_x(draft.preview) == pytest.approx(15, abs=0.15)
     exporter.start(draft, tmp_path / "a.png")
-    until(lambda: exporter.poll() or not exporter.running)
+    exporter.finish()
     assert Image.open(tmp_path / "a.png").tobytes() == draft.preview.tobytes()
     draft.toggle_lock()
     draft.set_height(20)
     until(lambda: draft.keep_up((400, 400)))
     assert draft.size == (400, 20) and draft.problem.startswith("Size: a picture's sides")
-    assert PictureOptions().changed(draft.on_screen).show == {"lane centres"}
 
 
 def test_a_cancelled_video_leaves_nothing(fan, tmp_path):

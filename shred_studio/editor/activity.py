@@ -13,7 +13,7 @@ def activity(session: Session) -> Activity:
     """Of several, the one that the user is likeliest to be waiting for."""
     dispatcher, results, status = session.dispatcher, session.results, session.notices.shown
     if export := session.exporter.running:
-        return Status(f"Writing {export.path.name}…", export.progress), None
+        return Status(f"Writing {export.path.name}…", export.progress), session.exporter.cancel
     if dispatcher.playing:
         return Status(status.text or "Playing…", session.notices.status.progress or 0.0), dispatcher.cancel_playing
     if status.text:

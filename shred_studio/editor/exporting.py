@@ -1,6 +1,6 @@
 """Writes one file in the background, so that the window stays live while a video is made."""
 
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from pathlib import Path
 
 from shred_sim.errors import InputError
@@ -43,6 +43,11 @@ class Exporter:
         """A video stops at its next frame, and a file of that name stays as it was."""
         if self.running:
             self.running.cancelled = True
+
+    def finish(self) -> None:
+        """Before the program ends."""
+        if self.running:
+            wait([self.running.warnings])
 
     def poll(self) -> None:
         """Report an export that has ended, or raise what stopped it."""

@@ -172,6 +172,7 @@ class Session:
 
     def close(self) -> None:
         self.recovery.close()
+        self.exporter.finish()
         self.timeline.close()
         self.dispatcher.worker.close()
 

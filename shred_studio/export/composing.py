@@ -68,7 +68,8 @@ class Subject:
         r = self.picture.rollouts
         has_log = log is not None and (r is None or r.start == "log")
         first, last = (-log.current_step, log.steps - 1 - log.current_step) if log and has_log else (0, 0)
-        if not first <= step <= (last := max(last, self.steps)):
+        last = max(last, self.steps)
+        if not first <= step <= last:
             raise InputError(f"there is no moment at {moment:g} s: it runs from {first * DT_S:g} to {last * DT_S:g} s")
         return step
 
@@ -131,14 +132,17 @@ def figure_page(subjects: Sequence[Subject], moving: bool = False) -> Page:
     captions = [s.picture.rollouts.caption.split(_SEPARATOR) if s.picture.rollouts else [] for s in subjects]
     shared = [part for part in captions[0] if all(part in caption for caption in captions)]
     o, panels = subjects[0].options, []
+    timed = not moving and len({each.options.at for each in subjects}) > 1
     for k, subject in enumerate(subjects):
         r, scenario = subject.picture.rollouts, subject.picture.scenario
-        name = subject.options.title or (scenario.title if scenario else "")
+        title = f"({_letter(k)}) {subject.options.title or (scenario.title if scenario else '')}"
         caveats = [] if r is None else [r.policy, "logged goals and signals", "guessed lights"]
         own = [part for part in captions[k] if (part in caveats or part.endswith(" scripted")) and part not in shared]
-        timed = not moving and len({each.options.at for each in subjects}) > 1
-        for panel in _panels(subject, moving, f"({_letter(k)}) {name}", timed):
-            panels.append(replace(panel, remark=_SEPARATOR.join(filter(None, [panel.remark, *own]))))
+        try:
+            own_panels = _panels(subject, moving, title, timed)
+        except InputError as error:
+            raise InputError(f"{title}: {error}") from None
+        panels += [replace(panel, remark=_SEPARATOR.join(filter(None, [panel.remark, *own]))) for panel in own_panels]
     size, caption = figure_size(o, len(panels)), _SEPARATOR.join(shared) if o.caption is None else o.caption
     return Page(panels, _even(size) if moving else size, caption, o.columns or len(panels), o.text_scale)
 

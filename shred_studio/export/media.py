@@ -1,5 +1,6 @@
 """Pages as stills and videos. Each but a GIF carries the scenario, seed and policy that made it."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -89,7 +90,8 @@ def _encode(frames: Iterable[Image.Image], arguments: list[str]) -> str:
             assert ffmpeg.stdin is not None
             _send(frames, ffmpeg.stdin)
         log.seek(0)
-        return (log.readline().decode(errors="replace").strip() or "ffmpeg failed") if ffmpeg.wait() else ""
+        cause = re.split(r"\] |: ", log.readline().decode(errors="replace"))[-1].strip()
+        return (cause or "ffmpeg failed") if ffmpeg.wait() else ""
 
 
 def _send(frames: Iterable[Image.Image], pipe: IO[bytes]) -> None:

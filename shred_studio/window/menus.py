@@ -25,10 +25,8 @@ _KEY_CODES = {"Page Up": 517, "Page Down": 518, "Plus": 602}  # Dear PyGui's own
 _OVERLAY_KEYS = {RIGHT_OF_WAY: "Shift+W", MAP_CHECK: "Shift+M"}
 _BRUSH_STEP = 1.25  # the factor by which a key changes the radius
 _EXPORTS = {
-    "Picture (PNG)…": ".png",
-    "Drawing (SVG)…": ".svg",
-    "Video (MP4)…": ".mp4",
-    "Animation (GIF)…": ".gif",
+    "Picture (PNG, SVG, PDF)…": ".png",
+    "Video (MP4, GIF)…": ".mp4",
     "Rollouts (NPZ)…": ".npz",
     "Table (CSV)…": ".csv",
     "One rollout (OpenSCENARIO)…": ".xosc",
