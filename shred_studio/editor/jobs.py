@@ -59,18 +59,20 @@ def _preview(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
     yield Played(play(*prepared(job), [episode(job.scenario.seed)], 0))
 
 
-def _played(job: Job, check: Callable[[], None], doing: str) -> Rollouts:
+def _runner(job: Job) -> RolloutRunner:
+    scenario, handle = prepared(job)
     episodes = [episode(job.scenario.seed, k, job.vary_start) for k in range(job.rollouts)]
-    return play(*prepared(job), episodes, steps_in(job.seconds), before_step=_reporting(doing, job, check))
+    return RolloutRunner([scenario], handle, episodes, steps_in(job.seconds))
 
 
 def _compare(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    yield Compared(_played(job, check, "Playing an earlier checkpoint"))
+    yield Compared(*_runner(job).run(_reporting("Playing an earlier checkpoint", job, check)))
 
 
 def _fan(job: Job, check: Callable[[], None]) -> Iterator[Reply]:
-    yield from _preview(job, check)
-    rollouts = _played(job, check, f"Playing {counted(job.rollouts, 'rollout')}")
+    runner = _runner(job)
+    yield Played(runner.rollouts())
+    (rollouts,) = runner.run(_reporting(f"Playing {counted(job.rollouts, 'rollout')}", job, check))
     yield Played(rollouts)
     check()
     yield Status("Finding incidents and scoring…", 1.0)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from shred_learn.policy import onednn
 from shred_learn.policy.card import NetworkSettings
 from shred_learn.policy.popart import PopArt
 from shred_sim.engine.agent_types import ActionGrid
@@ -119,10 +121,9 @@ class TypeHead(Head):
     def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
         inputs, lstm = self.trunk(features), self.lstm
         weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
+        lstm_cell = onednn.lstm_cell if onednn.suits(inputs) else torch.lstm_cell
         with self._lstm_precision(inputs):
-            hidden, cell = torch.lstm_cell(
-                inputs[:, : lstm.input_size].float(), (lstm_state[0], lstm_state[1]), *weights
-            )
+            hidden, cell = lstm_cell(inputs[:, : lstm.input_size].float(), (lstm_state[0], lstm_state[1]), *weights)
         lstm_state[0], lstm_state[1] = hidden, cell
         return self._read_out(self._joined(inputs, hidden))
 
@@ -141,8 +142,19 @@ class TypeHead(Head):
         return torch.cat([inputs, hidden.to(inputs.dtype)], dim=1) if self.skip else hidden
 
 
+class _Rectified(nn.Sequential):
+    """Linear layers, each followed by a ReLU."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if not onednn.suits(rows):
+            return cast(Tensor, super().forward(rows))
+        return onednn.through(
+            rows, [(layer.weight, layer.bias) for layer in self if isinstance(layer, nn.Linear)], "relu"
+        )
+
+
 def _layers(inputs: int, widths: Sequence[int], bias: bool = True) -> nn.Sequential:
-    layers = nn.Sequential()
+    layers = _Rectified()
     for before, after in pairwise((inputs, *widths)):
         linear = nn.Linear(before, after, bias=bias)
         nn.init.orthogonal_(linear.weight, 1.2)
