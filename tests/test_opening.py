@@ -65,6 +65,24 @@ def test_the_window_draws_while_it_waits_and_hears_of_a_failure():
         wait_for(lambda: kept_scene(SceneRef("builtin:nowhere")), draw)
 
 
+def test_opening_is_cancelled_at_once_and_the_reading_ends_at_its_next_stage():
+    cancelled, ended, reached = threading.Event(), threading.Event(), []
+
+    def read():
+        try:
+            for stage in (progress.Stage.READING, progress.Stage.STREETS):
+                progress.report(stage, large=True)
+                reached.append(stage)
+                cancelled.wait(30)
+        finally:
+            ended.set()
+
+    with pytest.raises(InputError, match="cancelled"):
+        wait_for(read, lambda status: status.cancellable and reached, cancellable=True)
+    cancelled.set()
+    assert ended.wait(30) and reached == [progress.Stage.READING]
+
+
 def test_the_worker_takes_the_windows_scene_even_from_a_job_that_it_skips(tmp_path):
     native.write(path := tmp_path / "road.map.gz", "road", straight_road().map)
     scenario, (theirs, ours) = open_scenario(path), Pipe(False)
