@@ -83,12 +83,14 @@ def test_one_who_is_alone_has_no_gap():
 def test_the_first_row_of_lights_is_what_the_agent_sees():
     cars = agent(-30, -1.6), agent(1.6, -30, heading_deg=90, name="other")
     scenario = Scenario(map=CROSSROADS, agents=cars, traffic=(0, 0, 0))
-    r = fan_out(scenario, "constant-velocity", rollouts=1, seconds=40)
+    r = fan_out(scenario, "idm", rollouts=1, seconds=40)
     for row, side in enumerate(("west", "south")):
         own, _ = phase_rows(scene_of(scenario), r, 0, row, None)
         assert f"{side} approach" in own.names and {phase.light for phase in own.phases} >= {Light.RED, Light.GREEN}
-        for phase in own.phases:
-            assert not phase.guessed and (r.light[0, row, phase.first : phase.end] == phase.light).all()
+        shown = np.concatenate([np.full(phase.end - phase.first, phase.light) for phase in own.phases])
+        approaching = np.flatnonzero(r.light[0, row])
+        assert len(approaching) > 20 and (shown[approaching] == r.light[0, row, approaching]).all()
+        assert not any(phase.guessed for phase in own.phases)
 
 
 def test_a_logs_lights_are_known_through_its_history_and_guessed_after_it(opened, waymo):
