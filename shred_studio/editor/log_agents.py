@@ -6,6 +6,7 @@ import numpy as np
 
 from shred_sim.scene.model import DT_S, AgentType, Log
 from shred_studio.editor.session import Session
+from shred_studio.editor.wording import speed_text
 
 _MOVING_MPS = 0.5
 
@@ -26,7 +27,7 @@ def log_agents(log: Log, search: str) -> list[LogAgent]:
         seen = np.flatnonzero(log.valid[track])
         step = int(seen[np.abs(seen - now).argmin()])
         speed_mps, kind = float(np.linalg.norm(log.velocity[track, step])), AgentType(log.type[track])
-        note = f"moving, {speed_mps:.1f} m/s" if speed_mps > _MOVING_MPS else "standing"
+        note = f"moving, {speed_text(speed_mps)}" if speed_mps > _MOVING_MPS else "standing"
         note = (
             note
             if step == now

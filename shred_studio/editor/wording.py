@@ -1,11 +1,12 @@
 """How the window words quantities."""
 
+import re
 from collections.abc import Callable
 
 from shred_learn.evaluation.incidents import Incident
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S, AgentType
-from shred_sim.scene.units import MPS_PER_KMH
+from shred_sim.scene.units import MPS_PER_KMH, MPS_PER_MPH
 
 
 def kmh_text(*speeds_mps: float) -> str:
@@ -17,6 +18,16 @@ def kmh_text(*speeds_mps: float) -> str:
 def speed_text(speed_mps: float) -> str:
     """Such as "8.3 m/s (30 km/h)"."""
     return f"{speed_mps:.1f} m/s ({kmh_text(speed_mps)})"
+
+
+def in_mps(typed: str) -> str:
+    """A speed that ends in its unit, such as "30 km/h" or "$limit mph", as a sum that gives m/s."""
+    match = re.fullmatch(r"(.+?)(?:(?<=[\d).])|\s)\s*(km/h|kmh|kph|mph|m/s)\s*", typed, re.IGNORECASE)
+    if match is None:
+        return typed
+    number, unit = match[1].strip(), match[2].lower()
+    factor = {"m/s": "", "mph": f" * {MPS_PER_MPH:.6g}"}.get(unit, f" / {1 / MPS_PER_KMH:.6g}")
+    return (number if re.fullmatch(r"[\w$.]+", number) else f"({number})") + factor
 
 
 def counted(count: int, noun: str) -> str:

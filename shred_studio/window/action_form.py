@@ -18,7 +18,7 @@ from shred_studio.editor.tools.path import PathTool
 from shred_studio.editor.tools.zone import ZoneTool
 from shred_studio.window.inspector import CONTROLLERS, GOALS, THEN
 from shred_studio.window.ranges import range_label
-from shred_studio.window.widgets import Widgets, range_between
+from shred_studio.window.widgets import XY_FORMS, Widgets, range_between
 
 DEEDS = {
     "Change speed": "speed",
@@ -54,6 +54,7 @@ _NUMBERS = {
 }  # fmt: skip
 _ALTERNATIVES = (("rate_mps2", "seconds"), ("seconds", "sideways_mps"), ("other_point", "impact_percent"))
 _MOST_POINTS_LISTED = 24
+_RANGE_PX = 173
 
 
 class ActionForm:
@@ -106,7 +107,7 @@ class ActionForm:
         self._ui.numbers(label, (getattr(record, name),), change, tip, f"%.4g {unit}", 0.05, blank="not set" * optional)
 
     def _point(self, label: str, point: Point, change: Callable[[Point], None]) -> None:
-        self._ui.numbers(label, point, lambda *xy: change(xy), "x and y in metres; or drag it on the map.", "%.2f")
+        self._ui.numbers(label, point, lambda *xy: change(xy), "x and y in metres; or drag it on the map.", XY_FORMS)
 
     def _pick(self, label: str, part: str, name: str, options: dict[str, Any]) -> None:
         value = getattr(getattr(self._action, part), name)
@@ -160,11 +161,15 @@ class ActionForm:
         for k, point in enumerate(path[:_MOST_POINTS_LISTED]):
             with ui.row(f"Point {k + 1}", "x, y and the speed there in m/s, which may be left empty.", indent=72):
                 values = (*point, None)[:3]
-                ui.fields(f"Point {k + 1}", values, partial(change, k), "%.2f", 0.05, 208, blank="speed")
-                ui.button("×", partial(change, k), "Take it out.", 22, f"Point {k + 1} remove", enabled=len(path) > 1)
+                ui.fields(
+                    f"Point {k + 1}", values, partial(change, k), ("%.2f", "%.2f", "%.3g m/s"), 0.05, 213, blank="speed"
+                )
+                ui.icon_button(
+                    "x", partial(change, k), "Take it out.", f"Point {k + 1} remove", 22, enabled=len(path) > 1
+                )
         if len(path) > _MOST_POINTS_LISTED:
             ui.text(f"And {len(path) - _MOST_POINTS_LISTED} more, on the map.", "faint")
-        ui.button("Add points on the map", partial(self._tools.choose, PathTool), "The Path tool (T).")
+        ui.button("Add points on the map", partial(self._tools.choose, PathTool), "The Path tool (T).", icon="route")
 
     def _build_goal(self, goal: Goal) -> None:
         def store(new: Goal) -> None:
@@ -201,12 +206,15 @@ class ActionForm:
         def change(name: str, low: float, high: float) -> None:
             store(name, range_between(low, high, ranges[name]))
 
+        ui.captions(("min", "max"), _RANGE_PX, 112)
         for name, values in ranges.items():
             p = PARAMETERS[name]
-            with ui.row(range_label(name), p.help):
-                ui.fields(f"new {name}", (values.low, values.high), partial(change, name), f"%.3g {p.unit}", 0.02, 168)
-                ui.button(
-                    "×", partial(store, name, None), "Take it out.", 22, f"new {name} remove", enabled=len(ranges) > 1
+            with ui.row(ui.shortened(range_label(name), ui.px(108)), f"{name}: {p.help}"):
+                ui.fields(
+                    f"new {name}", (values.low, values.high), partial(change, name), f"%.3g {p.unit}", 0.02, _RANGE_PX
+                )
+                ui.icon_button(
+                    "x", partial(store, name, None), "Take it out.", f"new {name} remove", 22, enabled=len(ranges) > 1
                 )
         defaults = self._session.options.settings.resolved(kind)
         free = [p.name for p in PARAMETERS.values() if kind in p.types and p.name not in (*ranges, *FIXED_AT_THE_START)]

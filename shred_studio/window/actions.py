@@ -45,8 +45,8 @@ class ActionsTab:
         self._outcomes = {}
         if actor is None:
             return self._build_overview()
-        ui.heading("Actions")
-        ui.text(f"Of {actor.name}: in order, each once.", "faint")
+        ui.heading(ui.shortened(f"What {actor.name} does", ui.px(_TEXT_PX), "bold"))
+        ui.note("In order, each once." if actor.actions else "Nothing but what its driver decides, so far.")
         for index, action in enumerate(actor.actions):
             opened = index == s.selection.action
             self._build_line(actor.name, index, worded(action), opened)
@@ -81,9 +81,17 @@ class ActionsTab:
     def _build_buttons(self, actor: Actor, index: int) -> None:
         ui, last = self._ui, len(actor.actions) - 1
         with dpg.group(horizontal=True):
-            ui.button("Earlier", partial(self._move, index, index - 1), "Up the list.", enabled=index > 0)
-            ui.button("Later", partial(self._move, index, index + 1), "Down the list.", enabled=index < last)
-            ui.button("Delete", partial(self._delete, index), name="Delete action")
+            ui.button(
+                "Earlier", partial(self._move, index, index - 1), "Up the list.", icon="chevron-up", enabled=index > 0
+            )
+            ui.button(
+                "Later",
+                partial(self._move, index, index + 1),
+                "Down the list.",
+                icon="chevron-down",
+                enabled=index < last,
+            )
+            ui.button("Delete", partial(self._delete, index), name="Delete action", icon="trash")
         dpg.add_separator()
 
     def _open(self, owner: str, index: int | None) -> None:

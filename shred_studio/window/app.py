@@ -165,7 +165,7 @@ class App:
             with layout.area("toolbar", padded=False, bare=True):
                 toolbar = Toolbar(tools, ui)
             with layout.area("left", scrolls=True):
-                panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn)
+                panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn, lambda: None)
             with layout.area("map", padded=False, bare=True):
                 self.map = MapView(s, tools, ui, self._texture)
             with layout.area("timeline"):

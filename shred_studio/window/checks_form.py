@@ -11,7 +11,7 @@ from shred_studio.editor.check_edits import CHECK_NAMES, label_of, limit_format
 from shred_studio.editor.editing import Editing
 from shred_studio.window.widgets import FieldSection, Widgets
 
-_LABEL_PX, _LIMIT_PX, _REMOVE_PX = 160, 124, 20
+_LABEL_PX, _LIMIT_PX, _REMOVE_PX = 160, 127, 20
 
 
 class CheckList:
@@ -28,8 +28,8 @@ class CheckList:
                     step, change = max(limit, 4) / 200, partial(self._change, check)
                     ui.fields(f"check {check}", (limit,), change, form, step, _LIMIT_PX, constant=True)
                 else:
-                    dpg.add_spacer(width=ui.px(_LIMIT_PX))
-                ui.button("×", partial(self._remove, check), "Remove it.", _REMOVE_PX, f"check {check} remove")
+                    ui.stretch.add(dpg.add_spacer(width=ui.px(_LIMIT_PX)))
+                ui.icon_button("x", partial(self._remove, check), "Remove it.", f"check {check} remove", _REMOVE_PX)
         if not limits:
             ui.text("There are none, so a collision counts as a failure.", "faint")
         if others := {label_of(check): check for check in CHECK_NAMES if check not in limits}:

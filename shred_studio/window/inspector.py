@@ -26,13 +26,16 @@ from shred_studio.editor.parameter_edits import whole
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.editor.tools.goal import GoalTool
-from shred_studio.window.left_panel import STYLES, TYPE_NAMES
+from shred_studio.editor.wording import counted
+from shred_studio.window.icons import with_icon
 from shred_studio.window.map_edit_form import build_map_edit
-from shred_studio.window.playing import build_ego_switch, build_playing, build_preset
+from shred_studio.window.member_list import TYPE_ICONS
+from shred_studio.window.palette import STYLES, TYPE_NAMES
+from shred_studio.window.playing import build_ego_switch, build_playing, build_preset, build_title
 from shred_studio.window.pose import build_pose, heading_and_speed
 from shred_studio.window.ranges import build_ranges
 from shred_studio.window.signal_form import SignalForm
-from shred_studio.window.widgets import FieldSection, Widgets, in_use
+from shred_studio.window.widgets import XY_FORMS, FieldSection, Widgets, in_use
 
 CONTROLLERS = {
     "Policy": Controller.POLICY,
@@ -46,6 +49,7 @@ CONTROLLERS = {
 _PLANNER_TIP = (
     "The policy stands in for an external planner, unless the window was opened with --policy module:callable."
 )
+_PANEL_PX = 313
 _ROAD_USERS = {name: kind for name, kind in TYPE_NAMES.items() if kind in ROAD_USERS}
 GOALS = {
     "From the map": GoalKind.MAP,
@@ -97,6 +101,8 @@ class Inspector:
             self._build_member(member)
             ui.heading("Ranges")
         build_ranges(self._session, ui, member or self._type, self._open_groups)
+        if member is None:
+            self._build_facts()
 
     def _set(self, label: str, **fields: Any) -> None:
         self._session.editing.commit(label, replace(self._session.editing.document.scenario, **fields), label)
@@ -114,29 +120,6 @@ class Inspector:
                 ui.choice(
                     "Goals", goals, scenario.goals, lambda goals: self._set("Change goals", goals=goals, start=start)
                 )
-        implied = (
-            scenario.keep_populated and scenario.starts_from(s.editing.document.scene.log is not None) == Start.SPAWN
-        )
-        tip = "Vehicles, pedestrians and cyclists spawned anywhere on the map."
-        ui.numbers(
-            "Other traffic",
-            scenario.traffic or (DEFAULT_TRAFFIC if implied else (0, 0, 0)),
-            lambda *n: self._set("Change traffic", traffic=tuple(map(whole, n))),
-            tip,
-            "%.0f",
-        )
-        ui.check(
-            "Keep populated",
-            scenario.keep_populated,
-            lambda wanted: self._set("Change keep populated", keep_populated=wanted),
-            "Vehicles and cyclists enter at the map's entries as others leave.",
-        )
-        ui.check(
-            "Occlusion",
-            scenario.occlusion,
-            lambda wanted: self._set("Change occlusion", occlusion=wanted),
-            "The policy and planners see only those in their line of sight.",
-        )
         ui.numbers(
             "Seed",
             (scenario.seed,),
@@ -146,20 +129,54 @@ class Inspector:
             constant=True,
         )
         build_playing(s, ui)
-        scene = s.editing.document.scene
-        facts = [
-            f"Scene {scene.id}: {len(scene.map.lanes)} lanes, {len(scene.map.crosswalks)} crosswalks, "
-            f"{len(scene.map.signals)} signals."
-        ]
-        facts += [
-            "Dropped: " + ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in scene.dropped.items()) + "."
-        ] * bool(scene.dropped)
-        ui.text(" ".join(facts + [f"Derived: {', '.join(scene.derived)}."] * bool(scene.derived)), "faint")
+        ui.check(
+            "Occlusion",
+            scenario.occlusion,
+            lambda wanted: self._set("Change occlusion", occlusion=wanted),
+            "The policy and planners see only those in their line of sight.",
+        )
+        self._build_other_traffic()
+
+    def _build_other_traffic(self) -> None:
+        ui, document, scenario = self._ui, self._session.editing.document, self._session.editing.document.scenario
+        implied = scenario.keep_populated and scenario.starts_from(document.scene.log is not None) == Start.SPAWN
+        with ui.heading_row("Other traffic"):
+            ui.text("spawned anywhere on the map", "faint", wrap=False)
+        ui.captions([f"{name}s" for name in _ROAD_USERS], _PANEL_PX)
+        counts = scenario.traffic or (DEFAULT_TRAFFIC if implied else (0, 0, 0))
+        forms = tuple(with_icon(TYPE_ICONS[kind], "%.0f") for kind in _ROAD_USERS.values())
+        with dpg.group(horizontal=True):
+            ui.fields(
+                "Other traffic",
+                counts,
+                lambda *n: self._set("Change traffic", traffic=tuple(map(whole, n))),
+                forms,
+                0.1,
+                _PANEL_PX,
+            )
+        ui.check(
+            "Keep populated",
+            scenario.keep_populated,
+            lambda wanted: self._set("Change keep populated", keep_populated=wanted),
+            "Vehicles and cyclists enter at the map's entries as others leave.",
+        )
+
+    def _build_facts(self) -> None:
+        ui, scene = self._ui, self._session.editing.document.scene
+        parts = {"lane": scene.map.lanes, "crosswalk": scene.map.crosswalks, "signal": scene.map.signals}
+        ui.heading("Map")
+        ui.note(f"{scene.id}: {', '.join(counted(len(things), noun) for noun, things in parts.items())}.")
+        if scene.dropped:
+            ui.note("Dropped: " + ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in scene.dropped.items()) + ".")
+        if scene.derived:
+            ui.note(f"Derived: {', '.join(scene.derived)}.")
 
     def _build_member(self, member: AnyMember) -> None:
         s, ui = self._session, self._ui
         logged = isinstance(member, Agent) and member.track is not None
-        ui.heading("Logged agent" if logged else type(member).__name__)
+        build_title(
+            s, ui, "Logged agent" if logged else type(member).__name__, isinstance(member, Agent) and member.removed
+        )
         ui.entry("Name", member.name, self._rename)
         if not logged:
             kinds = _ROAD_USERS if isinstance(member, Flow) else TYPE_NAMES
@@ -169,22 +186,19 @@ class Inspector:
         build_preset(s, ui, member)
         if isinstance(member, Region):
             tip = "The least and the most agents; each start draws a number between them."
-            ui.numbers("Count", member.count, lambda *n: self._count(*map(whole, n)), tip, "%.0f")
+            ui.numbers("Count", member.count, lambda *n: self._count(*map(whole, n)), tip, ("min %.0f", "max %.0f"))
         elif isinstance(member, Flow):
             self._build_arrivals(member)
         else:
             build_pose(s, ui, member)
         self._build_elevation(member)
+        ui.heading("Behaviour")
         self._build_controller(member, logged)
         if member.type != AgentType.OTHER:
             tip = "Sets several ranges at once."
             ui.choice("Style", STYLES, member.style, lambda style: s.selection.change("Change style", style=style), tip)
         self._build_goal(member)
-        with dpg.group(horizontal=True):
-            ui.button("Duplicate", s.selection.duplicate, "Ctrl+D")
-            removed = isinstance(member, Agent) and member.removed
-            ui.button("Restore" if removed else "Delete", s.selection.delete, "Delete")
-            build_ego_switch(s, ui, member)
+        build_ego_switch(s, ui, member)
 
     def _build_arrivals(self, flow: Flow) -> None:
         selection, ui = self._session.selection, self._ui
@@ -198,13 +212,13 @@ class Inspector:
         )
         for remark in self._session.results.remarks(flow.name):
             if remark.key == "per_hour":
-                ui.name("Per hour warning", ui.text(remark.text, "warning"))
+                ui.name("Per hour warning", ui.note(remark.text, "warning"))
         ui.numbers(
             "From",
             flow.origin,
             lambda *xy: selection.change("Move flow", "move", origin=xy),
             "x and y in metres. Vehicles and cyclists enter on the nearest lane.",
-            "%.2f",
+            XY_FORMS,
         )
 
     def _build_controller(self, member: AnyMember, logged: bool) -> None:

@@ -10,6 +10,8 @@ from shred_studio.editor.branching import start_log_at
 from shred_studio.editor.log_agents import log_agents, show_log_agent
 from shred_studio.editor.session import Session
 from shred_studio.render.theme import THEMES
+from shred_studio.window.icons import ICONS
+from shred_studio.window.member_list import TYPE_ICONS
 from shred_studio.window.widgets import FieldSection, Item, Section, Widgets
 
 _MOST_LISTED = 200
@@ -57,9 +59,9 @@ class LogTab:
         agents = log_agents(log, self._search) if log else []
         for agent in agents[:_MOST_LISTED]:
             with dpg.group(horizontal=True):
-                dpg.add_text("■", color=THEMES[s.preferences.theme].of(agent.type))
+                dpg.add_text(ICONS[TYPE_ICONS[agent.type]], color=THEMES[s.preferences.theme].of(agent.type))
                 item = dpg.add_selectable(
-                    label=f"{agent.source_id[:16]}   {agent.type.label}, {agent.note}".replace("##", "# #"),
+                    label=f"{agent.source_id[:16]}   {agent.note}".replace("##", "# #"),
                     default_value=agent.source_id == s.selection.isolated,
                     callback=lambda _, agent=agent: show_log_agent(s, agent),
                 )

@@ -16,7 +16,7 @@ from shred_studio.samples import SAMPLES
 from shred_studio.window import example_label, examples
 from shred_studio.window.bars import branch_here
 from shred_studio.window.filing import Filing
-from shred_studio.window.left_panel import TYPE_NAMES
+from shred_studio.window.palette import TYPE_NAMES
 from shred_studio.window.widgets import Item, Section, Widgets
 
 Action = Callable[[], object]

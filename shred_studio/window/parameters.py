@@ -17,7 +17,7 @@ class ParameterList:
     def __init__(self, session: Session, ui: Widgets) -> None:
         self._session, self._editing, self._ui = session, session.editing, ui
         self._section = FieldSection(ui, lambda: list(self._editing.scenario.parameters.items()), self._build)
-        self._drawn = ui.name("drawn parameters", ui.text(tone="faint"))
+        self._drawn = ui.name("drawn parameters", ui.note())
 
     def refresh(self) -> None:
         self._section.refresh()

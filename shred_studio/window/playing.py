@@ -1,16 +1,31 @@
-"""The Edit tab's rows for presets, the ego, and how long and how often the scenario is played."""
+"""The Edit tab's rows for the selection's title, presets, the ego, and how the scenario is played."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import dearpygui.dearpygui as dpg
 
 from shred_sim.scenario.model import Agent
 from shred_sim.scenario.presets import Preset
 from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.session import Session
-from shred_studio.window.left_panel import PRESETS
+from shred_studio.window.palette import PRESETS
 from shred_studio.window.widgets import Widgets
 
+_TITLE_PX = 211  # what three buttons leave of the panel
 _EGO_TIP = "The one whose figures come first, and whom a planner drives."
+
+
+def build_title(session: Session, ui: Widgets, title: str, removed: bool = False) -> None:
+    """Of the selection, with what can be done to it as a whole."""
+    selection = session.selection
+    with ui.heading_row(title):
+        ui.stretch.add(dpg.add_spacer(width=ui.px(_TITLE_PX) - ui.text_width(title, "bold")))
+        ui.icon_button("copy", selection.duplicate, "Duplicate (Ctrl+D)", "Duplicate")
+        icon, label = ("restore", "Restore") if removed else ("trash", "Delete")
+        ui.icon_button(icon, selection.delete, f"{label} (Delete)", label)
+        ui.icon_button("x", partial(selection.select, None), "Deselect, and show the scenario (Esc)", "Deselect")
 
 
 def build_playing(session: Session, ui: Widgets) -> None:

@@ -2,7 +2,7 @@
 
 from shred_sim.scenario.model import Agent
 from shred_studio.editor.session import Session
-from shred_studio.window.widgets import Widgets
+from shred_studio.window.widgets import XY_FORMS, Widgets
 
 
 def heading_and_speed(session: Session) -> tuple[float, float]:
@@ -17,10 +17,8 @@ def heading_and_speed(session: Session) -> tuple[float, float]:
 def build_pose(session: Session, ui: Widgets, agent: Agent) -> None:
     change, (heading_deg, speed_mps) = session.selection.change, heading_and_speed(session)
     position = agent.position or tuple(session.selection.pose(agent)[0])
-    ui.numbers(
-        "Position", position, lambda *xy: change("Move agent", "move", position=xy), "x and y in metres.", "%.2f"
-    )
+    ui.numbers("Position", position, lambda *xy: change("Move agent", "move", position=xy), "In metres.", XY_FORMS)
     tip = "Degrees from east, anticlockwise."
     ui.numbers("Heading", (heading_deg,), lambda h: change("Turn agent", "turn", heading_deg=h), tip, "%.1f°", 0.5)
-    tip = "At the start. For 40 km/h, type 40 / 3.6."
+    tip = "At the start."
     ui.numbers("Speed", (speed_mps,), lambda v: change("Set speed", "speed", speed_mps=v), tip, "%.1f m/s", 0.05)

@@ -12,6 +12,7 @@ from shred_sim.scenario.parameters import PARAMETERS, Parameter, Range, resolve
 from shred_sim.scene.model import AgentType
 from shred_studio.editor import edits
 from shred_studio.editor.session import Session
+from shred_studio.window.icons import with_icon
 from shred_studio.window.widgets import Widgets, range_between
 
 _GROUPS = {
@@ -23,6 +24,7 @@ _GROUPS = {
     "rewards": "Reward weights",
     "scripted": "Scripted agents",
 }
+_LABEL_PX, _FIELDS_PX = 128, 159
 Owner = edits.AnyMember | AgentType
 
 
@@ -39,9 +41,14 @@ def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[s
         if unused and not any(PARAMETERS[name].group == group for name in own):
             continue
         opened = group in open_groups
-        toggle = _toggler(open_groups, group, ui)
-        ui.button(f"{'–' if opened else '+'}  {title}", toggle, name=f"group {group}", width=-1)
+        changed = sum(PARAMETERS[name].group == group for name in own)
+        title += f"  ({changed} set)" * bool(changed)
+        fold = ui.button(
+            _folded(title, opened), _toggler(open_groups, group, title, ui), name=f"group {group}", width=-1
+        )
+        dpg.bind_item_theme(fold, ui.style.fold)
         with dpg.group(show=opened) as ui.named[f"rows {group}"]:
+            ui.captions(("min", "max"), _FIELDS_PX, _LABEL_PX)
             for parameter in (p for p in PARAMETERS.values() if p.group == group):
                 applies = kind in parameter.types and (kind == AgentType.VEHICLE or "truck" not in parameter.name)
                 if applies or parameter.name in own:
@@ -56,11 +63,15 @@ def build_ranges(session: Session, ui: Widgets, owner: Owner, open_groups: set[s
                     )
 
 
-def _toggler(open_groups: set[str], group: str, ui: Widgets) -> Callable[[], None]:
+def _folded(title: str, opened: bool) -> str:
+    return with_icon("chevron-down" if opened else "chevron-right", title)
+
+
+def _toggler(open_groups: set[str], group: str, title: str, ui: Widgets) -> Callable[[], None]:
     def toggle() -> None:
         open_groups.symmetric_difference_update({group})
         dpg.configure_item(ui.named[f"rows {group}"], show=group in open_groups)
-        dpg.set_item_label(ui.named[f"group {group}"], f"{'–' if group in open_groups else '+'}  {_GROUPS[group]}")
+        dpg.set_item_label(ui.named[f"group {group}"], _folded(title, group in open_groups))
 
     return toggle
 
@@ -113,20 +124,21 @@ def _build_row(
         f"{p.help}\nDefault: {default.low:g} to {default.high:g}{unit}. In YAML: {p.name}.\nDrag, or "
         "double-click to type."
     )
-    with ui.row(range_label(p.name), tip, "bright" if changed else "text", 122):
+    label = ui.shortened(range_label(p.name), ui.px(_LABEL_PX - 4))
+    with ui.row(label, tip, "bright" if changed else "text", _LABEL_PX):
         step = max(trained.high, -trained.low, 0.01 if p.group == "rewards" else 1.0) / 200
-        ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", step, 162)
+        ui.fields(p.name, (values.low, values.high), change, f"%.3g{unit}", step, _FIELDS_PX)
         if changed:
-            ui.button("×", lambda: store(None), "Reset", 22, f"{p.name} reset")
-    problem = ui.name(f"{p.name} problem", ui.text(tone="error"))
+            ui.icon_button("restore", lambda: store(None), "Back to the default", f"{p.name} reset", 20)
+    problem = ui.name(f"{p.name} problem", ui.note(tone="error"))
     dpg.hide_item(problem)
     idle = [remark for remark in session.results.remarks(_remark_owner(owner)) if remark.key == p.name]
     if changed and idle:
-        ui.name(f"{p.name} warning", ui.text(idle[0].text, "warning"))
+        ui.name(f"{p.name} warning", ui.note(idle[0].text, "warning"))
     elif changed and not values.within(_practised(p, trained)) and p.group != "scripted":
         ui.name(
             f"{p.name} warning",
-            ui.text(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"),
+            ui.note(f"Outside what the policy was trained on ({trained.low:g} to {trained.high:g}).", "warning"),
         )
 
 

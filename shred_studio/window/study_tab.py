@@ -13,16 +13,18 @@ from shred_studio.editor.check_edits import label_of
 from shred_studio.editor.results import Study, StudyKind
 from shred_studio.editor.session import Session
 from shred_studio.editor.studies import MOST_VALUES, Axis
+from shred_studio.editor.wording import speed_text
 from shred_studio.window.checks_form import CheckList
-from shred_studio.window.widgets import FieldSection, Section, Widgets
+from shred_studio.window.widgets import FIELDS_PX, FieldSection, Section, Widgets
 
 _KINDS: dict[StudyKind, str] = {
     "sweep": "Play a grid over one or two parameters.",
     "search": "Look for failures, guided by how near each rollout comes to one.",
 }
+_KIND_ICONS = {"sweep": "layout-grid", "search": "search"}
 _VARIED = {STYLES: "From cautious to reckless.", STARTS: "Their places and speeds, within plausible bounds."}
 _MOST_FAILURES, _MOST_WARNINGS = 50, 4
-_KIND_PX, _RANK_PX, _FAILURE_PX = 152, 28, 216
+_KIND_PX, _RANK_PX, _FAILURE_PX = 153, 28, 216
 
 
 class StudyTab:
@@ -32,18 +34,21 @@ class StudyTab:
         dpg.add_spacer(height=ui.px(6))
         with dpg.group(horizontal=True):
             self._kinds = {
-                kind: ui.button(kind.capitalize(), partial(self._turn_to, kind), tip, _KIND_PX)
+                kind: ui.stretch.add(
+                    ui.button(kind.capitalize(), partial(self._turn_to, kind), tip, _KIND_PX, icon=_KIND_ICONS[kind]),
+                    0.5,
+                )
                 for kind, tip in _KINDS.items()
             }
         form = FieldSection(ui, self._form_key, self._build_form)
         with dpg.group(horizontal=True):
-            self._run = ui.button("Start", self._start_or_cancel, "", 106, "Start study")
-            self._bar = dpg.add_progress_bar(width=ui.px(196))
+            self._run = ui.button("Start", self._start_or_cancel, "", 106, "Start study", primary=True)
+            self._bar = dpg.add_progress_bar(width=-1)
         outcome = Section(self._outcome_key, self._build_outcome)
         with dpg.group() as self._terminal:
             ui.heading("The same from a terminal")
-            self._command = ui.name("study command", ui.text(tone="faint"))
-            ui.button("Copy command", self._copy, "With its paths in full.", name="Copy study command")
+            self._command = ui.name("study command", ui.note())
+            ui.button("Copy command", self._copy, "With its paths in full.", name="Copy study command", icon="copy")
         self._parts = checks, form, outcome
 
     @property
@@ -116,9 +121,10 @@ class StudyTab:
 
     def _build_axis(self, place: str, axis: Axis) -> None:
         ui, step = self._ui, max(abs(axis.low), abs(axis.high), 1.0) / 200
-        with ui.row("From, to, count", f"Evenly spaced, and up to {MOST_VALUES} of them.", "faint"):
+        ui.captions(("from", "to", "count"), FIELDS_PX, 112)
+        with ui.row("Values", f"Evenly spaced, and up to {MOST_VALUES} of them."):
             change, values = partial(self._studies.set_axis, axis.name), (axis.low, axis.high, axis.count)
-            ui.fields(f"{place} axis", values, change, "%.4g", step, 196, constant=True)
+            ui.fields(f"{place} axis", values, change, "%.4g", step, FIELDS_PX, constant=True)
 
     def _build_search(self) -> None:
         ui, studies = self._ui, self._studies
@@ -157,7 +163,7 @@ class StudyTab:
         what = "Fails " + ", ".join(label_of(check).lower() for check in failure.checks)
         about = f"{failure.rollouts:,} rollout" + "s" * (failure.rollouts > 1)
         if failure.at_fault is not None:
-            what = f"Collides with {failure.collided_with} at {failure.impact_speed_mps:.1f} m/s"
+            what = f"Collides with {failure.collided_with} at {speed_text(failure.impact_speed_mps or 0.0)}"
             about = f"The ego's fault, {about}" if failure.at_fault else f"Not the ego's fault, {about}"
         with dpg.group(horizontal=True, xoffset=ui.px(_RANK_PX + _FAILURE_PX + 10)):
             with dpg.group(horizontal=True):

@@ -69,6 +69,9 @@ class Style:
         of_tabs = {"FramePadding": (11, 5), "ItemInnerSpacing": (0, 0), "ItemSpacing": (0, 0)}
         self.tabs = self.theme({"clear": "ChildBg"}, **of_tabs)
         self.page = self.theme({"panel": "ChildBg"}, **{key: _SIZES[key] for key in of_tabs})
+        self.caption = self.theme({"clear": "Button ButtonHovered ButtonActive", "faint": "Text"}, FramePadding=(0, 0))
+        self.tight = self.theme({}, ItemSpacing=(6, 1))
+        self.fold = self.theme({"clear": "Button"}, FramePadding=(2, 3), ButtonTextAlign=(0, 0.5))
         self.flat = self.theme({"clear": "Button"}, FramePadding=(0, 3))
         self.flat_chosen = self.theme({"accent": "Button ButtonHovered"}, FramePadding=(0, 3))
 

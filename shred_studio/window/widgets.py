@@ -1,6 +1,7 @@
 """Small builders shared by the panels. A callback takes the widget's value, and runs on the main thread."""
 
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.expressions import Expression, Values
 from shred_sim.scenario.ranges import Range
 from shred_studio.editor.parameter_edits import typed_number
+from shred_studio.editor.wording import in_mps, kmh_text
 from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.number_fields import TYPED, NumberFields
 from shred_studio.window.stretch import Stretch
@@ -18,7 +20,9 @@ from shred_studio.window.style import Style
 
 Item = int | str
 T = TypeVar("T")
-FIELDS_PX = 201  # what a row of the right panel has beside its label
+_MPS, _BOTH_SPEEDS_PX = " m/s", 160
+XY_FORMS = "x  %.2f", "y  %.2f"
+FIELDS_PX = 200  # what a row of the right panel has beside its label
 
 
 class Widgets:
@@ -61,10 +65,21 @@ class Widgets:
     def text(self, text: str = "", tone: str = "text", wrap: bool = True) -> Item:
         return dpg.add_text(text, color=self.style.colours[tone], wrap=0 if wrap else -1)
 
-    def text_width(self, text: str) -> int:
+    def note(self, text: str = "", tone: str = "faint") -> Item:
+        """Small print."""
+        return self.styled(self.text(text, tone), "small")
+
+    def text_width(self, text: str, font: str = "") -> int:
         """Until the first frame has been drawn, a guess."""
-        size = dpg.get_text_size(text)
+        size = dpg.get_text_size(text, font=self.style.fonts[font]) if font else dpg.get_text_size(text)
         return round(size[0]) if size else self.px(8 * len(text))
+
+    def shortened(self, text: str, width: int, font: str = "") -> str:
+        """With an ellipsis, if it is wider."""
+        if self.text_width(text, font) <= width:
+            return text
+        too_long = bisect(range(len(text)), width, key=lambda n: self.text_width(text[:n] + "…", font))
+        return text[: max(too_long - 1, 1)].rstrip() + "…"
 
     def styled(self, item: Item, font: str) -> Item:
         """In one of the style's `fonts`."""
@@ -82,6 +97,20 @@ class Widgets:
         with dpg.group(horizontal=True):
             self.styled(self.text(text, wrap=False), "bold")
             yield
+
+    def captions(self, texts: Sequence[str], width: float, indent: float = 0) -> list[Item]:
+        """Small print that is centred over or under each of the `fields` of that width."""
+        each = self._field_width(width, len(texts))
+        with dpg.group(horizontal=True, indent=self.px(indent) or -1):
+            return [self._caption(text, each, 1 / len(texts)) for text in texts]
+
+    def _caption(self, text: str, width: int, share: float) -> Item:
+        item = dpg.add_button(label=text, width=width)
+        dpg.bind_item_theme(item, self.style.caption)
+        return self.styled(self.stretch.add(item, share), "small")
+
+    def _field_width(self, width: float, count: int) -> int:
+        return (self.px(width) - self.px(6) * (count - 1)) // count
 
     def button(
         self,
@@ -181,12 +210,13 @@ class Widgets:
         values: tuple[float | None, ...],
         change: Callable[..., object],
         tip: str = "",
-        form: str = "%.6g",
+        form: str | tuple[str, ...] = "%.6g",
         speed: float = 0.1,
         **how: Any,
     ) -> None:
         """Fields that are dragged, or typed into after a double click. `change` gets all their values."""
-        with self.row(label, f"{tip} Drag, or double-click to type.".strip()):
+        typed = "type, also in km/h or mph" if str(form).endswith(_MPS) else "type"
+        with self.row(label, f"{tip} Drag, or double-click to {typed}.".strip()):
             self.fields(label, values, change, form, speed, FIELDS_PX, **how)
 
     def fields(
@@ -194,37 +224,61 @@ class Widgets:
         name: str,
         values: tuple[float | None, ...],
         change: Callable[..., object],
-        form: str,
+        form: str | tuple[str, ...],
         speed: float,
         width: float,
         *,
         constant: bool = False,
         blank: str = "",
     ) -> list[Item]:
-        """They take `$name`, unless `constant`. With `blank`, which is shown for it, the last one may be None."""
-        each, fields = (self.px(width) - self.px(6) * (len(values) - 1)) // len(values), self.number_fields
+        """They take `$name`, unless `constant`. With `blank`, which is shown for it, the last one may be None.
+
+        `form` is that of all of them, or of each. One in m/s is shown in km/h too.
+        """
+        each, fields = self._field_width(width, len(values)), self.number_fields
+        forms = (form,) * len(values) if isinstance(form, str) else form
+        tellers: list[Callable[[], None]] = []
 
         def dragged(_: float) -> None:
+            for tell in tellers:
+                tell()
             change(*map(fields.value_of, items))
 
         def entered(place: int, text: str) -> None:
             left_empty = bool(blank) and place == len(items) - 1 and not text.strip()
+            text = in_mps(text) if forms[place].endswith(_MPS) else text
             number = None if left_empty else self._typed(text, constant)
             if number is not None and not isinstance(number, Expression):
                 dpg.set_value(items[place], number)
             change(*(number if k == place else fields.value_of(item) for k, item in enumerate(items)))
 
-        items = [
-            fields.add(value, each, dragged, partial(entered, k), blank, format=form, speed=speed)
-            for k, value in enumerate(values)
-        ]
-        for item in items:
-            self.stretch.add(item, 1 / len(items))
-        tips = [
-            f"{v.text}, which is {v:.6g} in the middle of the ranges" if isinstance(v, Expression) else ""
-            for v in values
-        ]
-        return [self.name(f"{name} {k}", item, tip) for k, (item, tip) in enumerate(zip(items, tips, strict=True))]
+        items = []
+        for k, value in enumerate(values):
+            with dpg.group() as column:
+                dpg.bind_item_theme(column, self.style.tight)
+                item = fields.add(value, each, dragged, partial(entered, k), blank, format=forms[k], speed=speed)
+                tip = (
+                    f"{value.text}, which is {value:.6g} in the middle of the ranges"
+                    if isinstance(value, Expression)
+                    else ""
+                )
+                items.append(self.name(f"{name} {k}", self.stretch.add(item, 1 / len(values)), tip))
+                if forms[k].endswith(_MPS) and value is not None:
+                    tellers.append(self._tell_kmh(f"{name} {k}", forms[k], each, 1 / len(values)))
+        return items
+
+    def _tell_kmh(self, name: str, form: str, width: int, share: float) -> Callable[[], None]:
+        """Within a field that is wide enough, or else under it. Returns what brings that up to date."""
+        item, value_of = self.named[name], self.number_fields.value_of
+        within = width >= self.px(_BOTH_SPEEDS_PX) and not isinstance(value_of(item), Expression)
+        caption = None if within else self.name(f"{name} km/h", self._caption("", width, share))
+
+        def tell() -> None:
+            kmh = kmh_text(value_of(item) or 0.0)
+            dpg.set_item_label(caption, kmh) if caption else dpg.configure_item(item, format=f"{form}  ({kmh})")
+
+        tell()
+        return tell
 
     def _typed(self, text: str, constant: bool) -> float:
         try:
