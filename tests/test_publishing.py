@@ -142,6 +142,16 @@ def test_before_and_after_share_a_clock_and_a_camera(fan, cli, tmp_path):
     assert cli(*command, "-o", tmp_path / "a.npz")[0] == 1 and shred.load_rollouts(tmp_path / "a.npz").steps == 40
 
 
+def test_a_comparison_fades_those_who_did_not_change(fan):
+    joined = shred.add_agent(fan.scenario, name="van", position=(-40, 0), controller="still")
+    after = shred.fan_out(joined, "constant-velocity", rollouts=2, seconds=4)
+    for compare in ("overlaid", "side by side"):
+        shown = {"before": fan, "compare": compare, "at": 2}
+        faded = shred.draw(joined, after, **shown, **CLOSE)
+        plain = shred.draw(joined, after, **shown, **CLOSE | {"hide": [*CLOSE["hide"], "changes"]})
+        assert [CAR in {colour for _, colour in image.getcolors(9999)} for image in (faded, plain)] == [False, True]
+
+
 def test_a_figure_has_letters_one_key_and_a_view_for_each_panel(fan, tmp_path):
     panels = [(fan, {"view": (20, 0, 50), "title": "Near"}), (driving(20), {"view": "0,0,500"})]
     assert shred.figure(panels, tmp_path / "a.svg", size=(400, 200), trails="speed").size == (806, 200)

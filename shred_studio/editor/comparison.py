@@ -11,7 +11,7 @@ from shred_studio.editor.checkpoints import Checkpoint, Checkpoints
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.results import Results
 from shred_studio.editor.wording import checkpoint_text, counted
-from shred_studio.render.picture import Picture
+from shred_studio.render.picture import Picture, showing
 
 # What a change of each of a scenario's keys is called. Members are named one by one, and the rest are "settings".
 _CHANGES = {"map_edits": "the map", "signals": "the lights", "signal_time_s": "the lights", "log_time_s": "the start"}
@@ -79,7 +79,7 @@ class Comparison:
             return [Pane(now)]
         if self.layout == Layout.OVERLAY:
             return [Pane(now, "After, over before", self._after_note(now.pinned))]
-        before = Pane(_showing(now, now.pinned), "Before", self._before_note(now.pinned), 0)
+        before = Pane(showing(now, now.pinned), "Before", self._before_note(now.pinned), 0)
         after = Pane(replace(now, pinned=None), "After", self._after_note(now.pinned))
         if self.layout == Layout.FLIP:
             return [before if self.shows_before else after]
@@ -88,7 +88,7 @@ class Comparison:
     def _checkpoint_pane(self, now: Picture, place: int, checkpoint: Checkpoint) -> Pane:
         title = checkpoint_text(checkpoint.steps)
         note = "" if self._checkpoints.is_current(checkpoint) else "waiting for its rollouts…"
-        return Pane(_showing(now, checkpoint.rollouts), title, note, place)
+        return Pane(showing(now, checkpoint.rollouts), title, note, place)
 
     def _before_note(self, pinned: Rollouts) -> str:
         fan = self._results.fan
@@ -124,28 +124,6 @@ def _changed(before: Rollouts, after: Rollouts) -> frozenset[str]:
 def _edited(before: Rollouts, after: Rollouts) -> str:
     assert before.scenario and after.scenario
     return ", ".join(differences(before.scenario, after.scenario))
-
-
-def _showing(now: Picture, rollouts: Rollouts | None) -> Picture:
-    """Other rollouts in their own scenario, with the same agent and rollout singled out where they have them."""
-
-    def own_row(row: int | None) -> int | None:
-        source_id = None if row is None or now.rollouts is None else now.rollouts.source_id[row]
-        return rollouts.source_id.index(source_id) if rollouts and source_id in rollouts.source_id else None
-
-    agent = own_row(now.agent)
-    return replace(
-        now,
-        scenario=rollouts.scenario if rollouts else now.scenario,
-        rollouts=rollouts,
-        pinned=None,
-        outdated=None,
-        agent=agent,
-        manoeuvre=None if agent is None else now.manoeuvre,
-        viewer=own_row(now.viewer),
-        rollout=now.rollout if rollouts and (now.rollout or 0) < len(rollouts.valid) else None,
-        picked=frozenset() if agent is None and now.agent is not None else now.picked,
-    )
 
 
 def _sharing(panes: list[Pane]) -> list[Pane]:

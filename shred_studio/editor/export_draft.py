@@ -12,7 +12,7 @@ from shred_sim.scene.model import DT_S, Scene
 from shred_studio.export.composing import Subject, single_page
 from shred_studio.export.media import Progress, frame_steps
 from shred_studio.export.outputs import VIDEOS, left_out, write
-from shred_studio.export.picture_options import BAND_PARTS, OPTIONS, OVERLAID, PictureOptions
+from shred_studio.export.picture_options import BAND_PARTS, OPTIONS, PictureOptions
 from shred_studio.render.overlays import OVERLAYS
 from shred_studio.render.picture import Painter, Picture
 
@@ -37,7 +37,6 @@ def as_on_screen(shown: Picture, step: float) -> dict[str, object]:
         "show": shown.overlays | (Picture.hidden - shown.hidden),
         "hide": shown.hidden - Picture.hidden - {"legend"} | set(BAND_PARTS if "legend" in shown.hidden else ()),
         "theme": shown.theme,
-        "compare": OVERLAID,
     }
 
 
@@ -121,13 +120,17 @@ class ExportDraft:
 
     def write(self, path: Path, progress: Progress) -> Future[list[str]]:
         """The result is the warnings."""
-        options = self.options
+        shown, options = self._compared, self.options
 
         def work() -> list[str]:
-            subject = Subject(self._painter, self.shown, options)
+            subject = Subject(self._painter, shown, options)
             return left_out(subject, write(subject, path, progress))
 
         return self._thread.submit(work)
+
+    @property
+    def _compared(self) -> Picture:
+        return self.shown if self.given.get("compare") else replace(self.shown, pinned=None)
 
     def _layers(self, name: str) -> frozenset[str]:
         return self.given[name]  # type: ignore[return-value]
@@ -140,7 +143,7 @@ class ExportDraft:
     def _draw(self, options: PictureOptions, moving: bool, time_s: float, room: tuple[int, int]) -> Image.Image:
         share = min(1.0, _LARGEST_PREVIEW_PX / max(options.size))
         size = round(share * options.size[0]), round(share * options.size[1])
-        subject = Subject(self._painter, self.shown, replace(options, size=size))
+        subject = Subject(self._painter, self._compared, replace(options, size=size))
         step = None
         if moving:
             step = min(frame_steps(*subject.clip_steps(), options.fps), key=lambda step: abs(step * DT_S - time_s))

@@ -16,10 +16,18 @@ from shred_sim.errors import InputError, unknown
 from shred_sim.rollouts import Rollouts
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.model import DT_S
-from shred_studio.export.picture_options import COLLISION, END, SIDE_BY_SIDE, WHOLE_MAP, PictureOptions, check_size
+from shred_studio.export.picture_options import (
+    CHANGES,
+    COLLISION,
+    END,
+    SIDE_BY_SIDE,
+    WHOLE_MAP,
+    PictureOptions,
+    check_size,
+)
 from shred_studio.render.overlays import OVERLAYS
 from shred_studio.render.page import GAP_PX, Page, Panel, clock_text
-from shred_studio.render.picture import Painter, Picture, action_view
+from shred_studio.render.picture import Painter, Picture, action_view, showing
 from shred_studio.render.view import View
 
 _FOLLOWING_HEIGHT_M = 70.0
@@ -54,11 +62,22 @@ class Subject:
         o, r = self.options, self.picture.rollouts
         if o.pick is not None and o.pick >= (count := len(r.valid) if r else 0):
             raise InputError(f"pick must be under the number of rollouts, {count}")
-        agent = self._agent(o.select)
-        hidden = (Picture.hidden | o.hide) - o.show
-        looks = {"theme": o.theme, "trails": o.trails, "labels": o.labels, "overlays": o.show & set(OVERLAYS)}
-        shown = {"agent": agent, "follow": self._agent(o.follow), "rollout": o.pick, "hidden": hidden}
-        return replace(self.picture, **looks, **shown, manoeuvre=self._manoeuvre(agent), log_alone=False)  # type: ignore[arg-type]
+        agent, before = self._agent(o.select), self.picture.pinned
+        changed = changed_agents(before, r) if before and r and r.steps and CHANGES not in o.hide else None
+        return replace(
+            self.picture,
+            theme=o.theme,
+            hidden=(Picture.hidden | o.hide) - o.show,
+            overlays=o.show & set(OVERLAYS),
+            trails=o.trails,
+            labels=o.labels,
+            agent=agent,
+            manoeuvre=self._manoeuvre(agent),
+            follow=self._agent(o.follow),
+            rollout=o.pick,
+            picked=changed or None,
+            outdated=None,
+        )
 
     def step_at(self, moment: float | str) -> float:
         """Before the rollouts and after them, a log may still have it."""
@@ -165,13 +184,7 @@ def _sides(subject: Subject) -> dict[str, Picture]:
     after = subject.styled()
     if after.pinned is None or after.rollouts is None or subject.options.compare != SIDE_BY_SIDE:
         return {"": after}
-    earlier = replace(after, rollouts=after.pinned, scenario=after.pinned.scenario or after.scenario, viewer=None)
-    picked = changed_agents(after.pinned, after.rollouts) or None
-    options = subject.options
-    if options.select not in (*after.pinned.source_id, *after.pinned.group, "ego"):  # the edit may have added it
-        options = replace(options, select=None)
-    before = Subject(subject.painter, earlier, replace(options, manoeuvre=None)).styled()
-    return {name: replace(p, pinned=None, picked=picked) for name, p in (("Before", before), ("After", after))}
+    return {"Before": showing(after, after.pinned), "After": replace(after, pinned=None)}
 
 
 def _framing(subject: Subject) -> Callable[[int, int], View]:
@@ -201,7 +214,7 @@ def _caption(subject: Subject, panels: Sequence[Panel]) -> str:
     earlier = [part for part in picture.pinned.caption.split(_SEPARATOR) if part not in parts] if picture.pinned else []
     parts[0] = parts[0] if pick is None else f"rollout {pick} of {len(picture.rollouts.valid)}"
     parts += [f"before: {', '.join(earlier)}"] * bool(earlier)
-    faded = picture.pinned is not None and panels[0].picture.picked is not None
+    faded = panels[-1].picture.picked is not None
     return _SEPARATOR.join(parts + ["those whose futures did not change are faded"] * faded)
 
 

@@ -18,6 +18,7 @@ MAX_MOMENTS, MAX_COLUMNS, MAX_FPS, MAX_TEXT_LENGTH = 24, 24, 120, 500
 TRAFFIC, WHOLE_MAP = "traffic", "map"
 END, COLLISION = "end", "collision"
 SIDE_BY_SIDE, OVERLAID = COMPARISONS = "side-by-side", "overlaid"
+CHANGES = "changes"  # the layer that fades those whose futures are as before
 BAND_PARTS = "key", "caption", "scale"
 _TEXT_SCALES = 0.25, 4.0
 _VIEW_SIDES_M = 1.0, 1e6
@@ -29,7 +30,7 @@ def layer_names() -> tuple[str, ...]:
     from shred_studio.render.overlays import OVERLAYS
     from shred_studio.render.picture import LAYERS
 
-    return *LAYERS, *OVERLAYS, *BAND_PARTS, *(kind.label for kind in AgentType)
+    return *LAYERS, *OVERLAYS, CHANGES, *BAND_PARTS, *(kind.label for kind in AgentType)
 
 
 def check_size(width: int, height: int) -> None:

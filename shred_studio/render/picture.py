@@ -72,6 +72,29 @@ class Picture:
     title: str = ""  # in place of the caption
 
 
+def showing(now: Picture, rollouts: Rollouts | None) -> Picture:
+    """Other rollouts in their own scenario, with the same agent and rollout singled out where they have them."""
+
+    def own_row(row: int | None) -> int | None:
+        source_id = None if row is None or now.rollouts is None else now.rollouts.source_id[row]
+        return rollouts.source_id.index(source_id) if rollouts and source_id in rollouts.source_id else None
+
+    agent = own_row(now.agent)
+    return replace(
+        now,
+        scenario=(rollouts.scenario if rollouts else None) or now.scenario,
+        rollouts=rollouts,
+        pinned=None,
+        outdated=None,
+        agent=agent,
+        manoeuvre=None if agent is None else now.manoeuvre,
+        viewer=own_row(now.viewer),
+        follow=own_row(now.follow),
+        rollout=now.rollout if rollouts and (now.rollout or 0) < len(rollouts.valid) else None,
+        picked=frozenset() if agent is None and now.agent is not None else now.picked,
+    )
+
+
 def action_view(scene: Scene, rollouts: Rollouts | None, width: int, height: int) -> View:
     """Where things happen: the bulk of the moving agents' paths, or else the whole map."""
     if rollouts is None or not rollouts.valid.any():

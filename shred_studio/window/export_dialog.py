@@ -1,5 +1,6 @@
 """The dialog that writes pictures and videos, with a preview; and the choice of a file for them and for rollouts."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -7,13 +8,24 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from shred_sim.errors import InputError
+from shred_sim.scene.model import AgentType
+from shred_studio.editor.comparison import Layout
 from shred_studio.editor.export_draft import ExportDraft
 from shred_studio.editor.session import Session
 from shred_studio.export.outputs import PICTURES, STILLS, SUFFIXES, VIDEOS, check_output
-from shred_studio.export.picture_options import COMPARISONS, OPTIONS, TRAFFIC, WHOLE_MAP, PictureOptions, layer_names
+from shred_studio.export.picture_options import (
+    CHANGES,
+    OPTIONS,
+    OVERLAID,
+    SIDE_BY_SIDE,
+    TRAFFIC,
+    WHOLE_MAP,
+    PictureOptions,
+    layer_names,
+)
 from shred_studio.render.theme import THEMES
 from shred_studio.render.trails import TRAILS
 from shred_studio.window.dialogs import Dialogs
@@ -22,7 +34,7 @@ from shred_studio.window.widgets import Item
 _PREVIEWS = (1120, 630), (720, 405), (560, 315)  # the first that there is room for
 _FORM_WIDTH, _LABEL_WIDTH, _BETWEEN, _LAYER_WIDTH = 330, 96, 16, 112
 _AROUND_PREVIEW = _FORM_WIDTH + _BETWEEN + 24, 230  # what else the dialog needs, across and down
-_STRIP_PANELS = 4
+_STRIP_PANELS, _EDGE_PX = 4, 1
 _SIZES = {"HD": (1280, 720), "Full HD": (1920, 1080), "4K": (3840, 2160), "Square": (1200, 1200), "Strip": (2400, 720)}
 _FRAME_RATES = 10, 30, 60
 
@@ -36,6 +48,9 @@ class ExportDialog:
             raise InputError("there is no fan-out of this scenario to write yet")
         scene, step = session.editing.document.scene, session.playback.drawn_step
         self._draft: ExportDraft = session.exporter.draft(scene, session.picture(), step, suggested.suffix)
+        self._draft.set("compare", OVERLAID if session.comparison.layout == Layout.OVERLAY else SIDE_BY_SIDE)
+        if not session.comparison.picks_changes:
+            self._draft.toggle_layer(CHANGES)
         self._rows: dict[str, Item] = {}
         self._body: Item | None = None
         if suggested.suffix in PICTURES:
@@ -44,7 +59,9 @@ class ExportDialog:
             self._choose_file()
 
     def refresh(self) -> None:
-        if self._body is not None and dpg.does_item_exist(self._body) and self._draft.keep_up(self._room):
+        if self._body is None or not dpg.does_item_exist(self._body):
+            return
+        if self._draft.keep_up((self._room[0] - 2 * _EDGE_PX, self._room[1] - 2 * _EDGE_PX)):
             self._show_preview()
             dpg.set_value(self._ui.named["export problem"], self._draft.problem)
             dpg.configure_item(self._ui.named["dialog Save"], enabled=not self._draft.problem)
@@ -84,9 +101,10 @@ class ExportDialog:
         return tag
 
     def _show_preview(self) -> None:
-        mat = Image.new("RGBA", self._room, self._ui.style.colours["hover"])
+        mat = Image.new("RGBA", self._room, self._ui.style.colours["field"])
         if image := self._draft.preview:
-            mat.paste(image, ((mat.width - image.width) // 2, (mat.height - image.height) // 2))
+            edged = ImageOps.expand(image, _EDGE_PX, self._ui.style.colours["disabled"])
+            mat.paste(edged, ((mat.width - edged.width) // 2, (mat.height - edged.height) // 2))
         dpg.set_value(self._texture(), np.asarray(mat, np.float32).ravel() / 255)
 
     def _slider(self) -> None:
@@ -104,8 +122,10 @@ class ExportDialog:
         self._ui.name("export time", slider, "The moment of a still, or the frame of a video that is previewed.")
 
     def _layers(self) -> None:
-        names = [name for name in layer_names() if name != "legend"]  # its parts each have a box
-        columns = self._room[0] // self._ui.px(_LAYER_WIDTH)
+        needless = {"legend"} | ({CHANGES} if self._draft.shown.pinned is None else set())  # its parts have boxes
+        names = [name for name in layer_names() if name not in needless]
+        rows = math.ceil(len(names) / (self._room[0] // self._ui.px(_LAYER_WIDTH)))
+        columns = math.ceil(len(names) / rows)
         with dpg.table(header_row=False, width=self._room[0], policy=dpg.mvTable_SizingStretchProp):
             for _ in range(columns):
                 dpg.add_table_column()
@@ -113,7 +133,7 @@ class ExportDialog:
                 with dpg.table_row():
                     for layer in names[first : first + columns]:
                         box = dpg.add_checkbox(
-                            label=layer.capitalize(),
+                            label="Obstacle" if layer == AgentType.OTHER.label else layer.capitalize(),
                             default_value=self._draft.shows(layer),
                             callback=partial(lambda layer, _: self._draft.toggle_layer(layer), layer),
                         )
@@ -157,7 +177,7 @@ class ExportDialog:
             count = len(draft.shown.rollouts.valid)
             self._choice("pick", {f"All {count}": None} | {f"{k} alone": k for k in range(count)})
         if draft.shown.pinned is not None:
-            self._choice("compare", {how.replace("-", " ").capitalize(): how for how in COMPARISONS})
+            self._choice("compare", {"Side by side": SIDE_BY_SIDE, "Overlaid": OVERLAID, "No, only this one": None})
         self._choice("trails", {how.capitalize(): how for how in TRAILS})
         self._choice("theme", {name.capitalize(): name for name in THEMES})
 
