@@ -160,3 +160,13 @@ def test_the_context_menu_acts_on_what_is_under_the_pointer(session):
     assert len(choose((-60, -1.65), "stream", "Duplicate the flow").flows) == 2
     choose(*ground, "Copy the coordinates")
     assert copied == ["[30.0, -30.0]"] and menus.at((1.65, -15)).title == "Traffic light"
+
+
+def test_playback_and_the_following_camera_glide_between_steps(session):
+    session.selection.select("first", "first #1")
+    session.camera.followed = "first #1"
+    session.playback.toggle()
+    session.tick(0.25)
+    assert (session.playback.smooth_step, session.camera.view.x) == pytest.approx((2.5, -40 + 0.25 * 5), abs=0.01)
+    session.playback.toggle()
+    assert session.playback.smooth_step == 2

@@ -7,6 +7,7 @@ import numpy as np
 from shred_sim.scenario.model import Point
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.results import Results
+from shred_studio.render.cast import poses_at
 from shred_studio.render.picture import TRAILS, action_view
 from shred_studio.render.view import View
 
@@ -50,13 +51,13 @@ class Camera:
     def close_in_on(self, x: float, y: float) -> None:
         self.view, self.framed = replace(self.view, x=x, y=y, scale=max(self.view.scale, _CLOSE_UP_PX_PER_M)), True
 
-    def follow(self, rollout: int, step: int) -> None:
+    def follow(self, rollout: int, step: float) -> None:
         r = self._results.rollouts
         if r is not None and self.followed in r.source_id:
-            row = r.source_id.index(self.followed)
-            if r.valid[rollout, row, step]:
-                x, y = r.position[rollout, row, step, :2].tolist()
-                self.view = replace(self.view, x=x, y=y)
+            who = rollout, r.source_id.index(self.followed)
+            xy, _, there = poses_at(r.position[who], r.heading[who], r.valid[who], min(max(step, 0), r.steps))
+            if there:
+                self.view = replace(self.view, x=float(xy[0]), y=float(xy[1]))
 
     def set_shown(self, layer: str, shown: bool) -> None:
         self.hidden = self.hidden - {layer} if shown else self.hidden | {layer}

@@ -60,6 +60,12 @@ class Playback:
         return self.moment if self.log_alone else self.step
 
     @property
+    def smooth_step(self) -> float:
+        """That, with the part of a step that has passed since, while the rollouts play."""
+        between = self.playing and not self.log_alone
+        return min(max(self.time_s / DT_S, self.step), self._results.steps) if between else self.drawn_step
+
+    @property
     def shown_alone(self) -> int | None:
         """`rollout`, if the results have it: a preview has only the first."""
         rollouts = self._results.rollouts

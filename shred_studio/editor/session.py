@@ -163,7 +163,7 @@ class Session:
         self.playback.advance(elapsed_s)
         if self.camera.followed != self.selection.isolated or self.editing.draft is not None:
             self.camera.followed = None
-        self.camera.follow(self.playback.lead, self.playback.step)
+        self.camera.follow(self.playback.lead, self.playback.smooth_step)
         self.exporter.poll()
         self.timeline.keep_up()
         if time.monotonic() - self._kept_at > _RECOVERY_EVERY_S and self.editing.draft is None:

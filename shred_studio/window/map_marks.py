@@ -7,6 +7,7 @@ from shred_sim.scenario.model import Flow, Point, Region
 from shred_sim.scene.geometry import polygons_of, rings_of
 from shred_studio.editor.session import Session
 from shred_studio.editor.tool import Label, Line, Mark, Tag
+from shred_studio.render.cast import poses_at
 from shred_studio.render.entries import ENTRY_HALF_SIDE_PX
 from shred_studio.render.theme import THEMES
 from shred_studio.window.style import TEXT_PX
@@ -78,7 +79,9 @@ class MapMarks:
         view, step, ink = s.camera.view, s.playback.step, self._theme.ink
         if sight is None or r is None or step >= len(sight.routes):
             return
-        ego = view.to_pixels(r.position[s.playback.lead, s.selection.row, step]).tolist()
+        who = s.playback.lead, s.selection.row
+        place, *_ = poses_at(r.position[who], r.heading[who], r.valid[who], s.playback.smooth_step)
+        ego = view.to_pixels(place).tolist()
         for point in view.to_pixels(sight.neighbours[step]).tolist():
             dpg.draw_line(ego, point, color=(*ink, 90), parent=self._layer)
         for point in view.to_pixels(sight.routes[step]).tolist():

@@ -22,7 +22,9 @@ from shred_studio.window.popup import Popup
 from shred_studio.window.texture import Texture
 from shred_studio.window.widgets import Widgets
 
-_REST_S = 0.12  # while the view moves, the last picture is only shifted; this long after, it is painted again
+# While the view moves, the last picture is only shifted. It is painted again this long after the wheel or a drag rests.
+_WHEEL_REST_S, _DRAG_REST_S = 0.12, 0.3
+_DRAFT_PAINTING_SHARE = 1 / 3  # of the time, so that an outline keeps up with the pointer however dear the picture is
 _WHEEL_ZOOM = 1.2
 _GAP_PX, _LEAST_PX = 2, 16  # between panes, and of a pane's side
 _TIP_COLUMNS, _TIP_ENTRIES = 48, 6
@@ -38,7 +40,7 @@ class MapView:
         self.canvas = ui.name("map", self._all[-1].canvas)
         self.tip = ""  # what is said beside the pointer
         self._size, self._grid, self._arranged = (64, 64), (1, 1), (0, False)
-        self._moved_at = 0.0
+        self._paint_after = 0.0
         self._held: PaneView | None = None  # in which a button went down
         self._drag = ""  # "tool" or "pan", or until the pointer has moved "click" or "menu"
         self._last = np.zeros(2)
@@ -65,7 +67,7 @@ class MapView:
     def wheel(self, clicks: float) -> None:
         if view := self._pointed():
             self._session.camera.view = self._session.camera.view.zoomed(_WHEEL_ZOOM**clicks, *view.pointer)
-            self._moved()
+            self._moved(_WHEEL_REST_S)
 
     def follow_pointer(self) -> None:
         if self._held is None:
@@ -76,14 +78,14 @@ class MapView:
         view, camera = self._held, self._session.camera
         shift = view.pointer - self._last
         if not any(map(dpg.is_mouse_button_down, range(3))):
-            self._held = None
+            self._held, self._paint_after = None, 0.0
             self._release(view, camera.view.to_world(*view.pointer))
         elif self._drag == "tool":
             self._tools.drag(camera.view.to_world(*view.pointer))
         elif np.linalg.norm(shift) > (0 if self._drag == "pan" else DRAG_PX):
             self._drag, self._last = "pan", view.pointer
             camera.view, camera.followed = camera.view.panned(*shift), None
-            self._moved()
+            self._moved(_DRAG_REST_S)
 
     def refresh(self) -> None:
         s = self._session
@@ -92,9 +94,12 @@ class MapView:
         if (len(panes := s.panes()), bool(panes[0].title)) != self._arranged:
             self._arrange(panes)
             panes = s.panes()
-        at_rest = time.monotonic() - self._moved_at > _REST_S
+        began = time.monotonic()
+        due = began >= self._paint_after
         for view, pane in zip(self.panes, panes, strict=True):
-            view.show(pane, s.painter_of(pane), s.playback.drawn_step, at_rest)
+            view.show(pane, s.painter_of(pane), s.playback.smooth_step, due)
+        if due and s.editing.draft is not None:
+            self._paint_after = began + (time.monotonic() - began) / _DRAFT_PAINTING_SHARE
         self._draw_marks()
 
     def _arrange(self, panes: list[Pane]) -> None:
@@ -151,8 +156,8 @@ class MapView:
         tab = self._ui.named["tab Edit"]
         dpg.set_value(dpg.get_item_parent(tab), tab)
 
-    def _moved(self) -> None:
-        self._moved_at, self._session.camera.framed = time.monotonic(), True
+    def _moved(self, rest_s: float) -> None:
+        self._paint_after, self._session.camera.framed = time.monotonic() + rest_s, True
 
     def _draw_marks(self) -> None:
         tool, pointed, place = self._tools.chosen, self._pointed(), self.place

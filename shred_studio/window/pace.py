@@ -5,7 +5,8 @@ import time
 _LIVELY_FRAME_S = 1 / 60
 _WAITING_FRAME_S = 1 / 20  # quick to show the worker's reply, and leaves it the processor
 _LONGEST_FRAME_S = 0.5
-_LINGER_S = 1.0  # after the last input or reply; longer than a tooltip's delay
+_LIVELY_FOR_S = 0.2  # after the last input
+_LINGER_S = 1.0  # at the waiting pace, after the last input or reply; longer than a tooltip's delay
 _IDLE_CORE_SHARE = 0.07
 
 
@@ -21,9 +22,9 @@ class Pace:
         """Until the next frame is due. The dearer a frame, as under software GL, the fewer an idle window draws."""
         now, cpu_s = time.monotonic(), time.process_time()
         self._waited_at = now if waiting else self._waited_at
-        if moving or now - self._stirred_at < _LINGER_S:
+        if moving or now - self._stirred_at < _LIVELY_FOR_S:
             frame_s = _LIVELY_FRAME_S
-        elif now - self._waited_at < _LINGER_S:
+        elif now - max(self._waited_at, self._stirred_at) < _LINGER_S:
             frame_s = _WAITING_FRAME_S
         else:
             frame_s = min(max((cpu_s - self._cpu_s) / _IDLE_CORE_SHARE, _WAITING_FRAME_S), _LONGEST_FRAME_S)

@@ -50,9 +50,9 @@ class PaneView:
         dpg.configure_item(self._body, pos=(left, top), show=True)
         dpg.configure_item(self.canvas, width=view.width, height=view.height)
 
-    def show(self, pane: Pane, painter: Painter, step: float, at_rest: bool) -> None:
+    def show(self, pane: Pane, painter: Painter, step: float, due: bool) -> None:
         self.pane, view = pane, pane.picture.view
-        if (pane.picture, step) != self.painted and (self.painted is None or at_rest):
+        if (pane.picture, step) != self.painted and (self.painted is None or due):
             self.painted = pane.picture, step
             self._texture.write(painter.image(pane.picture, step), *self._corner)
         assert self.painted is not None

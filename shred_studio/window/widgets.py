@@ -38,6 +38,7 @@ class Widgets:
         self.list_open = False  # a drop-down list is, which a rebuild would close
         self.named: dict[str, Item] = {}  # how the panels, tests and the guide's pictures find a widget
         self._fields: dict[str, Item] = {}  # those of them that are typed into or dragged
+        self._field_in_use = -1, False  # a frame, and whether one was in it
 
     def notice_closed_list(self) -> None:
         """Call once a frame, before the callbacks."""
@@ -191,9 +192,10 @@ class Widgets:
 
     def editing(self) -> bool:
         """Whether a text or number is being typed or dragged, as opposed to a button or list being pressed."""
-        return dpg.does_item_exist(TYPED) or any(
-            dpg.does_item_exist(item) and dpg.get_item_state(item).get("active") for item in self._fields.values()
-        )
+        if self._field_in_use[0] != (frame := dpg.get_frame_count()):  # every section asks, in every frame of a drag
+            fields = filter(dpg.does_item_exist, self._fields.values())
+            self._field_in_use = frame, any(dpg.get_item_state(item).get("active") for item in fields)
+        return dpg.does_item_exist(TYPED) or self._field_in_use[1]
 
     def entry(self, label: str, value: str, change: Callable[[str], object], tip: str = "") -> Item:
         with self.row(label, tip):
