@@ -50,7 +50,6 @@ class ContextMenus:
         """Selects what is there. On bare ground the selection stays, so that it can be sent there."""
         s, select = self._session, self._tools.all[SelectTool]
         assert isinstance(select, SelectTool)
-        self._tools.cancel()
         if not select.select_at(point):
             return Menu(_place_text(point), [self._sending(point), *self._adding(point), self._viewing(point)])
         if s.selection.light:

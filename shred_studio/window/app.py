@@ -59,6 +59,7 @@ class App:
         self._texture, self._title, self._typing = Texture(), "", False
         self._ticked_at, self._pace = time.monotonic(), Pace()
         self._root: Item | None = None
+        self._callbacks: list[tuple[Any, ...]] = []
         with dpg.handler_registry():
             dpg.add_mouse_wheel_handler(callback=self._wheel)
             dpg.add_key_press_handler(callback=self._key)
@@ -90,8 +91,7 @@ class App:
         now = time.monotonic()
         elapsed, self._ticked_at = now - self._ticked_at, now
         self.ui.notice_closed_list()
-        for callback, _, value, _ in dpg.get_callback_queue() or ():
-            self._pace.stir()
+        for callback, _, value, _ in self._callbacks:
             if callback:
                 self._guarded(callback, value)
         self._guarded(self.ui.number_fields.refresh)
@@ -99,6 +99,9 @@ class App:
         for work in (self._lay_out, self._point, lambda: self.session.tick(elapsed), *self._refreshers):
             self._guarded(work)
         dpg.render_dearpygui_frame()
+        self._callbacks = dpg.get_callback_queue() or []  # now, or an idle window would rest before it reacts
+        if self._callbacks:
+            self._pace.stir()
 
     def rest(self) -> None:
         s = self.session
