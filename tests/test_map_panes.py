@@ -68,7 +68,7 @@ def delete(session, name):
 
 def test_each_side_has_its_own_scenario_and_the_same_agent_singled_out(session):
     session.toggle_pin()
-    assert session.panes()[1].note.startswith("the same") and session.picture().picked is None
+    assert session.panes()[1].note.startswith("edit here") and session.picture().picked is None
     delete(session, "first")
     fan(session)
     session.selection.select("second", "second #1")
@@ -76,7 +76,9 @@ def test_each_side_has_its_own_scenario_and_the_same_agent_singled_out(session):
     assert [len(pane.picture.scenario.agents) for pane in (before, after)] == [2, 1]
     assert [p.rollouts.source_id[p.agent] for p in (before.picture, after.picture)] == ["second #1"] * 2
     assert before.picture.picked == after.picture.picked == {"first #1"}
-    assert after.note == "1 agent changed · edited first" and after.picture.pinned is None
+    assert after.note == "1 agent changed · removed first" and after.picture.pinned is None
+    session.camera.trails = "speed"
+    assert [len(pane.picture.shared_with) for pane in session.panes()] == [2, 2]
     session.comparison.layout, session.comparison.picks_changes = Layout.OVERLAY, False
     (both,) = session.panes()
     assert both.picture.pinned is before.picture.rollouts and both.picture.picked is None

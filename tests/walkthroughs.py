@@ -222,7 +222,7 @@ def _sweep(w):
 
 def train():
     with Driver("builtin:t-junction") as w:
-        form = w.app.training
+        form, w.session.options.count = w.app.training, 2
         w.click("tab Train")
         assert "--init bundled" in w.text("training command")
         w.click("Fan out with the newest")

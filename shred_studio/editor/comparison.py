@@ -6,16 +6,18 @@ from functools import lru_cache
 
 from shred_learn.evaluation.changes import changed_agents
 from shred_sim.rollouts import Rollouts
-from shred_sim.scenario.model import Scenario
+from shred_sim.scenario.model import Agent, Scenario
 from shred_studio.editor.checkpoints import Checkpoint, Checkpoints
 from shred_studio.editor.editing import Editing
+from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.results import Results
 from shred_studio.editor.wording import checkpoint_text, counted
-from shred_studio.render.picture import Picture, showing
+from shred_studio.render.picture import TRAILS, Picture, showing
 
 # What a change of each of a scenario's keys is called. Members are named one by one, and the rest are "settings".
 _CHANGES = {"map_edits": "the map", "signals": "the lights", "signal_time_s": "the lights", "log_time_s": "the start"}
 _UNNAMED = {"agents", "regions", "flows", "name", "checks", "seconds", "rollouts", "file"}
+_ROOM_FOR_KEY_PX, _ROOM_FOR_CAPTION_PX = 420, 300
 
 
 class Layout(StrEnum):
@@ -82,7 +84,7 @@ class Comparison:
         before = Pane(showing(now, now.pinned), "Before", self._before_note(now.pinned), 0)
         after = Pane(replace(now, pinned=None), "After", self._after_note(now.pinned))
         if self.layout == Layout.FLIP:
-            return [before if self.shows_before else after]
+            return [_on_one_scale([before, after])[0 if self.shows_before else 1]]
         return _sharing([before, after])
 
     def _checkpoint_pane(self, now: Picture, place: int, checkpoint: Checkpoint) -> Pane:
@@ -100,19 +102,28 @@ class Comparison:
             return ""
         causes = [fan.policy] * (fan.policy != pinned.policy)
         if pinned.scenario and fan.scenario and (edited := _edited(pinned, fan)):
-            causes.append(f"edited {edited}")
+            causes.append(edited)
         if not causes and not changed:
-            return "the same, until you edit or choose a policy"
+            return "edit here, or change the policy"
         return " · ".join([f"{counted(len(changed), 'agent')} changed", *causes])
 
 
 def differences(before: Scenario, after: Scenario) -> list[str]:
-    """What was edited, by name."""
+    """Such as "added van" and "edited the lights"."""
     old, new = ({member.name: member for member in scenario.members} for scenario in (before, after))
-    members = [name for name in new | old if old.get(name) != new.get(name)]
+    members = [f"{_verb(old.get(name), new.get(name))} {name}" for name in new | old if old.get(name) != new.get(name)]
     keys = [key.name for key in fields(Scenario) if key.name not in _UNNAMED]
     others = [_CHANGES.get(key, "settings") for key in keys if getattr(before, key) != getattr(after, key)]
-    return [*members, *dict.fromkeys(others)]
+    return [*members, *(f"edited {what}" for what in dict.fromkeys(others))]
+
+
+def _verb(old: AnyMember | None, new: AnyMember | None) -> str:
+    """A logged agent is there whether or not the scenario names it."""
+    if isinstance(new, Agent) and new.removed:
+        return "removed"
+    if (old and new) or any(isinstance(member, Agent) and member.track is not None for member in (old, new)):
+        return "edited"
+    return "added" if new else "removed"
 
 
 @lru_cache(maxsize=1)
@@ -126,12 +137,27 @@ def _edited(before: Rollouts, after: Rollouts) -> str:
     return ", ".join(differences(before.scenario, after.scenario))
 
 
+def _on_one_scale(panes: list[Pane]) -> list[Pane]:
+    """Of colours, where the trails have one."""
+    if panes[0].picture.trails == TRAILS[0]:
+        return panes
+    played = tuple(pane.picture.rollouts for pane in panes if pane.picture.rollouts)
+    return [replace(pane, picture=replace(pane.picture, shared_with=played)) for pane in panes]
+
+
 def _sharing(panes: list[Pane]) -> list[Pane]:
-    """Small panes have short captions, and one key at most."""
+    """Captions are short. The first pane has the key, given room or a scale of colours. Narrow ones have no footer."""
+    first = panes[0].picture
+    width, height = first.view.width / first.text_scale, first.view.height / first.text_scale
 
-    def trimmed(picture: Picture, keyed: bool) -> Picture:
-        r = picture.rollouts
-        title = f"{counted(len(r.valid), 'rollout')} · seed {r.seed}" if r and r.steps and not picture.log_alone else ""
-        return replace(picture, title=title, hidden=picture.hidden if keyed else picture.hidden | {"key"})
+    has_key = min(width, height) >= _ROOM_FOR_KEY_PX or first.trails != TRAILS[0]
 
-    return [replace(pane, picture=trimmed(pane.picture, k == 0 and len(panes) <= 2)) for k, pane in enumerate(panes)]
+    def trimmed(pane: Pane) -> Pane:
+        p, r = pane.picture, pane.picture.rollouts
+        keyed = pane.earlier == 0 and has_key
+        bare = pane.earlier is not None and width < _ROOM_FOR_CAPTION_PX
+        title = f"{counted(len(r.valid), 'rollout')} · seed {r.seed}" if r and r.steps and not p.log_alone else ""
+        hidden = p.hidden if keyed else p.hidden | {"legend" if bare else "key"}
+        return replace(pane, picture=replace(p, title=title, hidden=hidden))
+
+    return [trimmed(pane) for pane in _on_one_scale(panes)]

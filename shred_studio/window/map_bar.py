@@ -10,12 +10,13 @@ from shred_studio.editor.comparison import Layout
 from shred_studio.editor.session import Session
 from shred_studio.render.overlays import OVERLAYS
 from shred_studio.render.picture import LAYERS, TRAILS
-from shred_studio.window.icons import with_icon
+from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.popup import Popup
 from shred_studio.window.widgets import Item, Widgets
 
 BAR_PX = 36
 _MARGIN_PX, _TOP_PX, _ICON_GAP_PX = 8, 6, 2
+_ROOM_FOR_WORDS_PX = 420
 _TRAIL_NAMES = {"Density" if trails == "density" else f"By {trails}": trails for trails in TRAILS}
 _PIN_TIP = "Keep this fan-out, to compare with the next: after an edit, or with another policy (Ctrl+P)."
 
@@ -41,12 +42,15 @@ class MapBar:
         spare = self._width - dpg.get_item_rect_size(self._left)[0] - 2 * ui.px(_MARGIN_PX)
         zoom_width = 4 * ui.px(26) + 3 * ui.px(_ICON_GAP_PX)
         looks = camera.trails, camera.labels, comparison.layout, comparison.picks_changes
-        if (state := (looks, pinned, checkpoints, s.dispatcher.fanned, comparison.active, spare)) == self._shown:
+        if (
+            state := (looks, pinned, checkpoints, s.dispatcher.fanned, comparison.active, spare, self._width)
+        ) == self._shown:
             return
         self._shown = state
         dpg.set_value(named["Trails"], next(name for name, own in _TRAIL_NAMES.items() if own == camera.trails))
         ui.mark(named["Labels"], camera.labels)
-        label = with_icon("pinned-off", "Unpin") if pinned else with_icon("pin", "Compare")
+        unpin = ICONS["pinned-off"] if self._width < ui.px(_ROOM_FOR_WORDS_PX) else with_icon("pinned-off", "Unpin")
+        label = unpin if pinned else with_icon("pin", "Compare")
         dpg.configure_item(named["Compare"], label=label, enabled=pinned or s.dispatcher.fanned, show=not checkpoints)
         dpg.configure_item(named["Close checkpoints"], show=checkpoints)
         dpg.configure_item(self._layouts, show=comparison.active)
@@ -66,7 +70,7 @@ class MapBar:
 
     def _build_comparing(self) -> None:
         s, ui, comparison = self._session, self._ui, self._session.comparison
-        ui.button("Compare", s.toggle_pin, _PIN_TIP, 98, icon="pin")
+        ui.button("Compare", s.toggle_pin, _PIN_TIP, icon="pin")
         close = partial(s.checkpoints.show, {})
         ui.button("Checkpoints", close, "Show the current policy alone.", name="Close checkpoints", icon="x")
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(_ICON_GAP_PX)) as self._layouts:
