@@ -21,7 +21,8 @@ from shred_studio.editor.messages import Status
 from shred_studio.editor.notices import Notices
 from shred_studio.export import media
 from shred_studio.export.picture_options import OPTIONS
-from shred_studio.render.picture import Picture
+from shred_studio.render.canvas import SvgCanvas
+from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.theme import THEMES
 from shred_studio.render.view import View
 
@@ -90,6 +91,16 @@ def test_labels_layers_and_the_caption_are_optional(fan, tmp_path):
     assert usual - written(hide="Cyclist, scale") == {"Cyclist", "5 m"}
     assert usual - written(hide=["caption"]) == {fan.caption, "0.0 of 4.0 s"}
     assert written(caption="Mine\n<b>") ^ usual == {"Mine <b>", fan.caption}
+
+
+def test_on_the_live_map_no_label_lies_under_the_key_or_the_caption(fan):
+    def labelled(x, y):
+        svg = SvgCanvas(400, 200, (0, 0, 0))
+        Painter(scene_of(fan.scenario)).draw(svg, Picture(View(x, y, 8, 400, 200), fan.scenario, fan, labels=True))
+        return [(float(text.get("x")), float(text.get("y"))) for text in svg.root.iter("text") if text.text == "car"]
+
+    assert labelled(0, 0) and not [y for x, y in labelled(17, -5) if x < 134 and 10 < y < 80]
+    assert not [y for _, y in labelled(0, 9) if 136 < y < 160]
 
 
 def test_a_pdf_is_vectors_with_its_font_and_looks_like_the_png(fan, tmp_path):

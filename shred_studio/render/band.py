@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from shred_studio.render.canvas import Canvas, text_width
-from shred_studio.render.legend import LONGEST_BAR_PX, ROW_PX, TEXT_PX, KeyRow, draw_scale_bar
+from shred_studio.render.legend import CAPTION_PX, LONGEST_BAR_PX, ROW_PX, TEXT_PX, KeyRow, draw_scale_bar
 from shred_studio.render.theme import Colour, Theme, blend
 from shred_studio.render.view import View
 
 PAD_PX = 10
 _SIGN_PX, _SIGN_GAP_PX, _ENTRY_GAP_PX = 20, 7, 18
 _BAR_LABEL_PX = 60
-_CAPTION_PX = 12
 _FAINT_SHARE = 0.68
 
 
@@ -37,7 +36,7 @@ class Band:
     def __init__(self, width: int, scale: float, key: Sequence[KeyRow], caption: str, bar: bool, clock: str) -> None:
         """`clock` is the longest that it will read."""
         self._scale, self._right, self._has_bar = scale, width - PAD_PX * scale, bar
-        at_right = max((LONGEST_BAR_PX + _BAR_LABEL_PX) * scale * bar, text_width(clock, _CAPTION_PX * scale))
+        at_right = max((LONGEST_BAR_PX + _BAR_LABEL_PX) * scale * bar, text_width(clock, CAPTION_PX * scale))
         room = width - 2 * PAD_PX * scale - at_right - _ENTRY_GAP_PX * scale * bool(at_right)
         self._key: list[tuple[float, int, KeyRow]] = []
         x, key_rows = np.inf, 0
@@ -47,7 +46,7 @@ class Band:
                 x, key_rows = 0.0, key_rows + 1
             self._key.append((PAD_PX * scale + x, key_rows - 1, entry))
             x += needed + _ENTRY_GAP_PX * scale
-        self._caption = list(enumerate(wrapped(caption, _CAPTION_PX * scale, max(room, 1.0)), key_rows))
+        self._caption = list(enumerate(wrapped(caption, CAPTION_PX * scale, max(room, 1.0)), key_rows))
         self._rows = max(key_rows + len(self._caption), bar + bool(clock))
         self.height = round((self._rows * ROW_PX + PAD_PX) * scale) if self._rows else 0
 
@@ -58,12 +57,12 @@ class Band:
             draw_sign(canvas, np.array([x + _SIGN_PX / 2 * scale, self._y(row)]), scale)
             canvas.text(x + (_SIGN_PX + _SIGN_GAP_PX) * scale, self._y(row), label, theme.ink, TEXT_PX * scale)
         for row, line in self._caption:
-            canvas.text(PAD_PX * scale, self._y(row), line, faint_ink(theme), _CAPTION_PX * scale)
+            canvas.text(PAD_PX * scale, self._y(row), line, faint_ink(theme), CAPTION_PX * scale)
         if self._has_bar:
             draw_scale_bar(canvas, view, theme.ink, scale, self._right, self._y(0))
 
     def draw_clock(self, canvas: Canvas, theme: Theme, clock: str) -> None:
-        size = _CAPTION_PX * self._scale
+        size = CAPTION_PX * self._scale
         canvas.text(self._right - text_width(clock, size), self._y(self._rows - 1), clock, faint_ink(theme), size)
 
     def _y(self, row: int) -> float:

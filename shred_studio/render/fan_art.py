@@ -58,9 +58,12 @@ class FanArt:
             trails.draw(canvas)
         self._time_labels = [] if "spread" in p.hidden or p.trails == "density" else trails.draw_spread(canvas)
 
-    def draw_moment(self, canvas: Canvas, p: "Picture", step: float) -> None:
+    def draw_moment(self, canvas: Canvas, p: "Picture", step: float, covered: list[np.ndarray]) -> None:
+        """No text goes into the rectangles that are `covered`."""
         theme, moment = THEMES[p.theme], Moment(self.cast, p, step)
         tags = Tags(canvas, p.view, theme, p.text_scale)
+        for corners in covered:
+            tags.keep_clear(corners.mean(axis=0), np.ptp(corners, axis=0) / 2)
         moment.draw(canvas)
         moment.keep_selection_clear(tags)
         draw_incidents(canvas, p, theme, self._spots_in(p), tags)

@@ -13,7 +13,8 @@ from shred_studio.render.view import View
 KeyRow = tuple[
     str, Callable[[Canvas, np.ndarray, float], None]
 ]  # a label, and what draws its sign at a place and scale
-TEXT_PX, ROW_PX, LONGEST_BAR_PX = 13, 20, 110
+TEXT_PX, CAPTION_PX, ROW_PX, LONGEST_BAR_PX = 13, 12, 20, 110
+_PAD_PX, _FOOTER_PX = 10, 24
 _BAR_GAP_PX = 8  # between the scale bar and its label
 _ACROSS = np.array([(-1.0, 0.0), (1.0, 0.0)])
 
@@ -25,9 +26,8 @@ def line_row(label: str, colour: Colour, width: float = 3.5) -> KeyRow:
 def draw_key(canvas: Canvas, theme: Theme, scale: float, rows: Sequence[KeyRow]) -> None:
     if not rows:
         return
-    size, pad, row = TEXT_PX * scale, 10 * scale, ROW_PX * scale
-    width = max(124 * scale, *(text_width(label, size) + 5.5 * pad for label, _ in rows))
-    _plate(canvas, theme, pad, pad, width, len(rows) * row + pad)
+    size, pad, row = TEXT_PX * scale, _PAD_PX * scale, ROW_PX * scale
+    _draw_plate(canvas, theme, _key_plate(scale, rows))
     for k, (label, draw_sign) in enumerate(rows):
         y = 1.5 * pad + (k + 0.5) * row
         draw_sign(canvas, np.array([3 * pad, y]), scale)
@@ -68,17 +68,43 @@ def _round_length_m(view: View, scale: float) -> float:
 
 
 def draw_footer(canvas: Canvas, view: View, theme: Theme, scale: float, caption: str) -> None:
-    size, pad, row = TEXT_PX * scale, 10 * scale, ROW_PX * scale
-    right, y = view.width - 2 * pad, view.height - pad - row * 0.6
-    left = right - scale_bar_width(view, scale)
-    _plate(canvas, theme, left - pad, y - row * 0.6, right - left + 2 * pad, row * 1.2)
-    draw_scale_bar(canvas, view, theme.ink, scale, right, y)
+    bar, pad = _bar_plate(view, scale), _PAD_PX * scale
+    _draw_plate(canvas, theme, bar)
+    draw_scale_bar(canvas, view, theme.ink, scale, bar[:, 0].max() - pad, bar[:, 1].mean())
     if caption:
-        size = round(0.92 * size * min(1.0, (view.width - 4 * pad) / text_width(caption, 0.92 * size)), 1)
-        y -= 1.5 * row * (text_width(caption, size) + 5 * pad > left)
-        _plate(canvas, theme, pad, y - row * 0.6, text_width(caption, max(size, 1)) + 2 * pad, row * 1.2)
-        canvas.text(2 * pad, y, caption, theme.ink, max(size, 1))
+        _draw_plate(canvas, theme, plate := _caption_plate(view, scale, caption))
+        canvas.text(2 * pad, plate[:, 1].mean(), caption, theme.ink, _caption_size(view, scale, caption))
 
 
-def _plate(canvas: Canvas, theme: Theme, x: float, y: float, width: float, height: float) -> None:
-    canvas.polygons([rectangle(x, y, width, height)], theme.panel, 0.78)
+def plates(view: View, scale: float, rows: Sequence[KeyRow], caption: str) -> list[np.ndarray]:
+    """The corners of what the key and the footer cover."""
+    key = [_key_plate(scale, rows)] if rows else []
+    return [*key, _bar_plate(view, scale), *([_caption_plate(view, scale, caption)] if caption else [])]
+
+
+def _key_plate(scale: float, rows: Sequence[KeyRow]) -> np.ndarray:
+    pad = _PAD_PX * scale
+    width = max(124 * scale, *(text_width(label, TEXT_PX * scale) + 5.5 * pad for label, _ in rows))
+    return rectangle(pad, pad, width, len(rows) * ROW_PX * scale + pad)
+
+
+def _bar_plate(view: View, scale: float) -> np.ndarray:
+    pad, height = _PAD_PX * scale, _FOOTER_PX * scale
+    width = scale_bar_width(view, scale) + 2 * pad
+    return rectangle(view.width - pad - width, view.height - pad - height, width, height)
+
+
+def _caption_size(view: View, scale: float, caption: str) -> float:
+    size, room = CAPTION_PX * scale, view.width - 4 * _PAD_PX * scale
+    return max(round(size * min(1.0, room / text_width(caption, size)), 1), 1)
+
+
+def _caption_plate(view: View, scale: float, caption: str) -> np.ndarray:
+    """Beside the scale bar, or else above it."""
+    pad, height, (bar_left, bar_top) = _PAD_PX * scale, _FOOTER_PX * scale, _bar_plate(view, scale)[0]
+    width = text_width(caption, _caption_size(view, scale, caption)) + 2 * pad
+    return rectangle(pad, bar_top - 1.25 * height * (width + 2 * pad > bar_left), width, height)
+
+
+def _draw_plate(canvas: Canvas, theme: Theme, corners: np.ndarray) -> None:
+    canvas.polygons([corners], theme.panel, 0.78)

@@ -219,8 +219,11 @@ class Painter:
         step = int(moment)
         if "signals" not in p.hidden:
             self._lights(p).draw(canvas, p.view, theme, step, int(r.signal_clock[p.rollout or 0]) if r else 0)
+        caption = p.title or (f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else "")
+        key = [] if p.hidden & {"legend", "key"} else self.key_rows(p)
+        covered = [] if "legend" in p.hidden else legend.plates(p.view, p.text_scale, key, caption)
         if r is not None:
-            _draw_played(canvas, p, self._fan_art(r), moment)
+            _draw_played(canvas, p, self._fan_art(r), moment, covered)
         if log and self._shows_log(p) and (moment or r is None) and log.current_step + step < log.steps:
             xy, heading, valid = poses_at(log.position, log.heading, log.valid, log.current_step + moment)
             parked = set(r.track[self._fan_art(r).cast.parked].tolist()) if r else set()
@@ -230,10 +233,8 @@ class Painter:
         if log and p.agent is None:
             ring_track(canvas, p.view, theme, log, p.track, log.current_step + step)
         if "legend" not in p.hidden:
-            caption = f"{r.caption} · {step * DT_S:.1f} of {r.steps * DT_S:.1f} s" if r and r.steps else ""
-            if "key" not in p.hidden:
-                legend.draw_key(canvas, theme, p.text_scale, self.key_rows(p))
-            legend.draw_footer(canvas, p.view, theme, p.text_scale, p.title or caption)
+            legend.draw_key(canvas, theme, p.text_scale, key)
+            legend.draw_footer(canvas, p.view, theme, p.text_scale, caption)
 
     def _draw_log_alone(self, canvas: Canvas, p: Picture, log: Log, step: int) -> None:
         theme = THEMES[p.theme]
@@ -276,7 +277,7 @@ def _centred(p: Picture, step: float) -> Picture:
     return replace(p, view=replace(p.view, x=x, y=y))
 
 
-def _draw_played(canvas: Canvas, p: Picture, art: FanArt, moment: float) -> None:
+def _draw_played(canvas: Canvas, p: Picture, art: FanArt, moment: float, covered: list[np.ndarray]) -> None:
     r, theme, step = art.cast.rollouts, THEMES[p.theme], int(moment)
     lead, viewer = p.rollout or 0, p.follow if p.viewer is None else p.viewer
     occluded = p.scenario and p.scenario.occlusion and "line of sight" not in p.hidden
@@ -285,6 +286,6 @@ def _draw_played(canvas: Canvas, p: Picture, art: FanArt, moment: float) -> None
         draw_shadows(canvas, p.view, r, lead, row, step)
     if "actions" not in p.hidden:
         draw_firings(canvas, p.view, r, lead, step, theme, p.text_scale)
-    art.draw_moment(canvas, p, moment)
+    art.draw_moment(canvas, p, moment, covered)
     for row in viewers:
         mark_hidden(canvas, p.view, r, lead, row, step, theme, p.text_scale)

@@ -29,6 +29,7 @@ from shred_studio.export.picture_options import (
 from shred_studio.render.theme import THEMES
 from shred_studio.render.trails import TRAILS
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.texture import Texture
 from shred_studio.window.widgets import Item
 
 _PREVIEWS = (1120, 630), (720, 405), (560, 315)  # the first that there is room for
@@ -59,9 +60,12 @@ class ExportDialog:
             self._choose_file()
 
     def refresh(self) -> None:
-        if self._body is None or not dpg.does_item_exist(self._body):
+        if self._body is None:
             return
-        if self._draft.keep_up((self._room[0] - 2 * _EDGE_PX, self._room[1] - 2 * _EDGE_PX)):
+        if not dpg.does_item_exist(self._body):
+            self._body = None
+            self._texture.release()  # it would go on being uploaded in every frame
+        elif self._draft.keep_up((self._room[0] - 2 * _EDGE_PX, self._room[1] - 2 * _EDGE_PX)):
             self._show_preview()
             dpg.set_value(self._ui.named["export problem"], self._draft.problem)
             dpg.configure_item(self._ui.named["dialog Save"], enabled=not self._draft.problem)
@@ -76,7 +80,7 @@ class ExportDialog:
         dpg.configure_item(dpg.top_container_stack(), pos=[max(0, side // 2) for side in spare])
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(_BETWEEN)) as self._body:
             with dpg.group():
-                ui.name("preview", dpg.add_image(self._texture()))
+                self._preview()
                 self._slider()
                 self._layers()
             with dpg.child_window(width=ui.px(_FORM_WIDTH), auto_resize_y=True, border=False) as form:
@@ -92,20 +96,18 @@ class ExportDialog:
         self._show_preview()
         self._follow_draft()
 
-    def _texture(self) -> str:
-        """One for each size, which is kept, since deleting a texture can crash Dear PyGui."""
-        tag = f"export preview {self._room}"
-        if not dpg.does_item_exist(tag):
-            blank = np.zeros(4 * self._room[0] * self._room[1], np.float32)
-            dpg.add_dynamic_texture(*self._room, blank, tag=tag, parent=dpg.add_texture_registry())
-        return tag
+    def _preview(self) -> None:
+        self._texture = texture = Texture()
+        texture.reserve(*self._room)
+        (width, height), corner = self._room, (self._room / texture.size).tolist()
+        self._ui.name("preview", dpg.add_image(texture.item, width=width, height=height, uv_max=corner))
 
     def _show_preview(self) -> None:
-        mat = Image.new("RGBA", self._room, self._ui.style.colours["field"])
+        mat = Image.new("RGB", self._room, self._ui.style.colours["field"])
         if image := self._draft.preview:
             edged = ImageOps.expand(image, _EDGE_PX, self._ui.style.colours["disabled"])
             mat.paste(edged, ((mat.width - edged.width) // 2, (mat.height - edged.height) // 2))
-        dpg.set_value(self._texture(), np.asarray(mat, np.float32).ravel() / 255)
+        self._texture.write(mat)
 
     def _slider(self) -> None:
         draft = self._draft

@@ -31,6 +31,10 @@ class Texture:
                 columns, rows, self._pixels.ravel(), format=dpg.mvFormat_Float_rgb, parent=self._registry
             )
 
+    def release(self) -> None:
+        """For good, once nothing draws it."""
+        dpg.delete_item(self._registry)
+
     def write(self, image: Image.Image, left: int = 0, top: int = 0) -> None:
         place = self._pixels[top : top + image.height, left : left + image.width]
         np.multiply(np.asarray(image), np.float32(1 / 255), out=place)
