@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from shred_studio.render.picture import Picture
 
 _KPH = 3.6
+_TAG_ROOM_PX = 16  # beside the key or the caption
 
 
 class FanArt:
@@ -68,13 +69,13 @@ class FanArt:
         moment.keep_selection_clear(tags)
         draw_incidents(canvas, p, theme, self._spots_in(p), tags)
         if "rollouts" not in p.hidden:
-            self._tag_manoeuvres(tags, p)
+            self._tag_manoeuvres(tags, p, covered)
             for at, text in self._time_labels:
                 tags.add(at, text, may_move=False)
         if p.labels:
             moment.label(tags)
 
-    def _tag_manoeuvres(self, tags: Tags, p: "Picture") -> None:
+    def _tag_manoeuvres(self, tags: Tags, p: "Picture", covered: list[np.ndarray]) -> None:
         """At a typical end of each group, or where its paths leave the picture."""
         r = self.cast.rollouts
         if p.agent is None or p.rollout is not None or "manoeuvres" in p.hidden or not r.steps:
@@ -83,6 +84,9 @@ class FanArt:
         for group in found.groups:
             paths = p.view.to_pixels(r.position[group.rollouts, p.agent])
             seen = r.valid[group.rollouts, p.agent] & ((paths > 0) & (paths < (p.view.width, p.view.height))).all(-1)
+            for corners in covered:
+                reach = np.ptp(corners, axis=0) / 2 + _TAG_ROOM_PX * p.text_scale
+                seen &= (np.abs(paths - corners.mean(axis=0)) > reach).any(axis=-1)
             last = r.steps - seen[:, ::-1].argmax(axis=1)
             ends = paths[np.arange(len(paths)), last][seen.any(axis=1)]
             headings = r.heading[group.rollouts, p.agent, last][seen.any(axis=1)]
