@@ -182,6 +182,9 @@ class Driver:
     def corner(self, name):
         return np.array(dpg.get_item_rect_min(self.app.ui.named[name]), int)
 
+    def shows(self, name):
+        return dpg.is_item_visible(self.app.ui.named[name])
+
     def text(self, name):
         return dpg.get_value(self.app.ui.named[name])
 

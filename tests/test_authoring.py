@@ -146,10 +146,8 @@ def test_every_new_action_and_trigger_is_valid_where_it_starts(authored):
     assert (meeting.other, meeting.point) == ("car", (-20, -1.65)), "where their ways cross"
 
 
-def test_the_window_plays_as_the_scenario_says_until_that_is_overridden(authored):
+def test_the_window_plays_as_the_scenario_says(authored):
     authored.editing.commit("Change", replace(authored.editing.scenario, seconds=12, rollouts=4))
     authored.tick(0)
-    authored.options.count = 9
-    authored.tick(0)
     job = authored.dispatcher.worker.jobs[-1]
-    assert (job.seconds, job.rollouts) == (12, 9)
+    assert (job.seconds, job.rollouts) == (12, 4)

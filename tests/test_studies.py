@@ -274,7 +274,8 @@ def test_the_command_names_the_file_only_while_that_holds_the_scenario(s, tmp_pa
 
 @pytest.mark.parametrize("kind", ["sweep", "search"])
 def test_the_command_plays_what_the_window_played(s, cli, kind):
-    s.options.seconds = 2.0
+    edit(s, seconds=2.0)
+    settle(s)
     s.studies.set_budget(12)
     s.studies.set_seed(7)
     s.studies.set_varied("starts", True)

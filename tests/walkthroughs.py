@@ -116,7 +116,7 @@ def compare_with_a_log(waymo, tmp_path):
         s = w.session
         w.settle()
         assert s.results.rollouts.valid.shape == (32, 50, 81) and s.results.rollouts.start == "log"
-        assert {"minADE", "WOSAC 2024 realism"} <= s.results.judged.figures.keys()
+        assert {"minADE", "WOSAC realism"} <= s.results.judged.figures.keys()
         k = s.results.rollouts.source_id.index("1675")
         w.click(tuple(s.results.rollouts.position[0, k, 0, :2]))
         w.click("tab Results")
@@ -180,6 +180,7 @@ def _click_an_incident_on_the_timeline(w):
     last = max(s.results.judged.incidents, key=lambda incident: (incident.kind == "collision", incident.step))
     w.move_on_timeline("Incidents", last.step)
     assert f"Collision at {last.step / 10:.1f} s of rollout" in w.text("timeline tip")
+    w.until(lambda: w.shows("timeline tip"), 10)
     w.send("mousedown", 1, frames=2)
     w.send("mouseup", 1, frames=4)
     assert s.playback.step == last.step and s.results.fan.events[s.playback.rollout, :, last.step].any()

@@ -21,6 +21,7 @@ class Camera:
         self._editing, self._results = editing, results
         self.view = View(0, 0, 1, 800, 600)
         self.framed = False  # until the first fan-out, or the user, has set the view
+        self._fitted: tuple[tuple[float, ...], bool] = (), False  # where the last fit put it, and whether of the map
         self.followed: str | None = None  # the source id of the agent that is kept in the middle
         self.hidden = frozenset({"lane centres"})  # layers, and labels of types
         self.overlays: frozenset[str] = frozenset()
@@ -30,6 +31,13 @@ class Camera:
         self.followed = None
         rollouts = None if whole_map else self._results.rollouts
         self.view = action_view(self._editing.document.scene, rollouts, self.view.width, self.view.height)
+        self._fitted = (self.view.x, self.view.y, self.view.scale), whole_map
+
+    def refit(self) -> None:
+        """After a change of size, unless the user has moved the view since it was fitted."""
+        place, whole_map = self._fitted
+        if not self.framed or place == (self.view.x, self.view.y, self.view.scale):
+            self.fit(whole_map)
 
     def frame(self, points: np.ndarray) -> None:
         self.view, self.followed, self.framed = View.fitting(points, self.view.width, self.view.height), None, True

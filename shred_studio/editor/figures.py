@@ -54,4 +54,4 @@ def log_figures(scores: dict[str, float]) -> dict[str, Figure]:
         "ADE": Figure(scores["average_displacement_error"], " m", 2, -1),
         "minADE": Figure(scores["min_average_displacement_error"], " m", 2, -1),
     }
-    return figures | ({"WOSAC 2024 realism": Figure(scores["metametric"], "", 3, 1)} if "metametric" in scores else {})
+    return figures | ({"WOSAC realism": Figure(scores["metametric"], "", 3, 1)} if "metametric" in scores else {})

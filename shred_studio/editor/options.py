@@ -11,17 +11,12 @@ MOST_ROLLOUTS = 256
 class PlayOptions:
     def __init__(self, policy: str | None) -> None:
         self.count, self.seconds = DEFAULT_ROLLOUTS, DEFAULT_SECONDS
-        self._followed = self.count, self.seconds
         self.vary_start = False
         self.automatic = True  # fan out after each edit
         self.use_policy(policy)
 
     def follow(self, scenario: Scenario) -> None:
-        """Take the scenario's number and length when they change. In between, the user may override them."""
-        count, seconds = min(scenario.rollouts_or_default, MOST_ROLLOUTS), scenario.seconds_or_default
-        self.count = self.count if count == self._followed[0] else count
-        self.seconds = self.seconds if seconds == self._followed[1] else seconds
-        self._followed = count, seconds
+        self.count, self.seconds = min(scenario.rollouts_or_default, MOST_ROLLOUTS), scenario.seconds_or_default
 
     def use_policy(self, name: str | None, stamp: int = 0) -> None:
         """`stamp` tells one checkpoint of a file from the next."""

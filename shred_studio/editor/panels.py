@@ -26,7 +26,7 @@ class Panels(msgspec.Struct):
     left: float = LEFT_PX
     right: float = RIGHT_PX
     timeline: float | None = None  # until it is dragged, as tall as suits the window
-    drawer: Share = 0.44  # of the window's height
+    drawer: Share = 0.39  # of the window's height
     table: Share = 0.6  # of the drawer's width
 
     def boxes(self, width: float, height: float, drawer_open: bool, plots: bool) -> dict[str, Box]:

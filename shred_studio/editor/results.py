@@ -11,6 +11,7 @@ from shred_learn.experiments.results import Search, Sweep
 from shred_sim.rollouts import Placement, Remark, Rollouts
 from shred_sim.scene.model import AgentType
 from shred_studio.editor.messages import Job, Judged, Measured, Replayed, Sight, StudyJob
+from shred_studio.editor.wording import counted
 
 StudyKind = Literal["sweep", "search"]
 
@@ -34,16 +35,16 @@ class Study:
     def extent(self) -> str:
         """How much of it there is."""
         if self.state == "done":
-            return f"{self.played:,} rollouts"
+            return counted(self.played, "rollout")
         cut_short = {"cancelled": ", then cancelled", "failed": ", then it failed"}.get(self.state, " so far")
-        return f"{self.played:,} of {self.total:,} rollouts{cut_short}"
+        return f"{self.played:,} of {counted(self.total, 'rollout')}{cut_short}"
 
     @property
     def summary(self) -> str:
         if not isinstance(self.found, Search):
             return f"Played {self.extent}."
         count = len(self.found.failures)
-        found = f"{count} distinct failure{'s' * (count > 1)}" if count else "No failure"
+        found = counted(count, "distinct failure") if count else "No failure"
         return f"{found} in {self.extent}."
 
 

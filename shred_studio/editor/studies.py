@@ -123,13 +123,11 @@ class Studies:
         return command_line(["check", path.absolute(), *_policy_option(study.job.policy)])
 
     def _arguments(self, figure: str) -> list[object]:
-        seconds, own = self._options.seconds, self._editing.document.scenario.seconds_or_default
-        length = ["--seconds", f"{seconds:g}"] * (seconds != own)
         if self.kind == "search":
             varied = [word for name in self.vary for word in ("--vary", name)]
-            return ["--budget", self.budget, "--seed", self.search_seed, *varied, *length]
+            return ["--budget", self.budget, "--seed", self.search_seed, *varied]
         grid = [word for axis in self.axes for word in ("--grid", f"{axis.name}={axis.text}")]
-        return [*grid, "--rollouts", self.rollouts, *["--figure", figure] * (figure in SUMMARISED), *length]
+        return [*grid, "--rollouts", self.rollouts, *["--figure", figure] * (figure in SUMMARISED)]
 
     def _job(self) -> StudyJob:
         scenario = replace(self._editing.document.scenario, seconds=self._options.seconds)

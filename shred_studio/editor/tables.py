@@ -13,6 +13,7 @@ from shred_studio.editor.editing import Editing
 from shred_studio.editor.messages import SearchJob
 from shred_studio.editor.results import Results, Study, StudyKind
 from shred_studio.editor.sheet import NUMBER, VERDICT, Sheet, Sorting
+from shred_studio.editor.wording import counted
 
 Source = Literal["fan-out"] | StudyKind
 GRID = ""  # in place of the plot's x: a sweep's curve or heat map
@@ -77,7 +78,7 @@ class Tables:
         if study := self.study:
             return f"{study.extent}: {study.found.policy}" if study.found else ""
         fan = self._results.fan
-        return f"{len(fan.valid):,} rollouts: {fan.policy}" if fan and self.sheet else ""
+        return f"{counted(len(fan.valid), 'rollout')}: {fan.policy}" if fan and self.sheet else ""
 
     @property
     def absence(self) -> str:

@@ -35,6 +35,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def count_form(count: float, noun: str) -> str:
+    """For a field that holds that number."""
+    return f"%.0f {noun}{'s' * (count != 1)}"
+
+
 def agent_name(r: Rollouts, row: int) -> str:
     """A logged agent goes by its type and id, and one that is alone in its group by the group's name."""
     if r.track[row] >= 0:

@@ -11,6 +11,7 @@ from shred_sim.scenario.actions.wording import worded
 from shred_studio.editor.action_edits import Actor, Suggestions, swapped, with_action
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
+from shred_studio.editor.wording import counted
 from shred_studio.window.action_form import DEEDS, ActionForm
 from shred_studio.window.widgets import FieldSection, Item, Widgets
 
@@ -124,6 +125,6 @@ def _outcome(reports: list[ActionReport]) -> tuple[str, str]:
     """How often and when it fired, and in which tone that is said."""
     fired = ~np.isnan(np.concatenate([report.fired_s[report.present] for report in reports]))
     if failures := sum(int(report.failed.sum()) for report in reports):
-        return f"failed {failures} times of {len(fired)}; see the warning", "warning"
+        return f"failed {counted(failures, 'time')} of {len(fired)}; see the warning", "warning"
     always = f", all {len(fired)} times" * bool(fired.all() and len(fired) > 1)
     return summary(reports) + always, "faint" if fired.any() else "warning"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import dearpygui.dearpygui as dpg
 import numpy as np
@@ -14,6 +15,8 @@ from shred_studio.window.widgets import FieldSection, Item, Section, Widgets
 Colour = tuple[int, ...]
 _HEAT = colormaps["YlOrRd"]  # darker is worse
 _KEY_PX, _KEY_STEPS, _BY_PX = 74, 48, 28
+_AXES_PX = 44  # about what they take of a plot
+_CELL_OUTLINES = ((255, 255, 255), 0, 4), ((20, 22, 28), 0, 2.5)  # colours, and how far inside the cell they lie
 _MARKER_PX, _CROWDED_MARKER_PX, _CROWD = 3.2, 1.8, 1000
 _PLAIN = {"height": -1, "no_menus": True, "no_mouse_pos": True, "no_box_select": True, "no_title": True}
 
@@ -41,13 +44,30 @@ class ChartView:
         for section in self._sections:
             section.refresh()
         chart = self._tables.chart
-        if chart and self._mark and self._marked != (self._mark, chosen):
-            self._marked = self._mark, chosen
+        if chart and self._mark and self._marked != (wanted := (self._mark, chosen, self._plot_size)):
+            self._marked = wanted
             places = chart.xy[chart.rows == chosen]
             if isinstance(chart, Points):
                 dpg.set_value(self._mark, places.T.tolist())
             else:
-                dpg.configure_item(self._mark, show=len(places) > 0, default_value=[*places.flat] or [0, 0])
+                self._outline_cell(places, chart)
+
+    def _outline_cell(self, places: np.ndarray, chart: HeatMap) -> None:
+        """Light inside dark, which shows on any of the colours. A line's thickness would be in the plot's units."""
+        dpg.delete_item(self._mark, children_only=True)
+        size = np.maximum(np.subtract(self._plot_size, self._ui.px(_AXES_PX)), 1)
+        pixel = self._ui.style.scale * np.ptp([chart.x.limits, chart.y.limits], axis=1) / size
+        for middle, (colour, outer_px, inner_px) in product(places, _CELL_OUTLINES):
+            outer, inner = (np.maximum(chart.cell / 2 - inset * pixel, 0) for inset in (outer_px, inner_px))
+            for side in np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]):
+                along = outer * np.abs(side[::-1])
+                corners = (middle + outer * side + along).tolist(), (middle + inner * side - along).tolist()
+                dpg.draw_rectangle(*corners, color=(0, 0, 0, 0), fill=colour, thickness=0, parent=self._mark)
+
+    @property
+    def _plot_size(self) -> tuple[int, int]:
+        width, height = dpg.get_item_rect_size(self._ui.named["chart"])
+        return width, height
 
     def _axes_key(self) -> object:
         return [(self._tables.choices(axis), self._tables.axis(axis)) for axis in "xy"], self._width
@@ -61,7 +81,7 @@ class ChartView:
             return
         room = self._width / ui.style.scale - _BY_PX
         with dpg.group(horizontal=True):
-            ui.combo("Plot", tables.choices("y"), tables.axis("y"), partial(tables.set_axis, "y"), 0.6 * room)
+            ui.combo("Plot", tables.choices("y"), tables.axis("y"), partial(tables.set_axis, "y"), 0.63 * room)
             ui.text("by", "faint", wrap=False)
             ui.combo("Plot by", tables.choices("x"), tables.axis("x"), partial(tables.set_axis, "x"))
 
@@ -76,8 +96,7 @@ class ChartView:
                 axis = self._axis(dpg.mvYAxis, chart.y, is_map)
                 if isinstance(chart, HeatMap):
                     _draw_cells(chart.xy, chart.cell, chart.badness)
-                    colour = self._ui.style.colours["accent"]  # the cells would cover a series
-                    self._mark = dpg.add_plot_annotation(label="•", color=(*colour, 255), show=False)
+                    self._mark = dpg.add_draw_layer()  # the cells would cover a series
                 else:
                     self._build_points(chart, axis)
                     self._mark = self._series(axis, chart.xy[:0], dpg.mvPlotMarker_Circle, "text", 2 * _MARKER_PX, 0)
@@ -133,8 +152,8 @@ class ChartView:
         dpg.bind_item_theme(key, self._plot_theme)
 
     def _clicked(self) -> None:
-        chart, size = self._tables.chart, dpg.get_item_rect_size(self._ui.named["chart"])
-        if chart and (row := chart.row_at(tuple(dpg.get_plot_mouse_pos()), tuple(size))) is not None:
+        chart = self._tables.chart
+        if chart and (row := chart.row_at(tuple(dpg.get_plot_mouse_pos()), self._plot_size)) is not None:
             self._choose(row)
 
 

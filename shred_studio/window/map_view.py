@@ -61,8 +61,7 @@ class MapView:
         self._size = width, height
         self._bar.resize(width)
         self._arrange(self._session.panes())
-        if not self._session.camera.framed:
-            self._session.camera.fit()
+        self._session.camera.refit()
 
     def wheel(self, clicks: float) -> None:
         if view := self._pointed():

@@ -17,7 +17,12 @@ from shred_studio.window.manoeuvre_list import ManoeuvreList
 from shred_studio.window.widgets import FieldSection, Section, Widgets
 
 _CHOOSE = "Choose a file…"
-_FIGURE_PX, _CHANGE_PX = 104, 44
+_FIGURE_PX, _CHANGE_PX = 122, 44
+_MEANINGS = {
+    "ADE": "Average displacement error: how far from the log the agents are, over all rollouts.",
+    "minADE": "The same, for the rollout that is nearest to the log.",
+    "WOSAC realism": "The 2024 meta-metric of the Waymo Open Sim Agents Challenge, from 0 to 1.",
+}
 _PIN_TIP = "Keep this fan-out on the map, to compare with the next: after an edit, or with another policy (Ctrl+P)."
 
 
@@ -111,7 +116,7 @@ class Results:
     def _figure_row(self, name: str, figure: Figure, before: Figure | None) -> None:
         ui = self._ui
         with dpg.table_row():
-            ui.text(name, "faint", wrap=False)
+            ui.name(f"figure {name} label", ui.text(name, "faint", wrap=False), _MEANINGS.get(name, ""))
             with dpg.group(horizontal=True):
                 ui.name(f"figure {name}", ui.text(str(figure), wrap=False))
                 if figure.unit == " m/s":

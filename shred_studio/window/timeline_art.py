@@ -104,7 +104,8 @@ class TimelineArt:
         played = self._q.rollouts.steps if self._q.rollouts else last
         count = max(1, round((at.right - at.left) / (_TICK_EVERY_PX * px)))
         ticks_s = np.round(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(first * DT_S, max(last, 1) * DT_S), 6)
-        fine = np.arange(ticks_s[0], ticks_s[-1], max((ticks_s[1] - ticks_s[0]) / 5, DT_S)) / DT_S
+        apart_s = ticks_s[1] - ticks_s[0]
+        fine = np.arange(ticks_s[0], ticks_s[-1], max(apart_s / (4 if apart_s in (2, 20, 200) else 5), DT_S)) / DT_S
         ticks = [step for step in ticks_s / DT_S if first - 0.01 <= step <= last + 0.01]
         for label, (top, bottom) in at.rows.items():
             if label not in (RULER, KEY):
@@ -184,7 +185,8 @@ class TimelineArt:
                 self._text(x, y, label, size=11.5, at=1)
                 self._canvas.lines([np.array([(start, y), (start + 14 * px, y)])], colour, weight * px, opacity)
                 x = start - 10 * px
-        self._text(0, y, fitted(agent_name(q.rollouts, q.row) + ", the ego" * q.is_ego, x, self._width_of), "text")
+        name = agent_name(q.rollouts, q.row)
+        self._text(0, y, fitted(name + ", the ego" * (q.is_ego and name != "ego"), x, self._width_of), "text")
 
     def _width_of(self, text: str) -> float:
         return text_width(text, _TEXT_PX * self._scale)
@@ -206,7 +208,7 @@ class TimelineArt:
         if before:
             self._canvas.lines(curves(before.values[:_MOST_CURVES]), self._earlier, 2 * px, 0.13)
         others = trace.values[:_MOST_CURVES]
-        opacity = float(np.clip(1.6 / np.sqrt(len(others)), 0.2, 0.6)) * (1 if q.alone is None else 0.5)
+        opacity = float(np.clip(1.8 / np.sqrt(len(others)), 0.2, 0.6)) * (1 if q.alone is None else 0.5)
         self._canvas.lines(curves(others), own, px, opacity)
         if logged is not None:
             self._canvas.lines(curves(logged[None], self._at.span[0]), self._theme.ink, 1.3 * px)

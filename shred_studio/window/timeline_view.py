@@ -25,11 +25,13 @@ class TimelineView:
         self._moment: int | None = None
         self._pressed = self._scrubbing = False
         self.layout = lay_out(session.timeline.tracks, *self._size, ui.style.scale)
-        # The first item at a place takes the pointer, so these come before the picture.
-        self._ruler = ui.name("Time", dpg.add_button(), "Drag, or step with ← and →.")
-        self._rest = ui.name("Tracks", dpg.add_button())
-        with dpg.tooltip(self._rest, show=False) as self._tip:
-            ui.name("timeline tip", dpg.add_text(wrap=ui.px(_TIP_PX)))
+        # The first item at a place takes the pointer. One that has a place of its own shows no tooltip; its group can.
+        with dpg.group() as self._ruler_holder:
+            self._ruler = ui.name("Time", dpg.add_button(), "Drag, or step with ← and →.")
+        with dpg.group() as self._rest_holder:
+            self._rest = ui.name("Tracks", dpg.add_button())
+            with dpg.tooltip(self._rest, show=False) as self._tip:
+                ui.name("timeline tip", dpg.add_text(wrap=ui.px(_TIP_PX)))
         unseen = ui.style.theme({"clear": "Button ButtonHovered ButtonActive"})
         for button in (self._ruler, self._rest):
             dpg.bind_item_theme(button, unseen)
@@ -69,10 +71,11 @@ class TimelineView:
             parent=self._image,
         )
         dpg.configure_item(self.canvas, width=width, height=height)
-        dpg.set_item_pos(self._holder, [left, top])
         foot = at.rows[RULER][1]
-        dpg.configure_item(self._ruler, pos=(left + at.left, top), width=max(at.right - at.left, 1), height=foot)
-        dpg.configure_item(self._rest, pos=(left, top + foot), width=width, height=max(height - foot, 1))
+        for holder, x, y in ((self._holder, 0, 0), (self._ruler_holder, at.left, 0), (self._rest_holder, 0, foot)):
+            dpg.set_item_pos(holder, [left + x, top + y])
+        dpg.configure_item(self._ruler, width=max(at.right - at.left, 1), height=foot)
+        dpg.configure_item(self._rest, width=width, height=max(height - foot, 1))
 
     def _draw_playhead(self, tracks: Tracks, moment: int) -> None:
         ui, at, layer, colours = self._ui, self.layout, self._overlay, self._ui.style.colours

@@ -37,8 +37,12 @@ def summary(reports: Sequence[ActionReport]) -> str:
     if not len(times):
         return "never fired"
     span = f"{times.min():.1f}" + f"–{times.max():.1f}" * bool(times.min() < times.max())
-    share = f", {len(times)} times of {len(fired_s)}" * (len(times) < len(fired_s))
-    return f"fired at {span} s{share}" + f", and failed {failures} times" * bool(failures)
+    share = f", {_times(len(times))} of {len(fired_s)}" * (len(times) < len(fired_s))
+    return f"fired at {span} s{share}" + f", and failed {_times(failures)}" * bool(failures)
+
+
+def _times(count: int) -> str:
+    return f"{count} time{'s' * (count != 1)}"
 
 
 def by_action(reports: Sequence[ActionReport]) -> dict[tuple[str, int], list[ActionReport]]:
@@ -62,7 +66,7 @@ def shortfalls(reports: Sequence[ActionReport], seconds: float) -> Iterator[tupl
             yield (
                 owner,
                 f"{own[0].label} {_FAILURES[own[0].kind]}"
-                + f" ({failures} times of {taking_part})" * (taking_part > 1),
+                + f" ({_times(failures)} of {taking_part})" * (taking_part > 1),
             )
         if seconds and taking_part and owner not in stuck and all(np.isnan(r.fired_s).all() for r in own):
             stuck.add(owner)

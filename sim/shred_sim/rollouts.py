@@ -157,7 +157,8 @@ class Rollouts(DrawsItself):
         goals += " · guessed lights" * self.lights_guessed
         scripted = sum(Controller.SCRIPT in controllers for controllers in self.controller)
         drivers = self.policy + f" · {scripted} scripted" * bool(scripted)
-        return f"{len(self.valid)} rollouts · {drivers} · {self.start} start · {goals} · seed {self.seed}"
+        count = f"{len(self.valid)} rollout{'s' * (len(self.valid) != 1)}"
+        return f"{count} · {drivers} · {self.start} start · {goals} · seed {self.seed}"
 
     @property
     def warnings(self) -> list[str]:
