@@ -135,7 +135,10 @@ def test_a_cancelled_fan_out_leaves_the_old_one_and_says_so(s):
 
     s.dispatcher.worker.meanwhile = cancel_halfway
     edit(s, seconds=4)
-    assert s.results.fan is old and activity(s) == (Status("The rollouts are out of date. F5 plays them."), None)
+    assert s.results.fan is old and activity(s) == (
+        Status("The scenario has not been played as it now is. F5 plays it."),
+        None,
+    )
     s.dispatcher.worker.meanwhile = lambda reply: None
     s.dispatcher.fan_out()
     settle(s)

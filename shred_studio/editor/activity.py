@@ -15,7 +15,8 @@ def activity(session: Session) -> Activity:
     if export := session.exporter.running:
         return Status(f"Writing {export.path.name}…", export.progress), session.exporter.cancel
     if dispatcher.playing:
-        return Status(status.text or "Playing…", session.notices.status.progress or 0.0), dispatcher.cancel_playing
+        share = session.notices.status.progress or 0.0
+        return Status(status.text or "Playing…", share), dispatcher.cancel_playing if share < 1 else None
     if status.text:
         return status, None
     if study := results.running:
@@ -23,6 +24,11 @@ def activity(session: Session) -> Activity:
         return played, dispatcher.cancel_study
     if results.replay:
         return Status("This replay leaves the scenario as it is. Esc returns to the fan-out."), None
-    if results.fan and not dispatcher.fanned and dispatcher.worker.job is None and session.editing.draft is None:
-        return Status("The rollouts are out of date. F5 plays them."), None
+    if (
+        not dispatcher.fanned
+        and dispatcher.worker.job is None
+        and session.options.automatic
+        and not session.editing.draft
+    ):
+        return Status("The scenario has not been played as it now is. F5 plays it."), None
     return status, None

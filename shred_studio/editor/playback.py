@@ -67,7 +67,7 @@ class Playback:
 
     @property
     def shown_alone(self) -> int | None:
-        """`rollout`, if the results have it: a preview has only the first."""
+        """`rollout`, if the results have it: a preview may have only the first."""
         rollouts = self._results.rollouts
         exists = rollouts is not None and self.rollout is not None and self.rollout < len(rollouts.valid)
         return self.rollout if exists else None

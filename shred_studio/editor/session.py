@@ -6,6 +6,7 @@ from shred_learn.baselines import policy_files
 from shred_learn.evaluation.incidents import Incident
 from shred_sim import progress
 from shred_sim.outputs import Inputs
+from shred_sim.rollouts import Rollouts
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.camera import Camera
 from shred_studio.editor.checkpoints import Checkpoints
@@ -139,11 +140,11 @@ class Session:
         else:
             self.notices.note("There is nothing to flip to. Pin a fan-out (Ctrl+P), then edit.")
 
-    def jump_to(self, incident: Incident) -> None:
-        rollouts, row = self.results.rollouts, incident.agents[0]
-        assert rollouts is not None
+    def jump_to(self, incident: Incident, rollouts: Rollouts) -> None:
+        """`rollouts` are the fan-out's or the replay's."""
+        row = incident.agents[0]
         self.selection.isolated = rollouts.source_id[row]
-        if self.results.replay is None:
+        if self.results.replay is None or rollouts is not self.results.rollouts:
             self.replays.show_rollout(incident.rollout)
         self.camera.followed = None
         self.playback.scrub(incident.step * DT_S)

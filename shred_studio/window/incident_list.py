@@ -53,7 +53,7 @@ class IncidentList:
         def show(_: bool) -> None:
             for row in self._rows:
                 dpg.set_value(row, row == item)
-            self._session.jump_to(incident)
+            self._session.jump_to(incident, r)
 
         with dpg.table_row():
             item = dpg.add_selectable(label=str(incident.rollout + 1), span_columns=True, callback=show)

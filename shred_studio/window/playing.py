@@ -10,6 +10,7 @@ from shred_sim.scenario.model import Agent
 from shred_sim.scenario.presets import Preset
 from shred_studio.editor.edits import AnyMember
 from shred_studio.editor.session import Session
+from shred_studio.editor.wording import count_form
 from shred_studio.window.palette import PRESETS
 from shred_studio.window.widgets import Widgets
 
@@ -49,7 +50,7 @@ def build_playing(session: Session, ui: Widgets) -> None:
         (scenario.rollouts_or_default,),
         lambda count: store("Change rollouts", rollouts=round(count)),
         "The number of rollouts, saved with the scenario.",
-        "%.0f rollouts",
+        count_form(scenario.rollouts_or_default, "rollout"),
         constant=True,
     )
 

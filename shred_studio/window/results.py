@@ -17,7 +17,7 @@ from shred_studio.window.manoeuvre_list import ManoeuvreList
 from shred_studio.window.widgets import FieldSection, Section, Widgets
 
 _CHOOSE = "Choose a file…"
-_FIGURE_PX, _CHANGE_PX = 122, 44
+_FIGURE_PX, _CHANGE_PX = 122, 54
 _MEANINGS = {
     "ADE": "Average displacement error: how far from the log the agents are, over all rollouts.",
     "minADE": "The same, for the rollout that is nearest to the log.",

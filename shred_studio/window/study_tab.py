@@ -13,7 +13,7 @@ from shred_studio.editor.check_edits import label_of
 from shred_studio.editor.results import Study, StudyKind
 from shred_studio.editor.session import Session
 from shred_studio.editor.studies import MOST_VALUES, Axis
-from shred_studio.editor.wording import speed_text
+from shred_studio.editor.wording import count_form, counted, speed_text
 from shred_studio.window.checks_form import CheckList
 from shred_studio.window.widgets import FIELDS_PX, FieldSection, Section, Widgets
 
@@ -70,7 +70,7 @@ class StudyTab:
         possible = studies.kind == "search" or bool(studies.axes)
         label, enabled = ("Cancel", True) if self._is_running else ("Start", possible and not other_runs)
         dpg.configure_item(self._run, label=label, enabled=enabled)
-        share, overlay = 0.0, f"{studies.total:,} rollouts" * possible or " "
+        share, overlay = 0.0, counted(studies.total, "rollout") * possible or " "
         if study and self._is_running:
             share, overlay = study.played / study.total, f"{study.played:,} of {study.total:,}"
         dpg.configure_item(self._bar, default_value=share, overlay=overlay)
@@ -117,7 +117,14 @@ class StudyTab:
         for axis in axes[1:]:
             self._build_axis("second", axis)
         tip = "Rollouts at each point of the grid."
-        ui.numbers("At each point", (studies.rollouts,), studies.set_rollouts, tip, "%.0f rollouts", constant=True)
+        ui.numbers(
+            "At each point",
+            (studies.rollouts,),
+            studies.set_rollouts,
+            tip,
+            count_form(studies.rollouts, "rollout"),
+            constant=True,
+        )
 
     def _build_axis(self, place: str, axis: Axis) -> None:
         ui, step = self._ui, max(abs(axis.low), abs(axis.high), 1.0) / 200
@@ -129,7 +136,15 @@ class StudyTab:
     def _build_search(self) -> None:
         ui, studies = self._ui, self._studies
         tip = "The search plays no more than this."
-        ui.numbers("Budget", (studies.budget,), studies.set_budget, tip, "%.0f rollouts", 2, constant=True)
+        ui.numbers(
+            "Budget",
+            (studies.budget,),
+            studies.set_budget,
+            tip,
+            count_form(studies.budget, "rollout"),
+            2,
+            constant=True,
+        )
         tip = "Another seed searches another way."
         ui.numbers("Search seed", (studies.search_seed,), studies.set_seed, tip, "%.0f", constant=True)
         with ui.row("Vary others'", "Besides the parameters and the seed."):

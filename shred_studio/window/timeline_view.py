@@ -114,8 +114,8 @@ class TimelineView:
         if pressed:
             incidents = tracks.incidents_near(step, reach) if on_axis and row == INCIDENTS else []
             self._scrubbing = on_axis and not incidents
-            if incidents and tracks.question.rollouts is s.results.rollouts:
-                s.jump_to(incidents[0])
+            if incidents and tracks.question.rollouts:
+                s.jump_to(incidents[0], tracks.question.rollouts)
         if held and self._scrubbing:
             s.playback.scrub(step * DT_S)
         told = [] if held else _told(tracks, row, step, reach) if on_axis else _meaning(tracks, row)
