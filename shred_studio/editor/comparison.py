@@ -17,7 +17,7 @@ from shred_studio.render.picture import TRAILS, Picture, showing
 # What a change of each of a scenario's keys is called. Members are named one by one, and the rest are "settings".
 _CHANGES = {"map_edits": "the map", "signals": "the lights", "signal_time_s": "the lights", "log_time_s": "the start"}
 _UNNAMED = {"agents", "regions", "flows", "name", "checks", "seconds", "rollouts", "file"}
-_ROOM_FOR_KEY_PX, _ROOM_FOR_CAPTION_PX = 420, 300
+_ROOM_FOR_KEY_PX, _ROOM_FOR_FOOTER_PX = 420, 300
 
 
 class Layout(StrEnum):
@@ -146,7 +146,7 @@ def _on_one_scale(panes: list[Pane]) -> list[Pane]:
 
 
 def _sharing(panes: list[Pane]) -> list[Pane]:
-    """Captions are short. The first pane has the key, given room or a scale of colours. Narrow ones have no footer."""
+    """Captions are short. The first pane has the key, given room or a scale of colours. Small ones share a footer."""
     first = panes[0].picture
     width, height = first.view.width / first.text_scale, first.view.height / first.text_scale
 
@@ -155,7 +155,7 @@ def _sharing(panes: list[Pane]) -> list[Pane]:
     def trimmed(pane: Pane) -> Pane:
         p, r = pane.picture, pane.picture.rollouts
         keyed = pane.earlier == 0 and has_key
-        bare = pane.earlier is not None and width < _ROOM_FOR_CAPTION_PX
+        bare = pane.earlier is not None and min(width, height) < _ROOM_FOR_FOOTER_PX
         title = f"{counted(len(r.valid), 'rollout')} · seed {r.seed}" if r and r.steps and not p.log_alone else ""
         hidden = p.hidden if keyed else p.hidden | {"legend" if bare else "key"}
         return replace(pane, picture=replace(p, title=title, hidden=hidden))
