@@ -179,8 +179,11 @@ class Driver:
         self.until(lambda: dpg.get_value(self.app.ui.named["file name"]) == str(path), 30)
         self.key("Return")
 
-    def corner(self, name):
-        return np.array(dpg.get_item_rect_min(self.app.ui.named[name]), int)
+    def enabled(self, name):
+        return dpg.is_item_enabled(self.app.ui.named[name])
+
+    def width(self, name):
+        return dpg.get_item_rect_size(self.app.ui.named[name])[0]
 
     def shows(self, name):
         return dpg.is_item_visible(self.app.ui.named[name])

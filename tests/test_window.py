@@ -35,7 +35,8 @@ def test_paint_fan_out_save_and_reopen(window, tmp_path):
     path.write_text(EMPTY)
     saved = window(walkthroughs.author_a_school_crossing, path)
     assert path.read_text().startswith("# My notes stay.") and "# and these" in path.read_text()
-    reopened, groups = window(walkthroughs.reopen, "mine.yaml")
+    (tmp_path / "notes.txt").touch()
+    reopened, groups = window(walkthroughs.begin_and_reopen, "mine.yaml")
     assert reopened == read_scenario(path) == saved
     assert set(groups) - {"vehicle flow 1"} == {"vehicle 1", "pedestrians 1", "cyclists 1"}
 

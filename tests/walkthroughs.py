@@ -13,6 +13,9 @@ from PIL import Image
 from driver import Driver
 from shred_sim.scenario.parameters import Range
 from shred_sim.scene.model import AgentType
+from shred_studio.editor import thumbnails
+from shred_studio.editor.panels import Panels
+from shred_studio.editor.preferences import Preferences
 from shred_studio.render.view import View
 
 
@@ -28,10 +31,10 @@ def author_a_school_crossing(path):
     with Driver(path) as w:
         s = w.session
         w.settle()
-        look_at(w, -15, -5, 6)
+        look_at(w, -15, -17, 6)
         w.move((-20, 7))
         w.send("click", "--repeat", 2, 4)
-        assert s.camera.view.scale > 7 and s.camera.view.to_world(*w.app.map.pointer) == pytest.approx(
+        assert s.camera.view.scale > 7 and w.app.map.place == pytest.approx(
             (-20, 7), abs=0.2
         )  # zoom follows the cursor
 
@@ -103,12 +106,57 @@ def author_a_school_crossing(path):
     return saved
 
 
-def reopen(name):
+def begin_and_reopen(name):
     with Driver("builtin:t-junction") as w:
+        s = w.session
+        _take_the_first_steps(w)
+        _resize_the_right_panel(w)
         w.key("ctrl+o")
+        w.until(lambda: "file list" in w.app.ui.named, 10)
+        assert f"entry {name}" in w.app.ui.named and "entry notes.txt" not in w.app.ui.named
         w.answer_file(name)
+        w.click("dialog Discard")
         w.settle()
-        return w.session.editing.scenario, w.session.results.rollouts.group
+        reopened = s.editing.scenario, s.results.rollouts.group
+        w.key("ctrl+n")
+        assert Image.open(thumbnails.of_recent(s.preferences.recent[0])).size == thumbnails.SIZE
+        assert f"Recent {name}" in w.app.ui.named and w.app.hints.place is None
+        w.key("Escape")
+        w.click("list vehicle 1", button=3)
+        w.click("context Delete")
+        assert not s.editing.scenario.agents
+        return reopened
+
+
+def _take_the_first_steps(w):
+    s = w.session
+    w.app.greet(start_screen=True)
+    w.key("b")
+    assert w.app.tools.chosen.label == "Select", "keys do not reach behind the start screen"
+    w.click("New Crossroads")
+    w.settle()
+    assert not len(s.results.rollouts.type) and "Nobody yet" in w.text("nothing yet") and "brush" in w.text("hint")
+    assert not w.enabled("item Undo") and not w.enabled("item Delete") and not w.enabled("item Next scene")
+    w.key("b")
+    assert "Paint" in w.text("hint")
+    w.drag((-70, -1.6), (-50, -1.6), (-30, -1.6))
+    w.settle()
+    assert "Play" in w.text("hint") and w.enabled("item Undo") and w.enabled("item Delete")
+    w.enter("speed_limit_mps 0", "36 km/h")
+    assert s.selection.member().ranges["speed_limit_mps"].low == pytest.approx(10)
+    w.key("space")
+    assert w.app.hints.place is None and Preferences.load().hints_done
+    w.key("space")
+
+
+def _resize_the_right_panel(w):
+    map_px, field_px = w.session.camera.view.width, w.width("Count 0")
+    w.move("right divider")
+    w.send("mousedown", 1)
+    w.send("mousemove_relative", "--", -60, 0)
+    w.send("mouseup", 1)
+    assert (map_px - w.session.camera.view.width, w.width("Count 0") - field_px) == (60, 30)
+    assert Preferences.load().panels.right == Panels().right + 60
 
 
 def compare_with_a_log(waymo, tmp_path):

@@ -1,4 +1,4 @@
-"""What a right click on the map offers."""
+"""What a right click on the map, or in the list beside it, offers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,17 +48,20 @@ class ContextMenus:
 
     def at(self, point: Point) -> Menu:
         """Selects what is there. On bare ground the selection stays, so that it can be sent there."""
-        s, select = self._session, self._tools.all[SelectTool]
+        select = self._tools.all[SelectTool]
         assert isinstance(select, SelectTool)
         if not select.select_at(point):
             return Menu(_place_text(point), [self._sending(point), *self._adding(point), self._viewing(point)])
+        menu = self.of_selection()
+        return Menu(menu.title, [*menu.groups, self._viewing(point)])
+
+    def of_selection(self) -> Menu:
+        s = self._session
         if s.selection.light:
-            title, groups = "Traffic light", [self._of_light()]
-        elif (index := s.selection.map_edit) is not None:
-            title, groups = s.editing.scenario.map_edits[index].kind.capitalize(), [self._editing("Delete")]
-        else:
-            title, groups = self._of_member(s.selection.member())
-        return Menu(title, [*groups, self._viewing(point)])
+            return Menu("Traffic light", [self._of_light()])
+        if (index := s.selection.map_edit) is not None:
+            return Menu(s.editing.scenario.map_edits[index].kind.capitalize(), [self._editing("Delete")])
+        return Menu(*self._of_member(s.selection.member()))
 
     def beside(self, point: Point) -> Menu:
         """For a pane that cannot be edited."""

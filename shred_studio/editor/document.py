@@ -17,7 +17,7 @@ from shred_sim.scenario.sources import is_yaml
 from shred_sim.scenario.writer import dump_scenario, save_scenario
 from shred_sim.scene.formats import read_scene
 from shred_sim.scene.formats.kept import stamped
-from shred_sim.scene.model import Scene
+from shred_sim.scene.model import LaneKind, Scene
 from shred_studio.editor.history import History
 
 
@@ -40,7 +40,9 @@ class Document:
         ):  # spell out what is implied, so that the first stroke adds to it and does not replace it
             start = scenario.starts_from(scene.log is not None)
             scenario = replace(
-                scenario, start=start, traffic=scenario.traffic or (DEFAULT_TRAFFIC if start == Start.SPAWN else None)
+                scenario,
+                start=start,
+                traffic=scenario.traffic or (_first_traffic(scene) if start == Start.SPAWN else None),
             )
         if not is_yaml(source):
             return Document(scenario, scene)
@@ -68,6 +70,12 @@ class Document:
     def save(self, path: Path) -> None:
         self.original = save_scenario(self.scenario, path, self.original or b"")
         self.path, self.saved = path.absolute(), self.scenario
+
+
+def _first_traffic(scene: Scene) -> tuple[int, int, int]:
+    """For a map that is opened by itself. Nobody walks or cycles where most lanes are a motorway's."""
+    motorway = 2 * sum(lane.kind == LaneKind.FREEWAY for lane in scene.map.lanes) > len(scene.map.lanes)
+    return (DEFAULT_TRAFFIC[0], 0, 0) if motorway else DEFAULT_TRAFFIC
 
 
 class _Copy(msgspec.Struct):

@@ -46,6 +46,7 @@ class Panels(msgspec.Struct):
             "timeline": Box(map_x, timeline_y, end_x - map_x, timeline),
             "drawer": Box(TOOLBAR_PX, drawer_y, end_x - TOOLBAR_PX, max(top + tall - drawer_y, 0)),
             "right": Box(width - right, top, right, tall),
+            "start": Box(0, top, width, tall),
             "status": Box(0, top + tall, width, STATUS_PX),
             "left divider": Box(map_x - GAP_PX, top, GAP_PX, upper),
             "right divider": Box(end_x, top, GAP_PX, tall),

@@ -10,6 +10,7 @@ import dearpygui.dearpygui as dpg
 from shred_sim import progress
 from shred_sim.errors import InputError, describe
 from shred_sim.scenario.variation import middles
+from shred_studio.editor.hints import Hints
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
@@ -20,6 +21,7 @@ from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.display import LEAST_WINDOW_PX, open_display
 from shred_studio.window.drawer import Drawer
 from shred_studio.window.filing import Filing
+from shred_studio.window.hint_card import HintCard
 from shred_studio.window.inspector import Inspector
 from shred_studio.window.layout import Layout
 from shred_studio.window.left_panel import LeftPanel
@@ -28,6 +30,7 @@ from shred_studio.window.map_view import MapView
 from shred_studio.window.menus import Menus
 from shred_studio.window.pace import Pace
 from shred_studio.window.results import Results
+from shred_studio.window.start_screen import StartScreen
 from shred_studio.window.study_tab import StudyTab
 from shred_studio.window.style import Style
 from shred_studio.window.texture import Texture
@@ -40,6 +43,7 @@ class App:
     def __init__(self, session: Session, source: str | None = None, size: tuple[int, int] | None = None) -> None:
         self.session, self.tools, self.training = session, Toolbox(session), TrainForm(session)
         self.filing = Filing(session, self.training, source, self._draw_waiting)
+        self.hints = Hints(session, self.tools)
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         self._display = open_display()
@@ -69,6 +73,11 @@ class App:
         dpg.setup_dearpygui()
         dpg.show_viewport()
         self.filing.offer_recovery()
+
+    def greet(self, start_screen: bool) -> None:
+        self.filing.at_start = start_screen
+        if not self.session.preferences.hints_done:
+            self.hints.begin()
 
     def run(self) -> None:
         """An interrupt or a crash leaves the recovery copy behind; only a deliberate quit removes it."""
@@ -106,7 +115,8 @@ class App:
     def rest(self) -> None:
         s = self.session
         self._pace.rest(
-            s.playback.playing or self.map.unsettled, s.dispatcher.worker.job is not None or s.timeline.busy
+            s.playback.playing or self.map.unsettled or self._start.unsettled,
+            s.dispatcher.worker.job is not None or s.timeline.busy,
         )
 
     def restyle(self, **changes: Any) -> None:
@@ -152,7 +162,7 @@ class App:
             self.session.tables.offer()
 
     def _point(self) -> None:
-        if not self.dialogs.open:
+        if not self.dialogs.open and not self.filing.at_start:
             self.map.follow_pointer()
 
     def _build(self) -> None:
@@ -163,14 +173,15 @@ class App:
         self.dialogs = filing.dialogs = Dialogs(ui)
         dpg.set_viewport_clear_color([*ui.style.colours["window"], 255])  # far cheaper than a background in software GL
         with dpg.window(no_background=True) as self._root:
-            self._menus = Menus(s, tools, filing, ui, self.restyle)
+            self._menus = Menus(s, tools, filing, ui, self.restyle, self.hints)
             self._layout = layout = Layout(s.preferences, ui)
             with layout.area("toolbar", padded=False, bare=True):
                 toolbar = Toolbar(tools, ui)
             with layout.area("left", scrolls=True):
-                panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn, lambda: None)
+                panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn, lambda: self.map.offer_for_selection())
             with layout.area("map", padded=False, bare=True):
                 self.map = MapView(s, tools, ui, self._texture)
+            hint = HintCard(self.hints, ui)  # straight after what it covers, or its background would be drawn beneath
             with layout.area("timeline"):
                 self.timeline = Timeline(s, ui, self.dialogs)
             with layout.area("drawer"):
@@ -180,7 +191,21 @@ class App:
                 tabs = self._build_tabs(layout)
             with layout.area("status", bare=True):
                 self._status = StatusBar(s, tools, ui)
-        parts = self._menus, toolbar, panel, *tabs, self.timeline, self.drawer, self.map, self.dialogs, filing
+            with layout.area("start", padded=False, bare=True):
+                self._start = StartScreen(s, filing, ui)
+        parts = (
+            self._menus,
+            toolbar,
+            panel,
+            *tabs,
+            self.timeline,
+            self.drawer,
+            self.map,
+            self._start,
+            hint,
+            self.dialogs,
+            filing,
+        )
         self._refreshers = [*(part.refresh for part in parts), self._refresh_status]
         if old is not None:
             dpg.set_primary_window(old, False)
@@ -207,7 +232,7 @@ class App:
         return inspector, actions, log, results, studies, train
 
     def _lay_out(self) -> None:
-        if self._layout.refresh(self.session.tables.open):
+        if self._layout.refresh(self.session.tables.open, self.filing.at_start):
             self.map.resize(*self._layout.size("map"))
             self.timeline.resize(*self._layout.size("timeline"))
             self.drawer.resize(*self._layout.size("drawer"))

@@ -153,7 +153,10 @@ class StatusBar:
         dpg.configure_item(self._place, default_value=place, pos=(left, ui.px(_TOP_PX)), show=is_free)
 
     def _show(self, status: Status, error: str = "") -> None:
-        ui, text = self._ui, error or status.text or self._tools.chosen.hint
+        ui, text = (
+            self._ui,
+            error or status.text or self._tools.chosen.hint * dpg.is_item_shown(self._ui.named["map panel"]),
+        )
         tone = "error" if error else "text" if status.text else "faint"
         dpg.configure_item(self._work, show=status.progress is not None or status.cancellable)
         dpg.configure_item(self._bar, show=status.progress is not None, default_value=status.progress or 0.0)

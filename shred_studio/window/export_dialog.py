@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 from shred_sim.errors import InputError
 from shred_sim.scene.model import AgentType
+from shred_studio.editor.browsing import FileKind
 from shred_studio.editor.comparison import Layout
 from shred_studio.editor.export_draft import ExportDraft
 from shred_studio.editor.session import Session
@@ -250,4 +251,10 @@ class ExportDialog:
             self._started(path)
             s.exporter.start(self._draft, path)
 
-        self._dialogs.choose_file("Export", self._suggested.with_suffix(suffix), start, saving=checked)
+        self._dialogs.choose_file(
+            "Export",
+            self._suggested.with_suffix(suffix),
+            start,
+            FileKind.ending("Exports", *((suffix,) if alike is SUFFIXES else alike)),
+            saving=checked,
+        )

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.scenario.model import Start
+from shred_sim.scenario.model import Scenario, Start
 from shred_sim.scenario.scene_keys import absolute
 from shred_sim.scenario.sources import files_in, is_yaml, open_scenario
-from shred_sim.scene.formats import read_scene, scenes_in
+from shred_sim.scene.formats import BUILTIN, read_scene, scenes_in
 from shred_studio.editor import document as documents
+from shred_studio.editor import thumbnails
+from shred_studio.editor.browsing import OPENABLE, POLICIES, SCENARIOS, TABLES
 from shred_studio.editor.document import Document
 from shred_studio.editor.messages import Status
 from shred_studio.editor.results import Study
@@ -38,6 +40,7 @@ class Filing:
         self._file, self._scenes = 0, 1
         self._download: Future[Path] | None = None
         self._export: ExportDialog | None = None
+        self.at_start = False  # whether the start screen is shown
         self._list(source)
 
     def scene_label(self) -> str:
@@ -46,17 +49,38 @@ class Filing:
             parts + [f"{self._session.editing.scenario.map.index + 1} of {self._scenes}"] * (self._scenes > 1)
         )
 
+    def can_turn(self, by: int) -> bool:
+        return self._turned(by) is not None
+
+    def show_start(self) -> None:
+        self._keep_thumbnail()
+        self.at_start, self._session.playback.playing = True, False
+
+    def leave_start(self) -> None:
+        self.at_start = False
+
+    def new(self, map_name: str) -> None:
+        """With nobody on the map."""
+        empty: Scenario = replace(open_scenario(BUILTIN + map_name), traffic=(0, 0, 0))
+        self._open(Document.open(empty, BUILTIN + map_name), None)
+
     def choose_and_open(self, folders: bool = False) -> None:
         title = "Open a folder of scenes" if folders else "Open a scenario or scene"
-        self.dialogs.choose_file(title, self._browsed, lambda path: self.open(str(path)), folders=folders)
+        self.dialogs.choose_file(
+            title, self._browsed, lambda path: self.open(str(path)), OPENABLE, SCENARIOS, folders=folders
+        )
 
     def open(self, source: str, as_copy: bool = False) -> None:
         first = files_in(source)[0]
-        document = self._read(first, as_copy=as_copy)  # a bad file must not cost the open one
+        self._open(self._read(first, as_copy=as_copy), None if as_copy else source)
+
+    def _open(self, document: Document, source: str | None) -> None:
+        """It has been read first, since a bad file must not cost the open one."""
 
         def show() -> None:
+            self._keep_thumbnail()
             self._show(document)
-            self._list(None if as_copy else source)
+            self._list(source)
 
         self._when_saved(show)
 
@@ -69,7 +93,7 @@ class Filing:
             document.saved = old.saved
             self._show(document)
 
-        self.dialogs.choose_file("Add a CSV of tracks to this map", self._browsed, add)
+        self.dialogs.choose_file("Add a CSV of tracks to this map", self._browsed, add, TABLES)
 
     def open_sample(self, sample: Sample) -> None:
         def download() -> None:
@@ -89,11 +113,9 @@ class Filing:
 
     def turn(self, by: int) -> None:
         """To the next or previous scene of a shard, and then of the folder."""
-        file, index = self._file, self._session.editing.scenario.map.index + by
-        if not (self._scenes > 1 and 0 <= index < self._scenes):
-            file, index = file + by, 0
-        if not 0 <= file < len(self._files):
+        if (turned := self._turned(by)) is None:
             return
+        file, index = turned
 
         def show() -> None:
             self._file, self._scenes = file, 1  # a bad file can then be stepped past
@@ -101,6 +123,13 @@ class Filing:
             self._count_scenes()
 
         self._when_saved(show)
+
+    def _turned(self, by: int) -> tuple[int, int] | None:
+        """The file and scene that come so much later, if there are any."""
+        file, index = self._file, self._session.editing.scenario.map.index + by
+        if not (self._scenes > 1 and 0 <= index < self._scenes):
+            file, index = file + by, 0
+        return (file, index) if 0 <= file < len(self._files) else None
 
     def save(self, then: Callable[[], None] = lambda: None) -> None:
         document, path = self._session.editing.document, self._session.editing.document.path
@@ -116,7 +145,9 @@ class Filing:
 
     def save_as(self, then: Callable[[], None] = lambda: None) -> None:
         start = self._session.editing.document.path or self._suggestion(".yaml")
-        self.dialogs.choose_file("Save the scenario", start, lambda path: self._write(path, then), saving=_as_yaml)
+        self.dialogs.choose_file(
+            "Save the scenario", start, lambda path: self._write(path, then), SCENARIOS, saving=_as_yaml
+        )
 
     def save_failure(self, study: Study, row: int) -> None:
         s = self._session
@@ -126,7 +157,9 @@ class Filing:
             s.notices.note(f"Saved {path.name}, and copied the command that checks it.")
 
         start = self._suggestion(f"-failure-{row + 1}.yaml")
-        self.dialogs.choose_file("Save the failure", start, write, saving=lambda path: self._writable(_as_yaml(path)))
+        self.dialogs.choose_file(
+            "Save the failure", start, write, SCENARIOS, saving=lambda path: self._writable(_as_yaml(path))
+        )
 
     def save_table(self) -> None:
         s = self._session
@@ -138,11 +171,13 @@ class Filing:
             s.tables.save_csv(path)
             s.notices.note(f"Wrote {path}")
 
-        self.dialogs.choose_file("Save the table", self._suggestion(f"-{s.tables.source}.csv"), write, saving=checked)
+        self.dialogs.choose_file(
+            "Save the table", self._suggestion(f"-{s.tables.source}.csv"), write, TABLES, saving=checked
+        )
 
     def choose_policy(self) -> None:
         self.dialogs.choose_file(
-            "Choose a policy file", self._folder, lambda path: self._session.options.use_policy(str(path))
+            "Choose a policy file", self._folder, lambda path: self._session.options.use_policy(str(path)), POLICIES
         )
 
     def export(self, suffix: str) -> None:
@@ -154,10 +189,10 @@ class Filing:
     def quit(self) -> None:
         run = self._training.run
         if run and run.running:
-            answers = {"Stop and quit": lambda: self._when_saved(dpg.stop_dearpygui)}
+            answers = {"Stop and quit": lambda: self._when_saved(self._stop)}
             self.dialogs.ask("Training is running", "Quitting saves and stops it. It can be resumed later.", answers)
         else:
-            self._when_saved(dpg.stop_dearpygui)
+            self._when_saved(self._stop)
 
     def offer_recovery(self) -> None:
         for file in documents.abandoned()[:1]:
@@ -171,17 +206,29 @@ class Filing:
             answers: dict[str, Callable[[], object]] = {"Recover": recover, "Discard": partial(documents.discard, file)}
             self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
 
+    def _stop(self) -> None:
+        self._keep_thumbnail()
+        dpg.stop_dearpygui()
+
+    def _keep_thumbnail(self) -> None:
+        """Of the open file, as it was last looked at, unless that shows changes which the file lacks."""
+        s = self._session
+        if self._recent and not s.editing.document.modified and not self.at_start:
+            thumbnails.keep(s.painter, s.picture(), self._recent, s.preferences.recent)
+
     def _read(self, file: str, index: int | None = None, as_copy: bool = False) -> Document:
         return wait_for(lambda: Document.open(open_scenario(file, index), file, as_copy), self._draw, cancellable=True)
 
     def _show(self, document: Document) -> None:
         wait_for(partial(self._session.show, document), self._draw)
+        self.leave_start()
 
     def _list(self, source: str | None) -> None:
         self._files, self._file = [absolute(file) for file in files_in(source)] if source else [], 0
         self._count_scenes()
+        self._recent = absolute(source) if source else ""  # how the recent files name the open one
         if source:
-            self._session.preferences.remember(absolute(source))
+            self._session.preferences.remember(self._recent)
             self._browsed = Path(self._files[0]).parent if Path(source).exists() else self._browsed
             self._folder = self._browsed if is_yaml(source) else self._folder
 
@@ -200,7 +247,8 @@ class Filing:
     def _write(self, path: Path, then: Callable[[], None]) -> None:
         s = self._session
         s.editing.document.save(path)
-        s.preferences.remember(str(path))
+        self._recent = str(path)
+        s.preferences.remember(self._recent)
         s.notices.status, self._folder = Status(f"Saved {path}"), path.parent
         then()
 

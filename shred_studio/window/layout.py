@@ -52,17 +52,18 @@ class Layout:
     def size(self, name: str) -> tuple[int, int]:
         return self._pixels(self._boxes[name])[2:]
 
-    def refresh(self, drawer_open: bool) -> bool:
+    def refresh(self, drawer_open: bool, at_start: bool) -> bool:
         """Whether anything has moved."""
         self._follow_pointer()
         scale, size = self._ui.style.scale, (dpg.get_viewport_client_width(), dpg.get_viewport_client_height())
         plots = self._preferences.plots
-        moved = (key := (size, drawer_open, plots, copy(self._panels))) != self._laid_out
+        moved = (key := (size, drawer_open, at_start, plots, copy(self._panels))) != self._laid_out
         if moved:
             self._laid_out, self._boxes = key, self._panels.boxes(size[0] / scale, size[1] / scale, drawer_open, plots)
             for name, area in self._areas.items():
                 x, y, width, height = self._pixels(self._boxes[name])
-                dpg.configure_item(area, pos=(x, y), width=width, height=height, show=height > 0)
+                shown = height > 0 and (name == "status" or (name == "start") == at_start)
+                dpg.configure_item(area, pos=(x, y), width=width, height=height, show=shown)
         self._stretch(self._areas["left"], self._boxes["left"].width - LEFT_PX)
         for page in self._pages:
             self._stretch(page, self._boxes["right"].width - RIGHT_PX)

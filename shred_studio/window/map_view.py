@@ -151,6 +151,9 @@ class MapView:
             r, row = pane.picture.rollouts, row_at(pane.picture, s.playback.step, point)
             s.selection.select(*((r.group[row], r.source_id[row]) if r and row is not None else (None,)))
 
+    def offer_for_selection(self) -> None:
+        self._popup.offer(self._menus.of_selection())
+
     def _show_form(self) -> None:
         tab = self._ui.named["tab Edit"]
         dpg.set_value(dpg.get_item_parent(tab), tab)

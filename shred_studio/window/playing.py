@@ -35,7 +35,7 @@ def build_playing(session: Session, ui: Widgets) -> None:
     def store(label: str, **fields: Any) -> None:
         session.editing.commit(label, replace(session.editing.document.scenario, **fields), label)
 
-    egos: dict[str, str | None] = {"Nobody in particular": None} | {name: name for name in scenario.possible_egos}
+    egos: dict[str, str | None] = {"Automatic": None} | {name: name for name in scenario.possible_egos}
     ui.choice("Ego", egos, scenario.ego, lambda name: store("Change ego", ego=name), _EGO_TIP)
     ui.numbers(
         "Plays for",

@@ -6,6 +6,7 @@ from shred_sim.files import asset
 
 Colour = tuple[int, ...]
 TEXT_PX, SCROLLBAR_PX = 17, 11
+_DISABLED_MENU_ALPHA = 0.4
 _TINT = 56  # of 255
 _FONTS = {"small": ("Regular", 15), "bold": ("Bold", TEXT_PX), "icons": ("Regular", 21), "title": ("Bold", 30)}
 _PALETTES: dict[str, dict[str, Colour]] = {
@@ -34,8 +35,7 @@ _USES = {
     "hover": "FrameBgHovered FrameBgActive ButtonHovered HeaderHovered TabHovered ScrollbarGrab",
     "line": "Border Separator TableBorderLight TableBorderStrong",
     "text": "Text InputTextCursor",
-    "faint": "ScrollbarGrabHovered ScrollbarGrabActive",
-    "disabled": "TextDisabled",
+    "faint": "TextDisabled ScrollbarGrabHovered ScrollbarGrabActive",
     "accent": "ButtonActive HeaderActive TextSelectedBg PlotHistogram",
     "bright": "CheckMark SliderGrab SliderGrabActive SeparatorHovered SeparatorActive TabSelectedOverline",
     "clear": "Tab ScrollbarBg BorderShadow NavCursor",
@@ -47,7 +47,7 @@ _WHEN_DISABLED = {
     "clear": "HeaderHovered HeaderActive",
 }
 # A theme for the whole window reaches disabled widgets only type by type.
-_CAN_BE_DISABLED = "Button Checkbox Combo DragDouble InputInt InputText MenuItem Selectable SliderFloat SliderInt"
+_CAN_BE_DISABLED = "Button Checkbox Combo DragDouble InputInt InputText Selectable SliderFloat SliderInt"
 _SIZES: dict[str, tuple[float, ...]] = {
     "WindowPadding": (10, 8), "FramePadding": (7, 3), "ItemSpacing": (6, 5), "ItemInnerSpacing": (6, 4),
     "FrameRounding": (4,), "GrabRounding": (3,), "TabRounding": (0,), "PopupRounding": (6,), "WindowRounding": (8,),
@@ -104,6 +104,7 @@ class Style:
         with dpg.theme() as theme:
             with dpg.theme_component(dpg.mvAll):
                 self._add(_USES, _SIZES)
+                dpg.add_theme_style(dpg.mvStyleVar_DisabledAlpha, _DISABLED_MENU_ALPHA)
                 for use in (dpg.mvPlotCol_FrameBg, dpg.mvPlotCol_PlotBg, dpg.mvPlotCol_LegendBg):
                     dpg.add_theme_color(use, self.colours["panel"], category=dpg.mvThemeCat_Plots)
             for kind in _CAN_BE_DISABLED.split():

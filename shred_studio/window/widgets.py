@@ -1,6 +1,5 @@
 """Small builders shared by the panels. A callback takes the widget's value, and runs on the main thread."""
 
-from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +11,7 @@ from shred_sim.errors import InputError
 from shred_sim.scenario.expressions import Expression, Values
 from shred_sim.scenario.ranges import Range
 from shred_studio.editor.parameter_edits import typed_number
-from shred_studio.editor.wording import in_mps, kmh_text
+from shred_studio.editor.wording import fitted, in_mps, kmh_text
 from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.number_fields import TYPED, NumberFields
 from shred_studio.window.stretch import Stretch
@@ -77,10 +76,7 @@ class Widgets:
 
     def shortened(self, text: str, width: int, font: str = "") -> str:
         """With an ellipsis, if it is wider."""
-        if self.text_width(text, font) <= width:
-            return text
-        too_long = bisect(range(len(text)), width, key=lambda n: self.text_width(text[:n] + "…", font))
-        return text[: max(too_long - 1, 1)].rstrip() + "…"
+        return fitted(text, width, partial(self.text_width, font=font))
 
     def styled(self, item: Item, font: str) -> Item:
         """In one of the style's `fonts`."""

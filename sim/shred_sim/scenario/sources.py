@@ -69,12 +69,16 @@ def files_in(source: str | Path) -> list[str]:
     if not Path(source).is_dir():
         return [str(source)]
     paths = sorted(p for p in Path(source).rglob("*") if not p.is_dir() and not p.name.startswith("."))
-    paths = [p for p in paths if p.name.lower().endswith(_IN_FOLDERS) or ".tfrecord" in p.name.lower()]
-    paths = [p for p in paths if p.name not in _NOT_SCENES]  # an Argoverse 2 scene is found by its map
+    paths = [p for p in paths if is_scene_name(p.name)]
     paths = [p for p in paths if not _is_copy(p) and not _is_run_config(p)]
     if not paths:
         raise InputError(f"{source}: the folder holds no scene or scenario files")
     return [str(path) for path in paths]
+
+
+def is_scene_name(name: str) -> bool:
+    """Whether a file so named is taken for a scenario or scene. An Argoverse 2 scene is found by its map."""
+    return (name.lower().endswith(_IN_FOLDERS) or ".tfrecord" in name.lower()) and name not in _NOT_SCENES
 
 
 def _is_copy(path: Path) -> bool:
