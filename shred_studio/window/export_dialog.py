@@ -33,9 +33,9 @@ from shred_studio.window.dialogs import Dialogs
 from shred_studio.window.texture import Texture
 from shred_studio.window.widgets import Item
 
-_PREVIEWS = (1120, 630), (720, 405), (560, 315)  # the first that there is room for
+_PREVIEWS = (1120, 630), (720, 405), (560, 280)  # the first that there is room for
 _FORM_WIDTH, _LABEL_WIDTH, _BETWEEN, _LAYER_WIDTH = 330, 96, 16, 112
-_AROUND_PREVIEW = _FORM_WIDTH + _BETWEEN + 24, 230  # what else the dialog needs, across and down
+_AROUND_PREVIEW = _FORM_WIDTH + _BETWEEN + 32, 290  # what else the dialog needs, across and down
 _STRIP_PANELS, _EDGE_PX = 4, 1
 _SIZES = {"HD": (1280, 720), "Full HD": (1920, 1080), "4K": (3840, 2160), "Square": (1200, 1200), "Strip": (2400, 720)}
 _FRAME_RATES = 10, 30, 60
@@ -56,7 +56,7 @@ class ExportDialog:
         self._rows: dict[str, Item] = {}
         self._body: Item | None = None
         if suggested.suffix in PICTURES:
-            dialogs.show("Export", self._build)
+            self._open()
         else:
             self._choose_file()
 
@@ -69,16 +69,17 @@ class ExportDialog:
         elif self._draft.keep_up((self._room[0] - 2 * _EDGE_PX, self._room[1] - 2 * _EDGE_PX)):
             self._show_preview()
             dpg.set_value(self._ui.named["export problem"], self._draft.problem)
-            dpg.configure_item(self._ui.named["dialog Save"], enabled=not self._draft.problem)
+            dpg.configure_item(self._ui.named["dialog Save…"], enabled=not self._draft.problem)
+
+    def _open(self) -> None:
+        px, screen = self._ui.px, (dpg.get_viewport_client_width(), dpg.get_viewport_client_height())
+        fitting = (size for size in _PREVIEWS if all(px(size[k] + _AROUND_PREVIEW[k]) <= screen[k] for k in (0, 1)))
+        across, down = next(fitting, _PREVIEWS[-1])
+        self._room = px(across), px(down)
+        self._dialogs.show("Export", self._build, across + _BETWEEN + _FORM_WIDTH)
 
     def _build(self) -> None:
-        ui, (width, height) = self._ui, (dpg.get_viewport_client_width(), dpg.get_viewport_client_height())
-        for across, down in _PREVIEWS:
-            self._room = ui.px(across), ui.px(down)
-            spare = width - ui.px(across + _AROUND_PREVIEW[0]), height - ui.px(down + _AROUND_PREVIEW[1])
-            if min(spare) > 0:
-                break
-        dpg.configure_item(dpg.top_container_stack(), pos=[max(0, side // 2) for side in spare])
+        ui = self._ui
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(_BETWEEN)) as self._body:
             with dpg.group():
                 self._preview()
@@ -89,11 +90,8 @@ class ExportDialog:
                 self._file_rows()
                 self._content_rows()
                 self._text_rows()
-        dpg.add_spacer(height=ui.px(2))
-        with dpg.group(horizontal=True):
-            ui.button("Save…", self._choose_file, name="dialog Save", width=110, primary=True)
-            ui.button("Cancel", self._dialogs.close, name="dialog Cancel", width=110)
-            ui.name("export problem", dpg.add_text(color=ui.style.colours["error"], wrap=self._room[0]))
+                ui.name("export problem", ui.text(tone="error"))
+        self._dialogs.answers({"Save…": self._choose_file}, "Cancel")
         self._show_preview()
         self._follow_draft()
 
