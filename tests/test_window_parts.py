@@ -14,7 +14,7 @@ from shred_studio.editor.panels import MENU_PX, Panels
 from shred_studio.editor.parameter_edits import typed_number
 from shred_studio.editor.preferences import Preferences
 from shred_studio.editor.toolbox import tool_classes
-from shred_studio.editor.wording import counted, in_mps, kmh_text, speed_text
+from shred_studio.editor.wording import counted, in_mps, kmh_text, speed_text, with_kmh
 from shred_studio.render.theme import THEMES
 from shred_studio.window.display import Display
 from shred_studio.window.icons import ICONS
@@ -34,6 +34,8 @@ def test_each_tool_has_an_icon_of_its_own():
 def test_quantities_are_worded():
     assert speed_text(25 / 3) == "8.3 m/s (30 km/h)"
     assert [kmh_text(5, 10), kmh_text(5, 5.01), kmh_text(-5, -0.01)] == ["18–36 km/h", "18 km/h", "-18 to 0 km/h"]
+    assert with_kmh("change speed to 10 m/s at 2 m/s²") == "change speed to 10 m/s (36 km/h) at 2 m/s²"
+    assert "km/h" not in with_kmh("change speed to $v / 3.6 m/s")
     assert [counted(1, "rollout"), counted(1200, "rollout")] == ["1 rollout", "1,200 rollouts"]
 
 

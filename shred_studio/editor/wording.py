@@ -20,6 +20,11 @@ def speed_text(speed_mps: float) -> str:
     return f"{speed_mps:.1f} m/s ({kmh_text(speed_mps)})"
 
 
+def with_kmh(sentence: str) -> str:
+    """Adds it after each plain speed, but not after a sum's last number."""
+    return re.sub(r"\b(?:to|at) (\d+(?:\.\d+)?) m/s(?!²)", lambda at: f"{at[0]} ({kmh_text(float(at[1]))})", sentence)
+
+
 def in_mps(typed: str) -> str:
     """A speed that ends in its unit, such as "30 km/h" or "$limit mph", as a sum that gives m/s."""
     match = re.fullmatch(r"(.+?)(?:(?<=[\d).])|\s)\s*(km/h|kmh|kph|mph|m/s)\s*", typed, re.IGNORECASE)

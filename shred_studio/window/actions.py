@@ -11,7 +11,7 @@ from shred_sim.scenario.actions.wording import worded
 from shred_studio.editor.action_edits import Actor, Suggestions, swapped, with_action
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
-from shred_studio.editor.wording import counted
+from shred_studio.editor.wording import counted, with_kmh
 from shred_studio.window.action_form import DEEDS, ActionForm
 from shred_studio.window.widgets import FieldSection, Item, Widgets
 
@@ -73,10 +73,9 @@ class ActionsTab:
             tip = "Close it." if opened else "Edit it."
             ui.mark(ui.button(str(index + 1), toggle, tip, _NUMBER_PX, f"action {index + 1}"), opened)
             with dpg.group():
-                ui.name(f"action {index + 1} text", dpg.add_text(text, wrap=ui.px(_TEXT_PX)))
-                outcome = ui.name(
-                    f"action {index + 1} outcome", dpg.add_text()
-                )  # one line, so that nothing under it jumps
+                ui.name(f"action {index + 1} text", ui.text(with_kmh(text)))
+                line = ui.styled(dpg.add_text(), "small")  # only one, so that nothing under it jumps
+                outcome = ui.name(f"action {index + 1} outcome", line)
         self._outcomes[owner, index + 1] = outcome
 
     def _build_buttons(self, actor: Actor, index: int) -> None:

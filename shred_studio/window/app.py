@@ -125,7 +125,9 @@ class App:
             setattr(preferences, name, value)
         self._follow_display()
         preferences.save()
+        tab = dpg.get_item_label(dpg.get_value(self.ui.named["tabs"]) or self.ui.named["tab Edit"])
         self._build()
+        dpg.set_value(self.ui.named["tabs"], self.ui.named[f"tab {tab}"])
 
     def _follow_display(self) -> None:
         if not self.session.preferences.scale_chosen:

@@ -17,7 +17,7 @@ from shred_studio.window.timeline_view import TimelineView
 from shred_studio.window.widgets import Widgets
 
 _MARGIN_PX, _TOP_PX, _BUTTONS_PX, _ROLLOUT_PX, _BAR_PX = 10, 6, 31, 112, 120
-_WIDE_PX, _NARROW_PX = 680, 420  # below these, the least needed controls go
+_WIDE_PX, _NARROW_PX = 660, 420  # below these, the least needed controls go
 _TYPE_ICONS = {"vehicle": "car", "pedestrian": "walk", "cyclist": "bike"}
 _RATES = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 

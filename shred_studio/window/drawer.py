@@ -15,7 +15,7 @@ from shred_studio.window.widgets import FieldSection, Section, Widgets
 
 _SOURCES: tuple[Source, ...] = ("fan-out", "sweep", "search")
 _MARGIN, _GRIP, _TITLE_TOP, _RATES_TOP, _TABLE_TOP = 10, 6, 9, 37, 62
-_SOURCE_PX, _AGENT_PX, _SAVE_PX, _CLOSE_PX, _RATE_GAP_PX = 70, 150, 88, 24, 16
+_SOURCE_PX, _AGENT_PX, _BUTTON_PX, _RATE_GAP_PX = 70, 150, 26, 16
 _TABLE_LIMITS = (0.3, 0.72)
 
 
@@ -31,8 +31,8 @@ class Drawer:
             self._agents = FieldSection(ui, self._agent_choices, self._build_agents)
             self._remark = ui.name("table remark", ui.text(wrap=False))
         with dpg.group(horizontal=True) as self._buttons:
-            ui.button("Save CSV…", save, "Write the table, in this order.", _SAVE_PX)
-            ui.button("×", self._tables.toggle, "Close the table (R).", _CLOSE_PX, "Close the table")
+            ui.icon_button("download", save, "Save the table as CSV, in this order", "Save CSV…", _BUTTON_PX)
+            ui.icon_button("x", self._tables.toggle, "Close the table (R)", "Close the table", _BUTTON_PX)
         with dpg.group(pos=(ui.px(_MARGIN), ui.px(_RATES_TOP))):
             self._rates = Section(self._rates_key, self._build_rates)
         with dpg.group(pos=(ui.px(_MARGIN), ui.px(_TABLE_TOP))):
@@ -50,9 +50,7 @@ class Drawer:
         dpg.configure_item(self._plot, pos=(divider + grip, top), width=width - divider - grip - margin, height=tall)
         self.chart.resize(width - divider - grip - margin)
         dpg.configure_item(self._grip, pos=(divider, top), width=grip, height=tall)
-        dpg.set_item_pos(
-            self._buttons, [width - self._ui.px(_SAVE_PX + _CLOSE_PX + 6) - margin, self._ui.px(_TITLE_TOP)]
-        )
+        dpg.set_item_pos(self._buttons, [width - self._ui.px(2 * _BUTTON_PX + 6) - margin, self._ui.px(_TITLE_TOP)])
 
     def refresh(self) -> None:
         tables, ui = self._tables, self._ui

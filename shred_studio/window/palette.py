@@ -23,7 +23,7 @@ TYPE_NAMES = {
 _NO_PRESET = "Any size"
 PRESETS: dict[str, Preset | None] = {_NO_PRESET: None} | {preset.capitalize(): preset for preset in Preset}
 STYLES = {style.capitalize(): style for style in Style}
-_TYPE_PX, _TYPE_HEIGHT_PX, _CHOICE_PX = 42, 30, 90
+_TYPE_PX, _TYPE_HEIGHT_PX, _CHOICE_PX = 45, 30, 96
 
 
 class PaletteForm:

@@ -1,5 +1,6 @@
 """The list of the scenario's named parameters."""
 
+import textwrap
 from functools import partial
 
 import dearpygui.dearpygui as dpg
@@ -10,12 +11,14 @@ from shred_studio.editor.session import Session
 from shred_studio.window.widgets import FieldSection, Widgets, range_between
 
 _ADD_TIP = "Add a number that each rollout draws between two ends. Type $name, or a sum with it, into any field."
-_NAME_PX, _ENDS_PX, _REMOVE_PX = 64, 87, 18
+_NAME_PX, _ENDS_PX, _REMOVE_PX = 93, 73, 17
+_DRAWN_COLUMNS = 31
 
 
 class ParameterList:
     def __init__(self, session: Session, ui: Widgets) -> None:
         self._session, self._editing, self._ui = session, session.editing, ui
+        self._compact = ui.style.theme({}, FramePadding=(4, 4))
         self._section = FieldSection(ui, lambda: list(self._editing.scenario.parameters.items()), self._build)
         self._drawn = ui.name("drawn parameters", ui.note())
 
@@ -23,20 +26,29 @@ class ParameterList:
         self._section.refresh()
         r, lead = self._session.results.rollouts, self._session.playback.lead
         varying = [name for name, ends in self._editing.scenario.parameters.items() if ends.low < ends.high]
-        drawn = [f"{name} {r.parameters[name][lead]:.4g}" for name in varying if r and name in r.parameters]
+        drawn = [
+            f"{name}\N{NO-BREAK SPACE}{r.parameters[name][lead]:.4g}" for name in varying if r and name in r.parameters
+        ]
         whose = "The replay" if self._session.results.replay else f"Rollout {lead + 1}"
-        dpg.configure_item(self._drawn, default_value=f"{whose} drew {', '.join(drawn)}", show=bool(drawn))
+        text = textwrap.fill(
+            f"{whose} drew {', '.join(drawn)}", _DRAWN_COLUMNS
+        )  # Dear ImGui would break at a decimal point
+        dpg.configure_item(self._drawn, default_value=text, show=bool(drawn))
 
     def _build(self) -> None:
         ui = self._ui
         with ui.heading_row("Parameters"):
             ui.icon_button("plus", self._add, _ADD_TIP, "Add parameter")
         for k, (name, ends) in enumerate(self._editing.scenario.parameters.items()):
-            with dpg.group(horizontal=True, horizontal_spacing=ui.px(4)):
+            with dpg.group(horizontal=True, horizontal_spacing=ui.px(3)) as row:
+                dpg.bind_item_theme(ui.styled(row, "small"), self._compact)
                 ui.line(f"parameter {k} name", name, partial(self._rename, name), _NAME_PX, f"Write ${name} for it.")
+                ui.stretch.add(ui.named[f"parameter {k} name"], 0.5)
                 change = partial(self._change, name, ends)
                 step = max(abs(ends.low), abs(ends.high), 1.0) / 200
-                ui.fields(f"parameter {k}", (ends.low, ends.high), change, "%.4g", step, _ENDS_PX, constant=True)
+                ui.fields(
+                    f"parameter {k}", (ends.low, ends.high), change, "%.4g", step, _ENDS_PX, constant=True, share=0.5
+                )
                 tip = "Remove it. Where it stands, the middle of its range stays."
                 ui.icon_button("x", partial(self._remove, name), tip, f"parameter {k} remove", _REMOVE_PX)
 

@@ -143,7 +143,7 @@ def _build_row(
 
 
 def range_label(name: str) -> str:
-    return re.sub(r"_(weight|mps2|mps|m|s)$", "", name).replace("_", " ").capitalize()
+    return re.sub(r"_(weight|mps2|mps|m|s|(?<=red_)chance)$", "", name).replace("_", " ").capitalize()
 
 
 def _remark_owner(owner: Owner) -> str | AgentType:

@@ -58,10 +58,7 @@ class SignalForm:
         labels = {edit.label for edit, _ in timing.edits}
         for k, text in enumerate(text for label, text in s.editing.document.scene.edit_remarks if label in labels):
             ui.name(f"signal warning {k}", ui.text(f"• {text}", "warning"))
-        ui.text(
-            "Click a light to change it; ! marks greens that conflict. + adds a phase below, and × takes one out.",
-            "faint",
-        )
+        ui.note("Click a light to change it; ! marks greens that conflict. + adds a phase below, and × takes one out.")
         if next(expressions_in(tuple(edit.programme for edit, _ in timing.edits)), None) is not None:
             ui.text("The programmes use parameters. An edit here replaces them by the values shown.", "warning")
 
@@ -89,6 +86,7 @@ class SignalForm:
                             x = 1 + (ends[-1] - 2) * (start_s % table.cycle_s) / table.cycle_s
                             dpg.draw_line((x, 0), (x, ui.px(_ROW_PX)), color=ui.style.colours["text"], thickness=2)
         dpg.bind_item_theme(rows, self._tight)
+        dpg.add_spacer(height=ui.px(2))
 
     def _build_table(self, shown: ShownJunction) -> None:
         ui, px, table = self._ui, self._ui.px, shown.table
@@ -99,7 +97,8 @@ class SignalForm:
             with dpg.group(horizontal=True):
                 dpg.add_spacer(width=px(_SECONDS_PX))
                 for k, row in enumerate(table.rows):
-                    head = dpg.add_button(label=str(k + 1), width=px(_CELL_PX), enabled=False)
+                    head = dpg.add_button(label=str(k + 1), width=px(_CELL_PX))
+                    dpg.bind_item_theme(head, ui.style.caption)
                     ui.name(f"column {k + 1}", head, _row_name(row))
             for number in range(len(table.phases)):
                 with dpg.group(horizontal=True):
@@ -113,7 +112,7 @@ class SignalForm:
             changed = table.with_phases(number, replace(phase, seconds=max(round(seconds, 1), DT_S)))
             self._store("Change phase", changed, name)
 
-        ui.fields(name, (phase.seconds,), lasts, "%.4g s", 0.1, _SECONDS_PX, constant=True)
+        ui.fields(name, (phase.seconds,), lasts, "%.4g s", 0.1, _SECONDS_PX, constant=True, share=0)
         for k, (row, light) in enumerate(zip(table.rows, phase.states, strict=True)):
             following = Light.RED if row.for_walkers and light == Light.GREEN else _NEXT.get(light, Light.RED)
             change = partial(self._store, "Change light", table.with_state(number, k, following))

@@ -19,7 +19,7 @@ from shred_studio.window.style import SCROLLBAR_PX
 from shred_studio.window.widgets import Item, Section, Widgets
 
 _SIDE_PX, _MARGIN_PX, _BETWEEN_PX, _FRAME_PX = 272, 24, 12, 2
-_LEAST_CARD_PX, _MOST_COLUMNS = 148, 7
+_LEAST_CARD_PX, _MOST_COLUMNS = 148, 6
 _TEXTURE_PX = 280, 168  # of the widest card
 _TAGLINE = "Author traffic scenarios, and watch self-play road users play them out."
 

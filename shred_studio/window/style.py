@@ -71,6 +71,7 @@ class Style:
         self.page = self.theme({"panel": "ChildBg"}, **{key: _SIZES[key] for key in of_tabs})
         self.caption = self.theme({"clear": "Button ButtonHovered ButtonActive", "faint": "Text"}, FramePadding=(0, 0))
         self.tight = self.theme({}, ItemSpacing=(6, 1))
+        self.unpadded = self.theme({}, FramePadding=(0, 0))
         self.fold = self.theme({"clear": "Button"}, FramePadding=(2, 3), ButtonTextAlign=(0, 0.5))
         self.flat = self.theme({"clear": "Button"}, FramePadding=(0, 3))
         self.flat_chosen = self.theme({"accent": "Button ButtonHovered"}, FramePadding=(0, 3))

@@ -67,7 +67,9 @@ class Widgets:
 
     def note(self, text: str = "", tone: str = "faint") -> Item:
         """Small print."""
-        return self.styled(self.text(text, tone), "small")
+        item = self.styled(self.text(text, tone), "small")
+        dpg.bind_item_theme(item, self.style.unpadded)
+        return item
 
     def text_width(self, text: str, font: str = "") -> int:
         """Until the first frame has been drawn, a guess."""
@@ -228,10 +230,12 @@ class Widgets:
         *,
         constant: bool = False,
         blank: str = "",
+        share: float = 1.0,
     ) -> list[Item]:
         """They take `$name`, unless `constant`. With `blank`, which is shown for it, the last one may be None.
 
-        `form` is that of all of them, or of each. One in m/s is shown in km/h too.
+        `form` is that of all of them, or of each. One in m/s is shown in km/h too. They take this `share` of
+        what their panel is widened by.
         """
         each, fields = self._field_width(width, len(values)), self.number_fields
         forms = (form,) * len(values) if isinstance(form, str) else form
@@ -255,14 +259,13 @@ class Widgets:
             with dpg.group() as column:
                 dpg.bind_item_theme(column, self.style.tight)
                 item = fields.add(value, each, dragged, partial(entered, k), blank, format=forms[k], speed=speed)
-                tip = (
-                    f"{value.text}, which is {value:.6g} in the middle of the ranges"
-                    if isinstance(value, Expression)
-                    else ""
-                )
-                items.append(self.name(f"{name} {k}", self.stretch.add(item, 1 / len(values)), tip))
+                tip = ""
+                if isinstance(value, Expression):
+                    tip = f"{value.text}, which is {value:.6g} in the middle of the ranges"
+                    dpg.set_item_label(item, self.shortened(value.text, each - self.px(6)))
+                items.append(self.name(f"{name} {k}", self.stretch.add(item, share / len(values)), tip))
                 if forms[k].endswith(_MPS) and value is not None:
-                    tellers.append(self._tell_kmh(f"{name} {k}", forms[k], each, 1 / len(values)))
+                    tellers.append(self._tell_kmh(f"{name} {k}", forms[k], each, share / len(values)))
         return items
 
     def _tell_kmh(self, name: str, form: str, width: int, share: float) -> Callable[[], None]:
