@@ -161,3 +161,13 @@ def test_a_change_is_that_of_the_figures_as_they_are_shown():
     now = Figure(1.26, " m", better=1)
     assert [now.change_text(Figure(before)) for before in (1.24, 1.34, 2.0, np.nan)] == ["+0.1", "", "−0.7", ""]
     assert now.change_tone(Figure(2.0)) == "warning"
+
+
+def test_a_fitted_view_is_fitted_again_to_a_smaller_map_but_not_one_that_the_user_has_moved(s):
+    camera, scale = s.camera, s.camera.view.scale
+    camera.view = replace(camera.view, width=camera.view.width // 2, height=camera.view.height // 2)
+    camera.refit()
+    assert camera.view.scale == pytest.approx(scale / 2)
+    camera.view = moved = replace(camera.view.panned(10, 0), width=200)
+    camera.refit()
+    assert camera.view == moved

@@ -12,7 +12,8 @@ from shred_studio.editor.session import Session
 from shred_studio.editor.wording import counted, parties_text
 from shred_studio.window.widgets import Item, Section, Widgets
 
-_MOST_LISTED, _HEIGHT_PX, _ROLLOUT_PX, _TIME_PX = 100, 112, 54, 46
+_MOST_LISTED, _ROLLOUT_PX, _TIME_PX = 100, 54, 46
+_LEAST_HEIGHT_PX, _REST_OF_WINDOW_PX = 126, 720
 _KINDS = dict(zip(KINDS, ("Collisions", "Off-road", "Red lights", "Near misses"), strict=True))
 
 
@@ -22,11 +23,20 @@ class IncidentList:
         self._wanted_kind = KINDS[0]
         self._rows: list[Item] = []
         self._tight = ui.style.theme({"accent": "Header"}, CellPadding=(3, 2), FramePadding=(0, 0))
-        self.sections = [Section(lambda: (session.results.whole, self._incidents, self._wanted_kind), self._build)]
+        self.section = Section(self._key, self._build)
 
     @property
     def _incidents(self) -> tuple[Incident, ...] | None:
         return self._session.results.incidents_of(self._session.results.whole)
+
+    @property
+    def _height(self) -> int:
+        return max(
+            self._ui.px(_LEAST_HEIGHT_PX), int(dpg.get_viewport_client_height()) - self._ui.px(_REST_OF_WINDOW_PX)
+        )
+
+    def _key(self) -> object:
+        return self._session.results.whole, self._incidents, self._wanted_kind, self._height
 
     def _build(self) -> None:
         ui, r, incidents = self._ui, self._session.results.whole, self._incidents
@@ -41,7 +51,7 @@ class IncidentList:
         if r is None or not counts:
             return
         listed, self._rows = [incident for incident in incidents or () if incident.kind == kind], []
-        with dpg.table(height=ui.px(_HEIGHT_PX), scrollY=True, freeze_rows=1, row_background=True) as table:
+        with dpg.table(height=self._height, scrollY=True, freeze_rows=1, row_background=True) as table:
             for label, width in (("Rollout", _ROLLOUT_PX), ("At", _TIME_PX)):
                 dpg.add_table_column(label=label, width_fixed=True, init_width_or_weight=ui.px(width))
             dpg.add_table_column(label="Who" + f", in the first {_MOST_LISTED}" * (len(listed) > _MOST_LISTED))

@@ -45,7 +45,7 @@ class Results:
         self._sections += [
             ManoeuvreList(s, ui).section,
             Section(lambda: (results.last_judged, results.pinned, results.compared), self._build_figures),
-            *IncidentList(s, ui).sections,
+            IncidentList(s, ui).section,
             Section(self._readings, self._build_readings),
         ]
 
@@ -111,7 +111,7 @@ class Results:
                 self._figure_row(name, figure, before.figures.get(name) if before else None)
         dpg.bind_item_theme(table, self._tight)
         if judged.unscored:
-            ui.name("unscored", ui.styled(ui.text(f"No ADE or realism: {judged.unscored}.", "faint"), "small"))
+            ui.name("unscored", ui.styled(ui.text(f"Not compared with the log: {judged.unscored}.", "faint"), "small"))
 
     def _figure_row(self, name: str, figure: Figure, before: Figure | None) -> None:
         ui = self._ui

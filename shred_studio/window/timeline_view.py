@@ -27,7 +27,7 @@ class TimelineView:
         self.layout = lay_out(session.timeline.tracks, *self._size, ui.style.scale)
         # The first item at a place takes the pointer. One that has a place of its own shows no tooltip; its group can.
         with dpg.group() as self._ruler_holder:
-            self._ruler = ui.name("Time", dpg.add_button(), "Drag, or step with ← and →.")
+            self._ruler = ui.name("Time", dpg.add_button())
         with dpg.group() as self._rest_holder:
             self._rest = ui.name("Tracks", dpg.add_button())
             with dpg.tooltip(self._rest, show=False) as self._tip:
