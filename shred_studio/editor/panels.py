@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 MENU_PX, STATUS_PX, TOOLBAR_PX, GAP_PX = 24, 34, 40, 4
-LEFT_PX, RIGHT_PX, TIMELINE_PX = 220, 344, 90  # the least that their contents fit into
+LEFT_PX, RIGHT_PX, TIMELINE_PX = 220, 344, 104  # the least that their contents fit into
 _LEAST_MAP_PX, _GOOD_MAP_PX = (340, 200), 320  # width and height, and the height that it keeps before plots get any
 _WITH_PLOTS_PX, _WITH_PLOTS_SHARE = (220, 320), 0.28  # the timeline's height, of the room that it shares with the map
 DRAWER_SHARES = (0.3, 0.75)

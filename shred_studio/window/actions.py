@@ -16,7 +16,7 @@ from shred_studio.window.action_form import DEEDS, ActionForm
 from shred_studio.window.widgets import FieldSection, Item, Widgets
 
 _MOST_LISTED = 100
-_TEXT_PX, _NUMBER_PX = 280, 26
+_NAME_PX, _NUMBER_PX = 220, 26
 
 
 class ActionsTab:
@@ -46,7 +46,7 @@ class ActionsTab:
         self._outcomes = {}
         if actor is None:
             return self._build_overview()
-        ui.heading(ui.shortened(f"What {actor.name} does", ui.px(_TEXT_PX), "bold"))
+        ui.heading(f"What {ui.shortened(actor.name, ui.px(_NAME_PX), 'bold')} does")
         ui.note("In order, each once." if actor.actions else "Nothing but what its driver decides, so far.")
         for index, action in enumerate(actor.actions):
             opened = index == s.selection.action

@@ -14,7 +14,8 @@ from shred_studio.window.icons import ICONS
 from shred_studio.window.member_list import TYPE_ICONS
 from shred_studio.window.widgets import FieldSection, Item, Section, Widgets
 
-_MOST_LISTED = 200
+_MOST_LISTED, _ID_LETTERS = 200, 12
+_AROUND_NAME_PX = 52  # the margins, the icon and the scrollbar
 
 
 class LogTab:
@@ -36,7 +37,11 @@ class LogTab:
         return document.scene.log, document.scenario.log_time_s
 
     def _list_key(self) -> object:
-        return self._session.editing.document.scene.log, self._search, self._session.selection.isolated
+        return self._session.editing.document.scene.log, self._search, self._session.selection.isolated, self._room
+
+    @property
+    def _room(self) -> int:
+        return int(dpg.get_item_width(self._ui.named["right panel"])) - self._ui.px(_AROUND_NAME_PX)
 
     def _build_start(self) -> None:
         document = self._session.editing.document
@@ -60,12 +65,17 @@ class LogTab:
         for agent in agents[:_MOST_LISTED]:
             with dpg.group(horizontal=True):
                 dpg.add_text(ICONS[TYPE_ICONS[agent.type]], color=THEMES[s.preferences.theme].of(agent.type))
+                whole = f"{agent.source_id}   {agent.note}"
+                shown = ui.shortened(f"{agent.source_id[:_ID_LETTERS]}   {agent.note}", self._room)
                 item = dpg.add_selectable(
-                    label=f"{agent.source_id[:16]}   {agent.note}".replace("##", "# #"),
+                    label=shown.replace("##", "# #"),
                     default_value=agent.source_id == s.selection.isolated,
                     callback=lambda _, agent=agent: show_log_agent(s, agent),
                 )
-                ui.mark(ui.name(f"log {agent.source_id}", item), agent.source_id == s.selection.isolated)
+                ui.mark(
+                    ui.name(f"log {agent.source_id}", item, whole * (shown != whole)),
+                    agent.source_id == s.selection.isolated,
+                )
         if len(agents) > _MOST_LISTED:
             ui.text(f"and {len(agents) - _MOST_LISTED:,} more; search to narrow the list.", "faint")
         elif not agents:

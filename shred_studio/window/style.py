@@ -66,7 +66,7 @@ class Style:
         self.chosen = self.theme({"accent": "Button ButtonHovered Header HeaderHovered"})
         self.faint = self.theme({"faint": "Text"})
         self.primary = self.theme({"primary": "Button ButtonActive", "lit": "ButtonHovered", "white": "Text"})
-        of_tabs = {"FramePadding": (11, 5), "ItemInnerSpacing": (0, 0), "ItemSpacing": (0, 0)}
+        of_tabs = {"FramePadding": (9, 5), "ItemInnerSpacing": (0, 0), "ItemSpacing": (0, 0)}
         self.tabs = self.theme({"clear": "ChildBg"}, **of_tabs)
         self.page = self.theme({"panel": "ChildBg"}, **{key: _SIZES[key] for key in of_tabs})
         self.caption = self.theme({"clear": "Button ButtonHovered ButtonActive", "faint": "Text"}, FramePadding=(0, 0))

@@ -20,7 +20,7 @@ from shred_studio.window.style import Style
 Item = int | str
 T = TypeVar("T")
 _MPS, _BOTH_SPEEDS_PX = " m/s", 160
-XY_FORMS = "x  %.2f", "y  %.2f"
+XY_FORMS = "x %.2f", "y %.2f"
 FIELDS_PX = 200  # what a row of the right panel has beside its label
 
 
