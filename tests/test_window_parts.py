@@ -66,6 +66,10 @@ def test_panels_fill_the_window_once_and_leave_room_for_the_map(size, panels, dr
     assert boxes["map"].width >= 340 and boxes["map"].height >= 200
 
 
+def test_a_window_too_small_for_its_scale_still_has_a_map():
+    assert min(Panels().boxes(480, 300, True, True)["map"]) > 0
+
+
 @pytest.mark.parametrize("name", ["left", "right", "timeline", "drawer"])
 def test_a_divider_follows_the_pointer(name):
     panels, (x, y) = Panels(), {"left": (400, 0), "right": (1300, 0)}.get(name, (0, 450))

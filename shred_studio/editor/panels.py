@@ -31,7 +31,10 @@ class Panels(msgspec.Struct):
 
     def boxes(self, width: float, height: float, drawer_open: bool, plots: bool) -> dict[str, Box]:
         """Of each panel, and of each divider: the gap that is dragged to resize the panel of its name."""
-        spare = max(width - TOOLBAR_PX - LEFT_PX - RIGHT_PX - 2 * GAP_PX - _LEAST_MAP_PX[0], 0)
+        least_width = TOOLBAR_PX + LEFT_PX + RIGHT_PX + 2 * GAP_PX + _LEAST_MAP_PX[0]
+        least_height = MENU_PX + _LEAST_MAP_PX[1] + GAP_PX + TIMELINE_PX + STATUS_PX
+        width, height = max(width, least_width), max(height, least_height)  # a smaller window shows a part
+        spare = width - least_width
         right = _within(self.right, RIGHT_PX, RIGHT_PX + spare)
         left = _within(self.left, LEFT_PX, LEFT_PX + spare - (right - RIGHT_PX))
         top, tall, least = MENU_PX, height - MENU_PX - STATUS_PX, _LEAST_MAP_PX[1] + GAP_PX

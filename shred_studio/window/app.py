@@ -69,9 +69,9 @@ class App:
             dpg.add_key_press_handler(callback=self._key)
             for notice in (dpg.add_mouse_move_handler, dpg.add_mouse_down_handler):
                 notice(callback=lambda _: None)  # any callback keeps the frame rate up
-        self._build()
         dpg.setup_dearpygui()
         dpg.show_viewport()
+        self._build()
         self.filing.offer_recovery()
 
     def greet(self, start_screen: bool) -> None:
@@ -125,9 +125,22 @@ class App:
             setattr(preferences, name, value)
         self._follow_display()
         preferences.save()
+        if "scale_chosen" in changes:
+            self._make_room()
         tab = dpg.get_item_label(dpg.get_value(self.ui.named["tabs"]) or self.ui.named["tab Edit"])
         self._build()
         dpg.set_value(self.ui.named["tabs"], self.ui.named[f"tab {tab}"])
+
+    def _make_room(self) -> None:
+        """For the panels, at a larger scale."""
+        scale = self.session.preferences.scale
+        if (
+            dpg.get_viewport_width() < LEAST_WINDOW_PX[0] * scale
+            or dpg.get_viewport_height() < LEAST_WINDOW_PX[1] * scale
+        ):
+            width, height = self._display.window_size(scale)
+            dpg.set_viewport_width(max(width, dpg.get_viewport_width()))
+            dpg.set_viewport_height(max(height, dpg.get_viewport_height()))
 
     def _follow_display(self) -> None:
         if not self.session.preferences.scale_chosen:
@@ -174,10 +187,12 @@ class App:
         )
         self.dialogs = filing.dialogs = Dialogs(ui)
         dpg.set_viewport_clear_color([*ui.style.colours["window"], 255])  # far cheaper than a background in software GL
+        dpg.render_dearpygui_frame()  # loads the fonts, so that texts can be measured
         with dpg.window(no_background=True) as self._root:
             self._menus = Menus(s, tools, filing, ui, self.restyle, self.hints)
             self._layout = layout = Layout(s.preferences, ui)
-            with layout.area("toolbar", padded=False, bare=True):
+            with layout.area("toolbar", padded=False, bare=True) as strip:
+                dpg.configure_item(strip, no_scroll_with_mouse=False)
                 toolbar = Toolbar(tools, ui)
             with layout.area("left", scrolls=True):
                 panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn, lambda: self.map.offer_for_selection())
@@ -195,7 +210,7 @@ class App:
                 self._status = StatusBar(s, tools, ui)
             with layout.area("start", padded=False, bare=True):
                 self._start = StartScreen(s, filing, ui)
-        parts = (
+        parts: tuple[Any, ...] = (
             self._menus,
             toolbar,
             panel,

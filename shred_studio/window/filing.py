@@ -207,8 +207,8 @@ class Filing:
             self.dialogs.ask("Unsaved work", "Shred Studio ended without saving a scenario.", answers, "Later")
 
     def _stop(self) -> None:
+        dpg.stop_dearpygui()  # after this frame, whatever becomes of the thumbnail
         self._keep_thumbnail()
-        dpg.stop_dearpygui()
 
     def _keep_thumbnail(self) -> None:
         """Of the open file, as it was last looked at, unless that shows changes which the file lacks."""

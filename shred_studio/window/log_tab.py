@@ -37,7 +37,12 @@ class LogTab:
         return document.scene.log, document.scenario.log_time_s
 
     def _list_key(self) -> object:
-        return self._session.editing.document.scene.log, self._search, self._session.selection.isolated, self._room
+        return (
+            self._session.editing.document.scene.log,
+            self._search,
+            self._session.selection.isolated,
+            self._room,
+        )
 
     @property
     def _room(self) -> int:

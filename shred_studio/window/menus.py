@@ -44,7 +44,8 @@ class Menus:
         self._keys: dict[tuple[int, bool, bool], tuple[Action, bool]] = {}  # and whether it works on the start screen
         self._conditions: dict[Item, Condition] = {}
         self._guide: Keys = {}
-        with dpg.menu_bar():
+        with dpg.menu_bar() as bar:
+            dpg.bind_item_theme(bar, ui.style.theme({}, ItemSpacing=(12, 7)))
             for title, build in (
                 ("File", self._file),
                 ("Edit", self._edit),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import dearpygui.dearpygui as dpg
 import numpy as np
@@ -74,7 +75,7 @@ class StartScreen:
         ui.styled(ui.text("Shred Studio"), "title")
         ui.text(_TAGLINE, "faint")
         dpg.add_spacer(height=ui.px(10))
-        tall = {"width": -1, "height": ui.px(32)}
+        tall: dict[str, Any] = {"width": -1, "height": ui.px(32)}
         ui.button("Open a file…", filing.choose_and_open, "Ctrl+O", icon="file", primary=True, **tall)
         ui.button("Open a folder…", partial(filing.choose_and_open, True), icon="folder-open", **tall)
         ui.note("Scenarios, logs such as Waymo's and Argoverse's, and maps such as OpenDRIVE and OpenStreetMap.")

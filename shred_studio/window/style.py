@@ -8,7 +8,13 @@ Colour = tuple[int, ...]
 TEXT_PX, SCROLLBAR_PX = 17, 11
 _DISABLED_MENU_ALPHA = 0.4
 _TINT = 56  # of 255
-_FONTS = {"small": ("Regular", 15), "bold": ("Bold", TEXT_PX), "icons": ("Regular", 21), "title": ("Bold", 30)}
+_FONTS = {
+    "text": ("Regular", TEXT_PX),
+    "small": ("Regular", 15),
+    "bold": ("Bold", TEXT_PX),
+    "icons": ("Regular", 21),
+    "title": ("Bold", 30),
+}
 _PALETTES: dict[str, dict[str, Colour]] = {
     "dark": {
         "window": (14, 16, 20), "panel": (25, 28, 34), "popup": (32, 36, 44), "stripe": (31, 35, 42),
@@ -60,8 +66,8 @@ class Style:
     def __init__(self, name: str, scale: float) -> None:
         self.colours, self.scale = _PALETTES[name] | _EVERY_PALETTE, scale
         with dpg.font_registry():
-            dpg.bind_font(self._font("Regular", TEXT_PX))
             self.fonts = {use: self._font(*how) for use, how in _FONTS.items()}
+        dpg.bind_font(self.fonts["text"])
         self._bind()
         self.chosen = self.theme({"accent": "Button ButtonHovered Header HeaderHovered"})
         self.faint = self.theme({"faint": "Text"})

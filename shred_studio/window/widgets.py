@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.errors import InputError
 from shred_sim.scenario.expressions import Expression, Values
 from shred_sim.scenario.ranges import Range
-from shred_studio.editor.parameter_edits import typed_number
-from shred_studio.editor.wording import fitted, in_mps, kmh_text
+from shred_studio.editor.wording import fitted
+from shred_studio.window.field_row import MPS, FieldRow
 from shred_studio.window.icons import ICONS, with_icon
 from shred_studio.window.number_fields import TYPED, NumberFields
 from shred_studio.window.stretch import Stretch
@@ -19,7 +18,6 @@ from shred_studio.window.style import Style
 
 Item = int | str
 T = TypeVar("T")
-_MPS, _BOTH_SPEEDS_PX = " m/s", 160
 XY_FORMS = "x %.2f", "y %.2f"
 FIELDS_PX = 200  # what a row of the right panel has beside its label
 
@@ -71,12 +69,12 @@ class Widgets:
         dpg.bind_item_theme(item, self.style.unpadded)
         return item
 
-    def text_width(self, text: str, font: str = "") -> int:
-        """Until the first frame has been drawn, a guess."""
-        size = dpg.get_text_size(text, font=self.style.fonts[font]) if font else dpg.get_text_size(text)
+    def text_width(self, text: str, font: str = "text") -> int:
+        """A guess, if the window has yet to be drawn."""
+        size = dpg.get_text_size(text, font=self.style.fonts[font])
         return round(size[0]) if size else self.px(8 * len(text))
 
-    def shortened(self, text: str, width: int, font: str = "") -> str:
+    def shortened(self, text: str, width: int, font: str = "text") -> str:
         """With an ellipsis, if it is wider."""
         return fitted(text, width, partial(self.text_width, font=font))
 
@@ -101,9 +99,9 @@ class Widgets:
         """Small print that is centred over or under each of the `fields` of that width."""
         each = self._field_width(width, len(texts))
         with dpg.group(horizontal=True, indent=self.px(indent) or -1):
-            return [self._caption(text, each, 1 / len(texts)) for text in texts]
+            return [self.caption(text, each, 1 / len(texts)) for text in texts]
 
-    def _caption(self, text: str, width: int, share: float) -> Item:
+    def caption(self, text: str, width: int, share: float) -> Item:
         item = dpg.add_button(label=text, width=width)
         dpg.bind_item_theme(item, self.style.caption)
         return self.styled(self.stretch.add(item, share), "small")
@@ -215,7 +213,7 @@ class Widgets:
         **how: Any,
     ) -> None:
         """Fields that are dragged, or typed into after a double click. `change` gets all their values."""
-        typed = "type, also in km/h or mph" if str(form).endswith(_MPS) else "type"
+        typed = "type, also in km/h or mph" if str(form).endswith(MPS) else "type"
         with self.row(label, f"{tip} Drag, or double-click to {typed}.".strip()):
             self.fields(label, values, change, form, speed, FIELDS_PX, **how)
 
@@ -234,61 +232,13 @@ class Widgets:
     ) -> list[Item]:
         """They take `$name`, unless `constant`. With `blank`, which is shown for it, the last one may be None.
 
-        `form` is that of all of them, or of each. One in m/s is shown in km/h too. They take this `share` of
-        what their panel is widened by.
+        `form` is that of all of them, or of each. They take this `share` of what their panel is widened by.
         """
-        each, fields = self._field_width(width, len(values)), self.number_fields
-        forms = (form,) * len(values) if isinstance(form, str) else form
-        tellers: list[Callable[[], None]] = []
-
-        def dragged(_: float) -> None:
-            for tell in tellers:
-                tell()
-            change(*map(fields.value_of, items))
-
-        def entered(place: int, text: str) -> None:
-            left_empty = bool(blank) and place == len(items) - 1 and not text.strip()
-            text = in_mps(text) if forms[place].endswith(_MPS) else text
-            number = None if left_empty else self._typed(text, constant)
-            if number is not None and not isinstance(number, Expression):
-                dpg.set_value(items[place], number)
-            change(*(number if k == place else fields.value_of(item) for k, item in enumerate(items)))
-
-        items = []
+        row, count = FieldRow(self, change, None if constant else self._parameters, blank), len(values)
+        forms = (form,) * count if isinstance(form, str) else form
         for k, value in enumerate(values):
-            with dpg.group() as column:
-                dpg.bind_item_theme(column, self.style.tight)
-                item = fields.add(value, each, dragged, partial(entered, k), blank, format=forms[k], speed=speed)
-                tip = ""
-                if isinstance(value, Expression):
-                    tip = f"{value.text}, which is {value:.6g} in the middle of the ranges"
-                    dpg.set_item_label(item, self.shortened(value.text, each - self.px(6)))
-                items.append(self.name(f"{name} {k}", self.stretch.add(item, share / len(values)), tip))
-                if forms[k].endswith(_MPS) and value is not None:
-                    tellers.append(self._tell_kmh(f"{name} {k}", forms[k], each, share / len(values)))
-        return items
-
-    def _tell_kmh(self, name: str, form: str, width: int, share: float) -> Callable[[], None]:
-        """Within a field that is wide enough, or else under it. Returns what brings that up to date."""
-        item, value_of = self.named[name], self.number_fields.value_of
-        within = width >= self.px(_BOTH_SPEEDS_PX) and not isinstance(value_of(item), Expression)
-        caption = None if within else self.name(f"{name} km/h", self._caption("", width, share))
-
-        def tell() -> None:
-            kmh = kmh_text(value_of(item) or 0.0)
-            dpg.set_item_label(caption, kmh) if caption else dpg.configure_item(item, format=f"{form}  ({kmh})")
-
-        tell()
-        return tell
-
-    def _typed(self, text: str, constant: bool) -> float:
-        try:
-            return typed_number(text, None if constant else self._parameters())
-        except InputError as error:
-            hint = " Parameters are added in the panel at the left." * ("unknown parameter" in str(error))
-            raise InputError(
-                f"Not applied: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}{hint}"
-            ) from None
+            row.add(f"{name} {k}", value, forms[k], speed, self._field_width(width, count), share / count)
+        return row.items
 
     def mark(self, item: Item, chosen: bool) -> None:
         is_icon = dpg.get_item_label(item) in ICONS.values()
