@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 from shred_sim.errors import InputError
 
@@ -39,8 +40,12 @@ class Display:
         return width, height
 
 
+@cache
 def open_display() -> Display:
-    """Without one, Dear PyGui would abort the process."""
+    """Without one, Dear PyGui would abort the process.
+
+    The connection stays open. An X server that loses its last one resets, and turns Dear PyGui away meanwhile.
+    """
     if sys.platform in ("win32", "darwin"):
         return Display(*SMALL_WINDOW_PX)  # they scale the window themselves
     name, library = os.environ.get("DISPLAY"), ctypes.util.find_library("X11")
@@ -55,5 +60,4 @@ def open_display() -> Display:
     screen = x11.XDefaultScreen(server)
     size = x11.XDisplayWidth(server, screen), x11.XDisplayHeight(server, screen)
     dpi = re.search(rb"^Xft\.dpi:\s*(\d+)", x11.XResourceManagerString(server) or b"", re.MULTILINE)
-    x11.XCloseDisplay(server)
     return Display(*size, float(dpi[1]) if dpi else None)
