@@ -13,6 +13,7 @@ from shred_sim.scenario.sources import open_scenario
 from shred_studio.editor.document import Document
 from shred_studio.editor.session import Session
 from shred_studio.window.app import App
+from shred_studio.window.number_fields import TYPED
 
 
 @contextmanager
@@ -119,6 +120,7 @@ class Driver:
         self.send("keyup", "ctrl")
         self.type(str(text))
         self.key("Return")
+        self.until(lambda: not dpg.does_item_exist(TYPED), 10, frames_after=2)  # a frame takes in few letters
 
     def choose(self, combo, place):
         """Pick an entry of a drop-down list by its place or its text."""

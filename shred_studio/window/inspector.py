@@ -83,7 +83,7 @@ class Inspector:
             s.options.settings,
             self._uses,
             heading_and_speed(s),
-            s.results.rollouts and s.results.rollouts.remarks,
+            not s.selection.light and s.results.rollouts and s.results.rollouts.remarks,  # lights show none
         )
 
     def _build(self) -> None:
