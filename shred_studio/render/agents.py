@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from shred_studio.render.picture import Picture
 
 _LEAST_BOX_PX, _PEDESTRIAN_PX = 5.0, 3.6  # the latter is a radius
-_GHOST_OPACITY, _RECEDED_SHARE = 0.12, 0.3  # the latter of the type's colour, in the road's
+_GHOST_OPACITY, _RECEDED_SHARE = 0.12, 0.38  # the latter of the type's colour, in the road's
 _LEAST_WINDSCREENED_PX, _RING_MARGIN_PX = 9.0, 4.0
 _MOST_LABELS = 80
 _OUTLINE = [0, 1, 2, 3, 0, 1]
