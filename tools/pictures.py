@@ -1,8 +1,9 @@
-"""Makes the pictures in docs/pictures from the real window, under Xvfb: python -m tools.pictures [RUN_FOLDER...]
+"""Makes the pictures in docs/pictures, most from the real window under Xvfb: python -m tools.pictures [RUN_FOLDER...]
 
 Given the bundled policy's run folders, in order, it also draws the model card's curves.
 """
 
+import argparse
 import multiprocessing
 import os
 import sys
@@ -19,10 +20,12 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 PICTURES = ROOT / "docs/pictures"
+_FIGURE_VIEWS = ((0, 0, 84), (-70, 0, 112), (0, 0, 108), (0, -13, 80), (-36, 0, 80), (2, 19, 92))  # x, y and width
 
 
 def _shrink(path: Path) -> None:
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    if (image := Image.open(path)).mode != "P":
+        image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
 @contextmanager
@@ -153,16 +156,60 @@ def curves(runs: list[Path]) -> None:
     figure.savefig(PICTURES / "curves.png", dpi=100)
 
 
-def main() -> None:
+def figure() -> None:
     import shred_studio as studio
 
-    if sys.argv[1:]:
-        curves([Path(run) for run in sys.argv[1:]])
-    scenario = studio.load(ROOT / "scenarios/school-crossing.yaml")
-    studio.draw(scenario, studio.fan_out(scenario), PICTURES / "fan-out.png", size=(1280, 640))
-    for picture in (author_and_results, test_tab, train, actions, signals):  # there is one window to a process
+    files = sorted((ROOT / "docs/figure").glob("*.yaml"))
+    panels = [(studio.fan_out(file), {"view": view}) for file, view in zip(files, _FIGURE_VIEWS, strict=True)]
+    studio.figure(panels, PICTURES / "fan-out.png", size=(600, 460), theme="dark", hide="regions")
+
+
+def reading() -> None:
+    import shred_studio as studio
+
+    futures, view = studio.fan_out(ROOT / "scenarios/school-crossing.yaml"), {"view": (-2, -4, 62)}
+    panels = [
+        (futures, view | {"title": "Everybody"}),
+        (futures, view | {"title": "One cyclist", "select": "riders #2"}),
+    ]
+    studio.figure(panels, PICTURES / "reading.png", size=(640, 480), hide="regions,goals")
+
+
+def sweep() -> None:
+    import shred_studio as studio
+
+    grid, fixed = {"gap_m": "0:24:13", "slower_kph": "10:50:9"}, {"ego_kph": 60, "sideways_mps": 2, "accel_mps2": 0}
+    swept = studio.sweep(ROOT / "scenarios/r157-style-cut-in.yaml", grid, rollouts=8, parameters=fixed)
+    studio.plot_sweep(swept, PICTURES / "sweep.png")
+
+
+def animation() -> None:
+    sys.path.insert(0, str(ROOT / "tests"))
+    from driver import Driver
+    from tools.animation import Recording, paint_fan_out_compare
+
+    with _desktop():
+        Path("junction.yaml").write_text("map: builtin:crossroads\nsignal_time_s: 20\ntraffic: {vehicle: 0}\n")
+        with Driver("junction.yaml", size=(1440, 860)) as w:
+            w.settle()
+            paint_fan_out_compare(film := Recording(w, os.environ["DISPLAY"]))
+        film.save(PICTURES / "tour.gif")
+
+
+def main() -> None:
+    makers = {
+        maker.__name__: maker
+        for maker in (figure, reading, sweep, animation, author_and_results, test_tab, train, actions, signals)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=makers, default=list(makers))
+    parser.add_argument("runs", nargs="*", type=Path)
+    given = parser.parse_args()
+    if given.runs:
+        curves(given.runs)
+    for name in given.only:  # there is one window to a process
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            process.submit(picture).result()
+            process.submit(makers[name]).result()
     for path in PICTURES.glob("*.png"):
         _shrink(path)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LEAST_BOX_PX, _PEDESTRIAN_PX = 5.0, 3.6  # the latter is a radius
 _GHOST_OPACITY, _RECEDED_SHARE = 0.12, 0.38  # the latter of the type's colour, in the road's
 _LEAST_WINDSCREENED_PX, _RING_MARGIN_PX = 9.0, 4.0
+_BOXES_FROM_PX_PER_M = 13.0
 _MOST_LABELS = 80
 _OUTLINE = [0, 1, 2, 3, 0, 1]
 
@@ -51,7 +52,7 @@ class Moment:
             canvas.polygons(self._outlines(own & ~in_front, kind), blend(theme.road, theme.of(kind), _RECEDED_SHARE))
             edge = theme.ink if kind == AgentType.PEDESTRIAN else theme.ground
             canvas.polygons(self._outlines(own & in_front, kind), theme.of(kind), 1.0, edge)
-            if kind != AgentType.OTHER and p.view.scale > 2.5:
+            if kind != AgentType.OTHER and p.view.scale > 2.5 and not self._are_discs(kind):
                 self._draw_windscreens(canvas, corners[own & in_front])
         events = r.events[self._lead]
         struck = (events[:, self._step] & ~(events[:, 0] & ~r.bad_start[self._lead]) & Event.COLLISION) > 0
@@ -76,11 +77,13 @@ class Moment:
             top = self._corners[self._lead, row, :, 1].min() - 11 * p.text_scale
             tags.add(np.array([self._centres[self._lead, row, 0], top]), names[row], may_move=bool(first[row]))
 
+    def _are_discs(self, kind: AgentType) -> bool:
+        """Pedestrians, where their boxes would be specks."""
+        return kind == AgentType.PEDESTRIAN and self._p.view.scale < _BOXES_FROM_PX_PER_M * self._p.text_scale
+
     def _outlines(self, rows: np.ndarray, kind: AgentType) -> np.ndarray:
-        """A pedestrian who would be a speck is a disc."""
-        radius = _PEDESTRIAN_PX * self._p.text_scale
-        if kind == AgentType.PEDESTRIAN and 0.35 * self._p.view.scale < 1.3 * radius:
-            return discs(self._centres[self._lead, rows], radius)
+        if self._are_discs(kind):
+            return discs(self._centres[self._lead, rows], _PEDESTRIAN_PX * self._p.text_scale)
         return np.asarray(self._corners[self._lead, rows])
 
     def _draw_ghosts(self, canvas: Canvas, rows: np.ndarray) -> None:

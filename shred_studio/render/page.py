@@ -126,7 +126,8 @@ class Page:
         return 0, self.size[1] - self._band.height, self.size[0], self._band.height
 
     def _clock(self, step: float | None) -> str:
-        return clock_text(self.panels[0].step if step is None else int(step), self._steps) * self._has_clock
+        end = self._steps if all(r.steps == self._steps for r in self.played) else 0
+        return clock_text(self.panels[0].step if step is None else int(step), end) * self._has_clock
 
     @cached_property
     def _paper(self) -> Image.Image:
