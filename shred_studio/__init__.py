@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from shred_studio.drawing_api import draw, figure
     from shred_studio.environments import DrivingEnv, DrivingVectorEnv, TrafficEnv
     from shred_studio.experiments_api import plot_sweep, save_failures, search, sweep
-    from shred_studio.safety_api import check, compare, safety
+    from shred_studio.safety_api import check, compare, manoeuvres, safety
     from shred_studio.stored import load_rollouts, save_rollouts
     from shred_studio.training_api import train
     from shred_studio.world_api import branch, edit_map, set_signal
@@ -41,8 +41,8 @@ __all__ = [
     "DrivingEnv", "DrivingVectorEnv", "Goal", "InputError", "Quantities", "Rollouts", "Scenario", "ScenarioWarning",
     "TrafficEnv", "TrafficState", "TrainingResult", "add_agent", "add_flow", "add_region", "allow_network", "batched",
     "branch", "check", "check_map", "compare", "draw", "edit_map", "fan_out", "figure", "load", "load_rollouts",
-    "plot_sweep", "safety", "save", "save_failures", "save_rollouts", "score", "score_traffic", "score_wosac", "search",
-    "set_parameter", "set_range", "set_signal", "sweep", "traffic_model", "train",
+    "manoeuvres", "plot_sweep", "safety", "save", "save_failures", "save_rollouts", "score", "score_traffic",
+    "score_wosac", "search", "set_parameter", "set_range", "set_signal", "sweep", "traffic_model", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "shred_sim.errors",
@@ -59,7 +59,7 @@ _HOMES = {
     "train": "shred_studio.training_api",
     **dict.fromkeys(("draw", "figure"), "shred_studio.drawing_api"),
     **dict.fromkeys(("branch", "edit_map", "set_signal"), "shred_studio.world_api"),
-    **dict.fromkeys(("check", "compare", "safety"), "shred_studio.safety_api"),
+    **dict.fromkeys(("check", "compare", "manoeuvres", "safety"), "shred_studio.safety_api"),
     **dict.fromkeys(("plot_sweep", "save_failures", "search", "sweep"), "shred_studio.experiments_api"),
     **dict.fromkeys(("batched", "traffic_model"), "shred_learn.rollout.marks"),
     **dict.fromkeys(("load_rollouts", "save_rollouts"), "shred_studio.stored"),

@@ -1,11 +1,14 @@
-"""The Python functions that measure an agent's safety, judge a scenario's checks, and compare two policies."""
+"""The Python functions that measure an agent's safety and manoeuvres, judge a scenario's checks, and compare two policies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from shred_learn.evaluation import manoeuvres as grouping
+from shred_learn.evaluation.manoeuvres import Manoeuvres
 from shred_learn.evaluation.safety import safety_table
+from shred_learn.evaluation.safety.subjects import chosen_agents
 from shred_learn.experiments.check import CheckReport, check_scenarios, scenarios_to_check
 from shred_learn.experiments.measuring import Comparison, Playing, compare_safety
 from shred_sim.batch import Batch
@@ -16,7 +19,7 @@ from shred_sim.scenario.overlay import scene_of
 from shred_sim.scenario.sources import as_scenario, scenarios_in
 from shred_sim.scenario.variation import with_parameters
 from shred_sim.table import Table
-from shred_studio.api import given_path, one_or_many, played_on, warn_of
+from shred_studio.api import as_rollouts, given_path, one_or_many, played_on, warn_of
 
 if TYPE_CHECKING:
     from shred_sim.engine.observations.planner import Planner
@@ -29,6 +32,15 @@ def safety(scenario: Source, rollouts: Rollouts, agent: str | int | None = None)
     """The safety figures of the ego, or of the agent of that name: an array for each, with an entry a rollout."""
     scenario = as_scenario(scenario)
     return safety_table(played_on(rollouts, scene_of(scenario)), scenario, None if agent is None else str(agent))
+
+
+def manoeuvres(rollouts: Rollouts, agent: str | int = "ego") -> Manoeuvres:
+    """That agent's futures, grouped by what it does. Of a region or flow, the first's."""
+    if (scenario := as_rollouts(rollouts).scenario) is None:
+        raise InputError("the scene of these rollouts was not found; load them with their scenario")
+    if not (chosen := chosen_agents(rollouts, scenario, str(agent))).any():
+        raise InputError(f"'{agent}' is in none of the rollouts")
+    return grouping.manoeuvres(rollouts, int(chosen.argmax()), scene_of(scenario))
 
 
 def check(

@@ -62,7 +62,7 @@ def drawn(scenario, r, step=0, view=VIEW, **how):
 def test_futures_are_grouped_by_their_turn_at_a_junction(fan):
     west, stop_line = (-30, -1.6), (-6, -1.6)
     paths = [[west, (25, -1.6)], [west, stop_line, (-2, -4), (-1.6, -20)], [west, (30, -1.6)], [west, (-29.5, -1.6)]]
-    found = manoeuvres(laid(fan, paths), 0, scene_of(shred.load("builtin:crossroads")))
+    found = shred.manoeuvres(replace(laid(fan, paths), scenario=shred.load("builtin:crossroads")), "car")
     assert str(found) == "straight 2, right 1, waits 1" and found.groups[0].rollouts == (0, 2)
 
 
