@@ -78,7 +78,8 @@ class Comparison:
             earlier = [self._checkpoint_pane(now, k, shown) for k, shown in enumerate(self._checkpoints.shown)]
             return _sharing([*earlier, Pane(replace(now, pinned=None), self.newest_title, "the newest")])
         if not self.active or now.pinned is None:
-            return [Pane(now)]
+            is_cramped = now.view.width < _ROOM_FOR_KEY_PX * now.text_scale and now.trails == TRAILS[0]
+            return [Pane(replace(now, hidden=now.hidden | {"key"}) if is_cramped and not now.overlays else now)]
         if self.layout == Layout.OVERLAY:
             return [Pane(now, "After, over before", self._after_note(now.pinned))]
         before = Pane(showing(now, now.pinned), "Before", self._before_note(now.pinned), 0)

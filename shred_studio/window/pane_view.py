@@ -2,19 +2,23 @@
 
 import dearpygui.dearpygui as dpg
 import numpy as np
+from PIL import Image
 
 from shred_studio.editor.comparison import Pane
 from shred_studio.editor.session import Session
-from shred_studio.editor.wording import fitted
+from shred_studio.render import legend
 from shred_studio.render.picture import Painter, Picture
 from shred_studio.render.theme import THEMES
 from shred_studio.render.view import View
+from shred_studio.window.layer_canvas import LayerCanvas
 from shred_studio.window.map_marks import MapMarks
 from shred_studio.window.texture import Texture
 from shred_studio.window.widgets import Widgets
 
 HEADING_PX = 26
 _MARGIN_PX, _TEXT_TOP_PX = 10, 1
+_SHORTEST_NOTE = 8  # letters, of one that is cut short
+_ROOM_FOR_CLOCK = " · 00.0 of 00.0 s"
 
 
 class PaneView:
@@ -30,6 +34,7 @@ class PaneView:
         self.painted: tuple[Picture, float] | None = None
         self._corner = (0, 0)  # of its place in the texture
         self._drawn: tuple[View, View] | None = None  # the picture's view and the camera's
+        self._key: list[legend.KeyRow] | None = None  # once it has been taken out of the picture
         self._said: tuple[str, str, int] | None = None
 
     @property
@@ -52,18 +57,40 @@ class PaneView:
 
     def show(self, pane: Pane, painter: Painter, step: float, due: bool) -> None:
         self.pane, view = pane, pane.picture.view
-        if (pane.picture, step) != self.painted and (self.painted is None or due):
-            self.painted = pane.picture, step
+        is_stale = (pane.picture, step) != self.painted or self._key is not None
+        if is_stale and (self.painted is None or due):
+            self.painted, self._key, self._drawn = (pane.picture, step), None, None
             self._texture.write(painter.image(pane.picture, step), *self._corner)
         assert self.painted is not None
         if (views := (self.painted[0].view, view)) != self._drawn:
             self._drawn = views
             self._draw(*views)
+            if (views[0] != view or self._key is not None) and "legend" not in self.painted[0].hidden:
+                self._hold_legend(self.painted[0], painter, view)
         if (said := (pane.title, pane.note, view.width)) != self._said:
             self._said = said
             dpg.set_value(self.title, pane.title)
             taken = self._ui.text_width(pane.title) + 4 * self._ui.px(_MARGIN_PX)
-            dpg.set_value(self.note, fitted(pane.note, view.width - taken, self._ui.text_width))
+            note = self._ui.shortened(pane.note, view.width - taken)
+            dpg.set_value(self.note, note if note == pane.note or len(note) >= _SHORTEST_NOTE else "")
+
+    def _hold_legend(self, painted: Picture, painter: Painter, view: View) -> None:
+        """It is taken out of the picture that is shifted, and drawn in its place."""
+        r, theme, scale = painted.rollouts, THEMES[painted.theme], painted.text_scale
+        caption = painted.title or (r.caption if r and r.steps and not painted.log_alone else "")
+        if self._key is None:
+            self._key = [] if "key" in painted.hidden or painted.log_alone else painter.key_rows(painted)
+            self._erase_legend(painted, painter.backdrop(painted), painted.title or caption + _ROOM_FOR_CLOCK)
+        canvas = LayerCanvas(self._image)
+        legend.draw_key(canvas, theme, scale, self._key)
+        legend.draw_footer(canvas, view, theme, scale, caption)
+
+    def _erase_legend(self, painted: Picture, backdrop: Image.Image, caption: str) -> None:
+        """The footer goes as a band, since its clock's width is not known here."""
+        *key, bar, words = legend.plates(painted.view, painted.text_scale, self._key or [], caption)
+        boxes = [(0, min(bar[0, 1], words[0, 1]) - 1, *backdrop.size), *((0, 0, *plate[2] + 2) for plate in key)]
+        for left, top, right, bottom in np.clip(boxes, 0, 2 * backdrop.size).astype(int).tolist():
+            self._texture.write(backdrop.crop((left, top, right, bottom)), *np.add(self._corner, (left, top)))
 
     def _draw(self, painted: View, view: View) -> None:
         dpg.delete_item(self._image, children_only=True)
