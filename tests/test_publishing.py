@@ -90,6 +90,7 @@ def test_labels_layers_and_the_caption_are_optional(fan, tmp_path):
     assert written(labels=True) - usual == {"car"}
     assert usual - written(hide="Cyclist, scale") == {"Cyclist", "5 m"}
     assert usual - written(hide=["caption"]) == {fan.caption, "0.0 of 4.0 s"}
+    assert any(text.startswith("rollout 1 of") and "(index 0)" in text for text in written(pick=0))
     assert written(caption="Mine\n<b>") ^ usual == {"Mine <b>", fan.caption}
 
 
@@ -269,9 +270,10 @@ def test_the_dialog_previews_what_is_on_screen_and_writes_what_it_previews(fan, 
     assert draft.size == (400, 20) and draft.problem.startswith("Size: a picture's sides")
 
 
-def test_a_cancelled_video_leaves_nothing(fan, tmp_path):
-    exporter, draft, notices = drafted(fan, ".mp4")
-    exporter.start(draft, tmp_path / "a.mp4")
+@pytest.mark.parametrize("suffix", [".mp4", ".png"])
+def test_a_cancelled_export_leaves_nothing(fan, tmp_path, suffix):
+    exporter, draft, notices = drafted(fan, suffix)
+    exporter.start(draft, tmp_path / f"a{suffix}")
     exporter.cancel()
     until(lambda: exporter.poll() or not exporter.running)
     assert not list(tmp_path.iterdir()) and "not written" in notices.status.text

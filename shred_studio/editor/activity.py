@@ -13,7 +13,8 @@ def activity(session: Session) -> Activity:
     """Of several, the one that the user is likeliest to be waiting for."""
     dispatcher, results, status = session.dispatcher, session.results, session.notices.shown
     if export := session.exporter.running:
-        return Status(f"Writing {export.path.name}…", export.progress), session.exporter.cancel
+        cancel = session.exporter.cancel if export.cancellable else None
+        return Status(f"Writing {export.path.name}…", export.progress), cancel
     if dispatcher.playing:
         share = session.notices.status.progress or 0.0
         return Status(status.text or "Playing…", share), dispatcher.cancel_playing if share < 1 else None

@@ -8,6 +8,7 @@ from shred_sim.scene.model import Scene
 from shred_studio.editor.export_draft import KEPT, ExportDraft
 from shred_studio.editor.messages import Status
 from shred_studio.editor.notices import Notices
+from shred_studio.export.outputs import PICTURES
 from shred_studio.render.picture import Picture
 
 
@@ -15,6 +16,10 @@ class Export:
     def __init__(self, draft: ExportDraft, path: Path) -> None:
         self.path, self.progress, self.cancelled = path, 0.0, False
         self.warnings = draft.write(path, self._advance)
+
+    @property
+    def cancellable(self) -> bool:
+        return self.path.suffix.lower() in PICTURES
 
     def _advance(self, share: float) -> None:
         if self.cancelled:
@@ -40,7 +45,7 @@ class Exporter:
         self.running = Export(draft, path)
 
     def cancel(self) -> None:
-        """A video stops at its next frame, and a file of that name stays as it was."""
+        """A video stops at its next frame, and a still once it is drawn, and a file of that name stays as it was."""
         if self.running:
             self.running.cancelled = True
 

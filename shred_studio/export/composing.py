@@ -212,7 +212,7 @@ def _caption(subject: Subject, panels: Sequence[Panel]) -> str:
         return picture.title
     parts = picture.rollouts.caption.split(_SEPARATOR)
     earlier = [part for part in picture.pinned.caption.split(_SEPARATOR) if part not in parts] if picture.pinned else []
-    parts[0] = parts[0] if pick is None else f"rollout {pick} of {len(picture.rollouts.valid)}"
+    parts[0] = parts[0] if pick is None else f"rollout {pick + 1} of {len(picture.rollouts.valid)} (index {pick})"
     parts += [f"before: {', '.join(earlier)}"] * bool(earlier)
     faded = panels[-1].picture.picked is not None
     return _SEPARATOR.join(parts + ["those whose futures did not change are faded"] * faded)

@@ -39,7 +39,7 @@ def provenance(page: Page) -> str:
     return "\n".join(f"{r.caption}\n{r.scenario_yaml}" for r in page.played)
 
 
-def save_still(page: Page, path: Path) -> None:
+def save_still(page: Page, path: Path, progress: Progress = lambda _: None) -> None:
     """PNG, SVG or PDF, by the path's ending."""
     with replacing(path) as draft:
         if path.suffix.lower() == ".png":
@@ -54,6 +54,7 @@ def save_still(page: Page, path: Path) -> None:
 
             page.draw(pdf := PdfCanvas(*page.size, page.theme.panel, provenance(page)))
             pdf.save(draft)
+        progress(1.0)  # the last chance to cancel
 
 
 def frame_steps(first: float, last: float, fps: float) -> list[float]:

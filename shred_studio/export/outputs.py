@@ -27,7 +27,7 @@ def write(subject: Subject, path: Path, progress: media.Progress = lambda _: Non
     check_output(path, _inputs([subject]))
     suffix, rollouts = path.suffix.lower(), subject.picture.rollouts
     if suffix in STILLS:
-        media.save_still(single_page(subject), path)
+        media.save_still(single_page(subject), path, progress)
     elif rollouts is None or not rollouts.steps:
         raise InputError("there are no rollouts to write yet")
     elif suffix == ".npz":
@@ -48,7 +48,7 @@ def write_figure(subjects: Sequence[Subject], path: Path, progress: media.Progre
     """In a video, panels that end sooner stand still."""
     check_output(path, _inputs(subjects), PICTURES)
     if path.suffix.lower() in STILLS:
-        return media.save_still(figure_page(subjects), path)
+        return media.save_still(figure_page(subjects), path, progress)
     longest = max(subjects, key=lambda subject: subject.steps)
     media.save_video(figure_page(subjects, moving=True), path, longest.clip_steps(), longest.options.fps, progress)
 
