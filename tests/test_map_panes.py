@@ -96,6 +96,9 @@ def test_a_flip_lasts_until_the_next_flip_or_edit(session):
         assert titles() == [title]
     delete(session, "first")
     assert titles() == ["After"]
+    for _ in range(2):
+        session.toggle_pin()
+    assert titles() == [""] and "nothing to pin" in session.notices.shown.text
 
 
 def test_checkpoints_wait_for_the_fan_out_and_play_again_after_an_edit(session):

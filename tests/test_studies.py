@@ -189,6 +189,12 @@ def test_the_window_and_the_command_plot_the_same_means_and_intervals(s):
     assert set(s.tables.choices("y").values()) == set(SUMMARISED)
 
 
+def test_the_table_gives_a_speed_in_km_h_too(s):
+    sheet = Sheet(Table(s.tables.sheet.table | {"impact_speed_mps": np.array([10.0, np.nan] * 4)}), Checks())
+    assert [sheet.text(row, "impact_speed_mps") for row in (0, 1)] == ["10.00 (36)", "–"]
+    assert sheet.column("impact_speed_mps").unit == "m/s (km/h)"
+
+
 def test_a_rollout_without_the_ego_is_not_shown_as_a_pass(s):
     table = s.tables.sheet.table
     absent = int(table["collision"].argmin())

@@ -1,9 +1,12 @@
 """What the window is made of, as far as that needs no display."""
 
+from pathlib import Path
+
 import pytest
 import shapely
 from fontTools.ttLib import TTFont
 
+import shred_studio
 from shred_sim.files import asset
 from shred_sim.scenario.sources import open_scenario
 from shred_sim.scene.formats import builtin_names
@@ -26,6 +29,11 @@ def test_the_fonts_hold_each_icon_where_the_window_looks_for_it(weight):
     assert [glyphs.get(ord(letter)) for letter in ICONS.values()] == list(ICONS), "run python -m tools.fonts"
 
 
+def test_each_icon_is_used():
+    source = "".join(path.read_text("utf-8") for path in Path(shred_studio.__file__).parent.rglob("*.py"))
+    assert [name for name in ICONS if f'"{name}"' not in source] == []
+
+
 def test_each_tool_has_an_icon_of_its_own():
     icons = [tool.icon for tool in tool_classes()]
     assert len(set(icons) & set(ICONS)) == len(icons)
@@ -35,6 +43,7 @@ def test_quantities_are_worded():
     assert speed_text(25 / 3) == "8.3 m/s (30 km/h)"
     assert [kmh_text(5, 10), kmh_text(5, 5.01), kmh_text(-5, -0.01)] == ["18–36 km/h", "18 km/h", "-18 to 0 km/h"]
     assert with_kmh("change speed to 10 m/s at 2 m/s²") == "change speed to 10 m/s (36 km/h) at 2 m/s²"
+    assert with_kmh("wanted speed 10.0 m/s; gap 4 m") == "wanted speed 10.0 m/s (36 km/h); gap 4 m"
     assert "km/h" not in with_kmh("change speed to $v / 3.6 m/s")
     assert [counted(1, "rollout"), counted(1200, "rollout")] == ["1 rollout", "1,200 rollouts"]
 
@@ -64,6 +73,11 @@ def test_panels_fill_the_window_once_and_leave_room_for_the_map(size, panels, dr
     assert sum(shape.area for shape in shapes) == pytest.approx(size[0] * (size[1] - MENU_PX))
     assert shapely.union_all(shapes).area == pytest.approx(size[0] * (size[1] - MENU_PX))
     assert boxes["map"].width >= 340 and boxes["map"].height >= 200
+
+
+def test_in_a_low_window_the_timeline_makes_way_for_the_map_and_the_table():
+    closed, opened = (Panels().boxes(1280, 720, drawer_open, plots=True) for drawer_open in (False, True))
+    assert opened["map"].height > 340 and opened["timeline"].height < 80 < 200 < closed["timeline"].height
 
 
 def test_a_window_too_small_for_its_scale_still_has_a_map():

@@ -16,6 +16,7 @@ from shred_sim.scene.model import AgentType
 from shred_studio.editor import thumbnails
 from shred_studio.editor.panels import Panels
 from shred_studio.editor.preferences import Preferences
+from shred_studio.render.theme import THEMES
 from shred_studio.render.view import View
 
 
@@ -45,6 +46,7 @@ def author_a_school_crossing(path):
         painted = s.editing.scenario.regions[0]
         assert painted.type == AgentType.PEDESTRIAN and s.results.rollouts.valid.shape == (32, 6, 81)
         assert shapely.intersects_xy(painted.area, s.results.rollouts.position[0, :, 0, :2]).all()
+        _hold_the_key_still_in_a_pan(w)
         w.key("e")
         w.click((-22, 7))
         assert s.editing.scenario.regions[0].area.area < painted.area.area - 20
@@ -106,6 +108,23 @@ def author_a_school_crossing(path):
     return saved
 
 
+def _hold_the_key_still_in_a_pan(w):
+    def pixels():
+        w.screenshot("pan.png")
+        left, top = w.map_corner()
+        return [Image.open("pan.png").getpixel((left + x, top + 25))[:3] for x in (30, 230)]
+
+    camera, blue = w.session.camera, THEMES["dark"].of(AgentType.VEHICLE)
+    view, before = camera.view, pixels()
+    camera.view = view.panned(200, 0)
+    w.app.map._moved(rest_s=600)
+    sign, where_it_would_slide = pixels()
+    assert w.app.map.unsettled and before[0] == sign == blue != where_it_would_slide
+    camera.view = view
+    w.app.map._moved(rest_s=0)
+    assert pixels() == before
+
+
 def begin_and_reopen(name):
     with Driver("builtin:t-junction") as w:
         s = w.session
@@ -122,6 +141,10 @@ def begin_and_reopen(name):
         assert Image.open(thumbnails.of_recent(s.preferences.recent[0])).size == thumbnails.SIZE
         assert f"Recent {name}" in w.app.ui.named and w.app.hints.place is None
         w.key("Escape")
+        for name, button in (("list vehicle 1", 3), ("Trails", 1)):
+            w.click(name, button)
+            w.key("Escape")
+            assert s.selection.name == "vehicle 1" and not w.app.map.popup.open, "Esc closes only the menu or list"
         w.click("list vehicle 1", button=3)
         w.click("context Delete")
         assert not s.editing.scenario.agents
@@ -311,6 +334,8 @@ def meet_trouble(shard):
         w.key("ctrl+s")
         w.answer_file("taken.yaml")
         w.click("dialog Cancel")
+        w.until(lambda: w.text("dialog title") == "Save the scenario", 10)
+        w.key("Escape")
         w.key("ctrl+q")
         assert "not saved" in w.text("dialog text")
         w.until(lambda: s.recovery._kept == s.editing.scenario)
@@ -321,13 +346,19 @@ def meet_trouble(shard):
 def recover():
     with Driver("builtin:roundabout") as w:
         w.click("dialog Recover")
+        loaded = _textures_and_fonts()
         w.key("ctrl+t")
+        assert _textures_and_fonts() == loaded
         assert (
             w.session.editing.document.modified
             and w.session.preferences.theme == "light"
             and not w.session.notices.error
         )
         return w.session.editing.scenario
+
+
+def _textures_and_fonts():
+    return [item for item in dpg.get_all_items() if dpg.get_item_type(item).endswith(("mvRawTexture", "mvFont"))]
 
 
 def read_a_finding(source):
@@ -349,6 +380,10 @@ def export_a_strip_and_a_film(w, tmp_path):
     assert w.text("export height") == 360 and not dpg.is_item_enabled(w.app.ui.named["dialog Save…"])
     w.click("export strip")
     w.until(lambda: not w.text("export problem"), 30)
+    w.click("dialog Save…")
+    w.key("Escape")
+    w.until(lambda: dpg.does_item_exist(w.app.ui.named["export at"]), 10)
+    assert w.text("export at") == "2, 4, 6, 8", "cancelling the choice of a file keeps what was set up"
     w.click("dialog Save…")
     w.answer_file("figure")
     w.until(lambda: (tmp_path / "figure.png").exists() and not w.session.exporter.running, 30)

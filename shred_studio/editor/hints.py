@@ -30,7 +30,7 @@ HINTS = (
     Hint(
         "car",
         "Paint some traffic",
-        "Drag along a lane. For pedestrians, press 2 and drag along a pavement.",
+        "Zoom in with the wheel, and drag along a lane. For pedestrians, press 2 and drag along a pavement.",
         lambda session, _: _has_edited(session),
     ),
     Hint(
@@ -42,7 +42,7 @@ HINTS = (
     Hint(
         "player-play",
         "Play the futures",
-        "Each line is one of them. Press Space. Later, take Select (V) and click an agent to see its own.",
+        "Each line is one of them. F zooms to them, and Space plays them. With Select (V), click an agent for its own.",
         lambda session, _: session.playback.playing,
     ),
 )

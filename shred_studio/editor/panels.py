@@ -5,8 +5,12 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 MENU_PX, STATUS_PX, TOOLBAR_PX, GAP_PX = 24, 34, 40, 4
-LEFT_PX, RIGHT_PX, TIMELINE_PX = 220, 344, 104  # the least that their contents fit into
-_LEAST_MAP_PX, _GOOD_MAP_PX = (340, 200), 320  # width and height, and the height that it keeps before plots get any
+LEFT_PX, RIGHT_PX, TIMELINE_PX = 220, 344, 76  # the least that their contents fit into
+_WITH_TRACKS_PX = 104  # the timeline's height with all of its tracks, and no plots
+_LEAST_MAP_PX, _GOOD_MAP_PX = (
+    (340, 200),
+    320,
+)  # width and height, and the height that it keeps before the timeline grows
 _WITH_PLOTS_PX, _WITH_PLOTS_SHARE = (220, 320), 0.28  # the timeline's height, of the room that it shares with the map
 DRAWER_SHARES = (0.3, 0.75)
 
@@ -26,7 +30,7 @@ class Panels(msgspec.Struct):
     left: float = LEFT_PX
     right: float = RIGHT_PX
     timeline: float | None = None  # until it is dragged, as tall as suits the window
-    drawer: Share = 0.39  # of the window's height
+    drawer: Share = 0.36  # of the window's height
     table: Share = 0.6  # of the drawer's width
 
     def boxes(self, width: float, height: float, drawer_open: bool, plots: bool) -> dict[str, Box]:
@@ -75,8 +79,9 @@ class Panels(msgspec.Struct):
 
 
 def _suitable_timeline(room: float, plots: bool) -> float:
-    fits = plots and room >= _GOOD_MAP_PX + _WITH_PLOTS_PX[0]
-    return _within(room * _WITH_PLOTS_SHARE, *_WITH_PLOTS_PX) if fits else TIMELINE_PX
+    if plots and room >= _GOOD_MAP_PX + _WITH_PLOTS_PX[0]:
+        return _within(room * _WITH_PLOTS_SHARE, *_WITH_PLOTS_PX)
+    return _WITH_TRACKS_PX if room >= _GOOD_MAP_PX + GAP_PX + _WITH_TRACKS_PX else TIMELINE_PX
 
 
 def _within(value: float, least: float, most: float) -> float:

@@ -129,10 +129,12 @@ class Session:
         return Inputs([*own, *self.editing.scenario.input_files(), *policy_files(self.options.policy)])
 
     def toggle_pin(self) -> None:
-        if self.results.pinned is None and self.dispatcher.fanned:
+        if self.results.pinned is not None:
+            self.results.unpin()
+        elif self.dispatcher.fanned:
             self.results.pin()
         else:
-            self.results.unpin()
+            self.notices.note("There is nothing to pin until the scenario has been played as it now is.")
 
     def flip(self) -> None:
         if self.comparison.active:

@@ -12,6 +12,7 @@ from shred_learn.evaluation.safety import FIGURES
 from shred_learn.experiments.check import figure_of, margins
 from shred_learn.experiments.results import failing, judged, or_collisions
 from shred_sim.scenario.checks import Checks
+from shred_sim.scene.units import MPS_PER_KMH
 from shred_sim.table import Table
 
 NUMBER, VERDICT = "#", "failed"
@@ -90,7 +91,8 @@ class Sheet:
         is_number = self.values(name).dtype.kind in "fiu"
         if figure := FIGURES.get(name):
             title = figure.label + f", {figure.unit}" * bool(figure.unit)
-            return Column(name, _SHORT_LABELS.get(name, figure.label), figure.unit, title, is_number)
+            unit = "m/s (km/h)" if _is_speed(name) else figure.unit
+            return Column(name, _SHORT_LABELS.get(name, figure.label), unit, title, is_number)
         own = {NUMBER: ("#", "Rollout"), VERDICT: ("Checks", "Failure"), "seed": ("Seed", "Seed")}
         parameter = f"${name.removeprefix('parameter_')}"  # a bare `gap` would read like the figure
         label, title = own.get(name, (parameter, name))
@@ -115,6 +117,8 @@ class Sheet:
             return value if len(value) <= _LONGEST_NAME else value[: _LONGEST_NAME - 1] + "…"
         if not np.isfinite(value):
             return "–" if np.isnan(value) else _INFINITE
+        if _is_speed(name):
+            return f"{value:.2f} ({value / MPS_PER_KMH:.0f})"
         return f"{value:.{self._decimals.get(name, 2)}f}" if isinstance(value, float) else str(value)
 
     def widest(self, name: str) -> str:
@@ -159,6 +163,10 @@ class Sheet:
     def _decimals(self) -> dict[str, int]:
         """Enough for a parameter to show a hundredth of its range."""
         return {name: max(0, 2 - int(np.floor(np.log10(np.ptp(self.table[name]))))) for name in self.drawn}
+
+
+def _is_speed(name: str) -> bool:
+    return name in FIGURES and FIGURES[name].unit == "m/s"
 
 
 def _percent(share: float) -> str:

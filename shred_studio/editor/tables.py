@@ -128,6 +128,13 @@ class Tables:
         names, chosen = list(self.choices(axis).values()), self._axes.get(self.source, {}).get(axis)
         return chosen if chosen is not None and chosen in names else next(iter(names), NUMBER)
 
+    def axis_title(self, axis: str, short: bool = False) -> str:
+        """Of what is plotted along it. The `short` one is its column's heading."""
+        name, sheet = self.axis(axis), self.sheet
+        if short and sheet and name != GRID:
+            return sheet.column(name).label
+        return next((title for title, own in self.choices(axis).items() if own == name), "")
+
     def set_axis(self, axis: str, name: str) -> None:
         self._axes.setdefault(self.source, {})[axis] = name
 

@@ -22,7 +22,9 @@ def speed_text(speed_mps: float) -> str:
 
 def with_kmh(sentence: str) -> str:
     """Adds it after each plain speed, but not after a sum's last number."""
-    return re.sub(r"\b(?:to|at) (\d+(?:\.\d+)?) m/s(?!²)", lambda at: f"{at[0]} ({kmh_text(float(at[1]))})", sentence)
+    return re.sub(
+        r"\b(?:to|at|speed) (\d+(?:\.\d+)?) m/s(?!²)", lambda at: f"{at[0]} ({kmh_text(float(at[1]))})", sentence
+    )
 
 
 def in_mps(typed: str) -> str:

@@ -60,7 +60,8 @@ class App:
             disable_close=True,
         )
         dpg.set_exit_callback(lambda _: self.filing.quit())
-        self._texture, self._title, self._typing = Texture(), "", False
+        self._map_texture, self._timeline_texture = Texture(), Texture()  # they outlast a change of style
+        self._title, self._typing = "", False
         self._ticked_at, self._pace = time.monotonic(), Pace()
         self._root: Item | None = None
         self._callbacks: list[tuple[Any, ...]] = []
@@ -164,9 +165,12 @@ class App:
     def _key(self, code: int) -> None:
         if self.dialogs.open:
             if code == dpg.mvKey_Escape:
-                self.dialogs.close()
-        elif not self._typing:
-            self._menus.key(code)
+                self.dialogs.cancel()
+        elif code == dpg.mvKey_Escape and (self.map.popup.open or self.ui.list_open):
+            self.ui.list_open = False
+            dpg.focus_item(self._root)  # which closes either, and the selection stays
+        elif not self._typing and self._menus.key(code):
+            self.map.popup.close()  # what it offers may be gone
 
     def _wheel(self, clicks: float) -> None:
         self.map.wheel(clicks)
@@ -197,10 +201,10 @@ class App:
             with layout.area("left", scrolls=True):
                 panel = LeftPanel(s, tools, ui, filing.scene_label, filing.turn, lambda: self.map.offer_for_selection())
             with layout.area("map", padded=False, bare=True):
-                self.map = MapView(s, tools, ui, self._texture)
+                self.map = MapView(s, tools, ui, self._map_texture)
             hint = HintCard(self.hints, ui)  # straight after what it covers, or its background would be drawn beneath
             with layout.area("timeline"):
-                self.timeline = Timeline(s, ui, self.dialogs)
+                self.timeline = Timeline(s, ui, self.dialogs, self._timeline_texture)
             with layout.area("drawer"):
                 self.drawer = Drawer(s, ui, s.preferences.panels, filing.save_table)
             with layout.area("right", padded=False) as right:

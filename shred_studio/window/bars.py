@@ -13,6 +13,7 @@ from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.texture import Texture
 from shred_studio.window.timeline_view import TimelineView
 from shred_studio.window.widgets import Widgets
 
@@ -43,7 +44,7 @@ def branch_here(session: Session, dialogs: Dialogs) -> None:
 class Timeline:
     """The transport's buttons, and under them the tracks and plots."""
 
-    def __init__(self, session: Session, ui: Widgets, dialogs: Dialogs) -> None:
+    def __init__(self, session: Session, ui: Widgets, dialogs: Dialogs, texture: Texture) -> None:
         s, self._session, self._ui = session, session, ui
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(2), pos=(ui.px(_MARGIN_PX - 4), ui.px(_TOP_PX))):
             ui.icon_button("player-skip-back", partial(s.playback.scrub, 0.0), "Back to the start (Home)", "To start")
@@ -58,7 +59,7 @@ class Timeline:
             self._in_log = ui.styled(ui.text(tone="faint", wrap=False), "small")
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(2)) as self._right:
             self._build_right(dialogs)
-        self.view = TimelineView(s, ui)
+        self.view = TimelineView(s, ui, texture)
 
     def _build_right(self, dialogs: Dialogs) -> None:
         s, ui = self._session, self._ui
@@ -73,6 +74,7 @@ class Timeline:
         slider = dpg.add_slider_int(
             width=ui.px(_ROLLOUT_PX), clamped=True, callback=lambda k: s.replays.show_rollout(k - 1 if k else None)
         )
+        dpg.bind_item_theme(slider, ui.style.quiet_slider)
         self._rollout = ui.name("Rollout", slider, "Drag to see one rollout alone.")
         tip = "Branch from here: start the scenario at the playhead, from the log or the rollout drawn solid (Ctrl+B)"
         ui.icon_button("git-branch", partial(branch_here, s, dialogs), tip, "Branch from here")

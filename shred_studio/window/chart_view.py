@@ -15,6 +15,7 @@ from shred_studio.window.widgets import FieldSection, Item, Section, Widgets
 Colour = tuple[int, ...]
 _HEAT = colormaps["YlOrRd"]  # darker is worse
 _KEY_PX, _KEY_STEPS, _BY_PX = 74, 48, 28
+_ARROW_PX = 32  # what a drop-down list needs beside its text
 _AXES_PX = 44  # about what they take of a plot
 _CELL_OUTLINES = ((255, 255, 255), 0, 4), ((20, 22, 28), 0, 2.5)  # colours, and how far inside the cell they lie
 _MARKER_PX, _CROWDED_MARKER_PX, _CROWD = 3.2, 1.8, 1000
@@ -79,11 +80,20 @@ class ChartView:
         ui, tables = self._ui, self._tables
         if tables.sheet is None:
             return
-        room = self._width / ui.style.scale - _BY_PX
+        room = self._width - ui.px(_BY_PX + 2 * _ARROW_PX)
+        texts = [tables.axis_title(axis) for axis in "yx"]
+        if sum(map(ui.text_width, texts)) > room:
+            texts = [tables.axis_title(axis, short=True) for axis in "yx"]
+        shares = np.divide(widths := [ui.text_width(text) + 1 for text in texts], sum(widths))
         with dpg.group(horizontal=True):
-            ui.combo("Plot", tables.choices("y"), tables.axis("y"), partial(tables.set_axis, "y"), 0.63 * room)
+            self._add_choice("Plot", "y", texts[0], int(room * shares[0]))
             ui.text("by", "faint", wrap=False)
-            ui.combo("Plot by", tables.choices("x"), tables.axis("x"), partial(tables.set_axis, "x"))
+            self._add_choice("Plot by", "x", texts[1], int(room * shares[1]))
+
+    def _add_choice(self, name: str, axis: str, text: str, text_px: int) -> None:
+        ui, tables = self._ui, self._tables
+        item = ui.combo(name, tables.choices(axis), tables.axis(axis), partial(tables.set_axis, axis))
+        dpg.configure_item(item, width=text_px + ui.px(_ARROW_PX), default_value=ui.shortened(text, text_px))
 
     def _build(self) -> None:
         chart, self._mark = self._tables.chart, None

@@ -20,6 +20,7 @@ class Dialogs:
         self.ui = ui
         self._window: Item | None = None
         self._waiting: tuple[str, Callable[[], None]] | None = None
+        self._back: Callable[[], object] | None = None
         self._delay = self._width = 0
         self._theme = ui.style.theme({}, WindowPadding=_PADDING_PX, WindowBorderSize=(1,))
 
@@ -30,7 +31,11 @@ class Dialogs:
     def close(self) -> None:
         if self._window is not None:
             dpg.delete_item(self._window)
-        self._window = self._waiting = None
+        self._window = self._waiting = self._back = None
+
+    def cancel(self) -> None:
+        """Goes back to the dialog that led to this one, if any."""
+        self._answer(self._back or (lambda: None))
 
     def refresh(self) -> None:
         self._delay -= 1
@@ -59,7 +64,7 @@ class Dialogs:
 
     def answers(self, answers: Mapping[str, Callable[[], object]], cancel: str) -> None:
         """A dialog's last row. Each button closes it, and the first stands out."""
-        ui, every = self.ui, {**answers, cancel: lambda: None}
+        ui, every = self.ui, {**answers, cancel: self._back or (lambda: None)}
         widths = [max(ui.px(_BUTTON_PX), ui.text_width(label) + ui.px(24)) for label in every]
         dpg.add_spacer(height=ui.px(6))
         with dpg.group(horizontal=True, indent=max(self._width - sum(widths) - ui.px(6) * (len(every) - 1), 0)):
@@ -75,19 +80,25 @@ class Dialogs:
         *kinds: FileKind,
         saving: Callable[[Path], Path] | None = None,
         folders: bool = False,
+        back: Callable[[], object] | None = None,
     ) -> None:
-        """`saving` checks the typed path and completes its ending; the dialog then asks before it replaces a file."""
+        """`saving` checks the typed path and completes its ending; the dialog then asks before it replaces a file.
+
+        `back` opens the dialog that Cancel returns to.
+        """
 
         def accept(path: Path) -> None:
             if saving and path.exists():
                 self.ask("Replace the file?", f"{path} exists already.", {"Replace": partial(chosen, path)})
+                self._back = partial(self.choose_file, title, path, chosen, *kinds, saving=saving, back=back)
             else:
                 self._answer(partial(chosen, path))
 
         def build() -> None:
-            Chooser(self.ui, start, Wanted(kinds, saving, folders), accept, self.close)
+            Chooser(self.ui, start, Wanted(kinds, saving, folders), accept, self.cancel)
 
         self.show(title, build)
+        self._back = back
 
     def _answer(self, action: Callable[[], object]) -> None:
         self.close()

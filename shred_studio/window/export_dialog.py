@@ -120,6 +120,7 @@ class ExportDialog:
         slider = dpg.add_slider_float(
             default_value=draft.previewed_s, width=self._room[0], format="%.1f s", callback=slid, **limits
         )
+        dpg.bind_item_theme(slider, self._ui.style.quiet_slider)
         self._ui.name("export time", slider, "The moment of a still, or the frame of a video that is previewed.")
 
     def _layers(self) -> None:
@@ -176,7 +177,7 @@ class ExportDialog:
                 self._choice(name, {"Nobody": None, str(selected): selected})
         if draft.shown.rollouts and draft.seconds:
             count = len(draft.shown.rollouts.valid)
-            self._choice("pick", {f"All {count}": None} | {f"{k} alone": k for k in range(count)})
+            self._choice("pick", {f"All {count}": None} | {f"Rollout {k + 1}": k for k in range(count)})
         if draft.shown.pinned is not None:
             self._choice("compare", {"Side by side": SIDE_BY_SIDE, "Overlaid": OVERLAID, "No, only this one": None})
         self._choice("trails", {how.capitalize(): how for how in TRAILS})
@@ -255,4 +256,5 @@ class ExportDialog:
             start,
             FileKind.ending("Exports", *((suffix,) if alike is SUFFIXES else alike)),
             saving=checked,
+            back=self._open if suffix in PICTURES else None,
         )

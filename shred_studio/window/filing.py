@@ -1,7 +1,6 @@
 """Opening, saving, exporting and quitting, with the questions that keep work from being lost."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,11 +33,9 @@ class Filing:
     ) -> None:
         """`draw` shows a frame with a status, while a map is being opened."""
         self._session, self._training, self._draw = session, training, draw
-        self._browsed = self._folder = (
-            Path.cwd()
-        )  # where to open from, and where to write: not among a data set's files
+        # Where to open from, and where to write, which is not among a data set's files.
+        self._browsed = self._folder = Path.cwd()
         self._file, self._scenes = 0, 1
-        self._download: Future[Path] | None = None
         self._export: ExportDialog | None = None
         self.at_start = False  # whether the start screen is shown
         self._list(source)
@@ -97,19 +94,13 @@ class Filing:
 
     def open_sample(self, sample: Sample) -> None:
         def download() -> None:
-            self._session.notices.status = Status(f"Downloading {sample.name}…")
-            pool = ThreadPoolExecutor(1)
-            self._download = pool.submit(fetch, sample)
-            pool.shutdown(wait=False)
+            self.open(str(wait_for(partial(fetch, sample), self._draw, True, f"Downloading {sample.name}…")))
 
         self.dialogs.ask(f"Download {sample.name}?", f"{sample.about}\n\n{sample.terms}", {"Accept": download})
 
     def refresh(self) -> None:
         if self._export:
             self._export.refresh()
-        if self._download and self._download.done() and not self.dialogs.open:
-            download, self._download, self._session.notices.status = self._download, None, Status("")
-            self.open(str(download.result()))
 
     def turn(self, by: int) -> None:
         """To the next or previous scene of a shard, and then of the folder."""

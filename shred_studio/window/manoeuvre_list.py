@@ -10,7 +10,7 @@ from shred_studio.render.theme import THEMES
 from shred_studio.window.widgets import Section, Widgets
 
 _ROWS_SHOWN, _ROW_PX, _TITLE_PX = 4, 21, 200
-_NAME_PX, _BAR_PX, _COUNT_PX, _BAR_HEIGHT_PX = 150, 80, 24, 9
+_NAME_PX, _BAR_PX, _COUNT_PX, _BAR_HEIGHT_PX = 178, 64, 24, 9
 
 
 class ManoeuvreList:
@@ -51,23 +51,27 @@ class ManoeuvreList:
             dpg.bind_item_theme(table, self._tight)
 
     def _name(self, source_id: str, name: str, is_logged: bool, is_played: bool) -> None:
-        selection = self._session.selection
+        ui, selection = self._ui, self._session.selection
+        label = ui.shortened(name + ", as logged" * is_logged, ui.px(_NAME_PX))
+        if not is_played:
+            ui.name(f"manoeuvre {name}", ui.text(label, "faint", wrap=False), "No rollout does what the log does.")
+            return
         item = dpg.add_selectable(
-            label=name + ", as logged" * is_logged,
+            label=label,
             span_columns=True,
-            enabled=is_played,
             default_value=(selection.isolated, selection.manoeuvre) == (source_id, name),
             callback=lambda _: selection.toggle_manoeuvre(source_id, name),
         )
-        tip = "Click to bring these out on the map." if is_played else "No rollout does what the log does."
-        self._ui.name(f"manoeuvre {name}", item, tip)
+        ui.name(f"manoeuvre {name}", item, "Click to bring these out on the map.")
 
     def _bar(self, share: float, colour: tuple[int, ...]) -> None:
         px = self._ui.px
         top, bottom = px(4), px(4 + _BAR_HEIGHT_PX)
         with dpg.drawlist(px(_BAR_PX), bottom):
             for width, fill in ((px(_BAR_PX), self._ui.style.colours["field"]), (px(_BAR_PX * share), colour)):
-                dpg.draw_rectangle((0, top), (width, bottom), color=(0, 0, 0, 0), fill=fill, rounding=px(2))
+                dpg.draw_rectangle(
+                    (0, top), (width, bottom), color=(0, 0, 0, 0), fill=fill, rounding=px(2), show=width > 0
+                )
 
 
 def _counts(found: Manoeuvres | None) -> dict[str, int]:

@@ -18,7 +18,7 @@ BAR_PX = 36
 _MARGIN_PX, _TOP_PX, _ICON_GAP_PX = 8, 6, 2
 _ROOM_FOR_WORDS_PX = 420
 _TRAIL_NAMES = {"Density" if trails == "density" else f"By {trails}": trails for trails in TRAILS}
-_PIN_TIP = "Keep this fan-out, to compare with the next: after an edit, or with another policy (Ctrl+P)."
+PIN_TIP = "Keep this fan-out, to compare with the next: after an edit, or with another policy (Ctrl+P)."
 
 
 class MapBar:
@@ -70,7 +70,7 @@ class MapBar:
 
     def _build_comparing(self) -> None:
         s, ui, comparison = self._session, self._ui, self._session.comparison
-        ui.button("Compare", s.toggle_pin, _PIN_TIP, icon="pin")
+        ui.button("Compare", s.toggle_pin, PIN_TIP, icon="pin")
         close = partial(s.checkpoints.show, {})
         ui.button("Checkpoints", close, "Show the current policy alone.", name="Close checkpoints", icon="x")
         with dpg.group(horizontal=True, horizontal_spacing=ui.px(_ICON_GAP_PX)) as self._layouts:

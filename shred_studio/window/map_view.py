@@ -33,8 +33,8 @@ _TIP_COLUMNS, _TIP_ENTRIES = 48, 6
 class MapView:
     def __init__(self, session: Session, tools: Toolbox, ui: Widgets, texture: Texture) -> None:
         self._session, self._tools, self._ui, self._texture = session, tools, ui, texture
-        self._popup, self._menus = Popup(ui), ContextMenus(session, tools, dpg.set_clipboard_text, self._show_form)
-        self._bar = MapBar(session, ui, self._popup)
+        self.popup, self._menus = Popup(ui), ContextMenus(session, tools, dpg.set_clipboard_text, self._show_form)
+        self._bar = MapBar(session, ui, self.popup)
         self._all = [PaneView(session, ui, texture) for _ in range(1 + MOST_CHECKPOINTS)]
         self.panes = self._all[-1:]  # those that are shown; the last is always there
         self.canvas = ui.name("map", self._all[-1].canvas)
@@ -89,7 +89,6 @@ class MapView:
     def refresh(self) -> None:
         s = self._session
         self._bar.refresh()
-        self._popup.refresh()
         if (len(panes := s.panes()), bool(panes[0].title)) != self._arranged:
             self._arrange(panes)
             panes = s.panes()
@@ -144,7 +143,7 @@ class MapView:
             tools.drag(point)
             tools.release()
         elif self._drag == "menu" and pane:
-            self._popup.offer(self._menus.at(point) if pane.earlier is None else self._menus.beside(point))
+            self.popup.offer(self._menus.at(point) if pane.earlier is None else self._menus.beside(point))
         elif self._drag == "click" and self._takes_tool(view):
             tools.chosen.click(point)
         elif self._drag == "click" and pane and tools.chosen.pans:
@@ -152,7 +151,7 @@ class MapView:
             s.selection.select(*((r.group[row], r.source_id[row]) if r and row is not None else (None,)))
 
     def offer_for_selection(self) -> None:
-        self._popup.offer(self._menus.of_selection())
+        self.popup.offer(self._menus.of_selection())
 
     def _show_form(self) -> None:
         tab = self._ui.named["tab Edit"]

@@ -59,13 +59,15 @@ class Menus:
                     build()
         self._bind_rest()
 
-    def key(self, code: int) -> None:
+    def key(self, code: int) -> bool:
+        """Whether it is a shortcut. Mouse buttons come here too."""
         command = dpg.is_key_down(dpg.mvKey_ModCtrl) or dpg.is_key_down(dpg.mvKey_ModSuper)
         action, anywhere = self._keys.get((code, command, dpg.is_key_down(dpg.mvKey_ModShift)), (None, False))
         if self._filing.at_start and code == dpg.mvKey_Escape:
             self._filing.leave_start()
         elif action and (anywhere or not self._filing.at_start):
             action()
+        return action is not None
 
     def refresh(self) -> None:
         history = self._session.editing.document.history

@@ -16,6 +16,10 @@ class Popup:
         self._ui = ui
         self._window: Item | None = None
 
+    @property
+    def open(self) -> bool:
+        return self._window is not None and dpg.is_item_shown(self._window)
+
     def show(self, build: Callable[[], None], at: Sequence[float] | None = None) -> None:
         self.close()
         place = {} if at is None else {"pos": list(at)}
@@ -36,10 +40,6 @@ class Popup:
         if self._window is not None:
             dpg.delete_item(self._window)
         self._window = None
-
-    def refresh(self) -> None:
-        if dpg.is_key_down(dpg.mvKey_Escape):
-            self.close()
 
     def _add(self, entry: Entry) -> None:
         label = with_icon(entry.icon, entry.label.replace("##", "# #"))

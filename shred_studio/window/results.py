@@ -11,9 +11,10 @@ from shred_sim.scene.model import DT_S
 from shred_studio.editor.figures import Figure
 from shred_studio.editor.options import MOST_ROLLOUTS
 from shred_studio.editor.session import Session
-from shred_studio.editor.wording import kmh_text
+from shred_studio.editor.wording import kmh_text, with_kmh
 from shred_studio.window.incident_list import IncidentList
 from shred_studio.window.manoeuvre_list import ManoeuvreList
+from shred_studio.window.map_bar import PIN_TIP
 from shred_studio.window.widgets import FieldSection, Section, Widgets
 
 _CHOOSE = "Choose a file…"
@@ -23,7 +24,6 @@ _MEANINGS = {
     "minADE": "The same, for the rollout that is nearest to the log.",
     "WOSAC realism": "The 2024 meta-metric of the Waymo Open Sim Agents Challenge, from 0 to 1.",
 }
-_PIN_TIP = "Keep this fan-out on the map, to compare with the next: after an edit, or with another policy (Ctrl+P)."
 
 
 class Results:
@@ -86,7 +86,7 @@ class Results:
 
     def _build_readings(self) -> None:
         if (readings := self._readings()) and (r := self._session.results.rollouts):
-            text = "; ".join(f"{name.lower()} {value}" for name, value in readings.items())
+            text = with_kmh("; ".join(f"{name.lower()} {value}" for name, value in readings.items()))
             guessed = r.lights_guessed and any("light" in name for name in readings)
             self._ui.heading("What it observes")
             self._ui.name("readings", self._ui.text(text + ". Lights drawn as rings are guesses" * guessed, "faint"))
@@ -99,7 +99,7 @@ class Results:
                 ui.styled(
                     ui.text(f"and change from the {'pinned' if results.pinned else 'previous'}", "faint"), "small"
                 )
-            pin = ui.icon_button("pin", s.toggle_pin, "Unpin (Ctrl+P)" if results.pinned else _PIN_TIP, "Pin")
+            pin = ui.icon_button("pin", s.toggle_pin, "Unpin (Ctrl+P)" if results.pinned else PIN_TIP, "Pin")
             ui.mark(pin, results.pinned is not None)
         if judged is None:
             return

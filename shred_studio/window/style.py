@@ -65,8 +65,7 @@ _SIZES: dict[str, tuple[float, ...]] = {
 class Style:
     def __init__(self, name: str, scale: float) -> None:
         self.colours, self.scale = _PALETTES[name] | _EVERY_PALETTE, scale
-        with dpg.font_registry():
-            self.fonts = {use: self._font(*how) for use, how in _FONTS.items()}
+        self.fonts = {use: _font(weight, self.px(size)) for use, (weight, size) in _FONTS.items()}
         dpg.bind_font(self.fonts["text"])
         self._bind()
         self.chosen = self.theme({"accent": "Button ButtonHovered Header HeaderHovered"})
@@ -76,6 +75,7 @@ class Style:
         self.tabs = self.theme({"clear": "ChildBg"}, **of_tabs)
         self.page = self.theme({"panel": "ChildBg"}, **{key: _SIZES[key] for key in of_tabs})
         self.caption = self.theme({"clear": "Button ButtonHovered ButtonActive", "faint": "Text"}, FramePadding=(0, 0))
+        self.quiet_slider = self.theme({"accent": "SliderGrab SliderGrabActive"})  # its text stays legible on the grab
         self.tight = self.theme({}, ItemSpacing=(6, 1))
         self.unpadded = self.theme({}, FramePadding=(0, 0))
         self.fold = self.theme({"clear": "Button"}, FramePadding=(2, 3), ButtonTextAlign=(0, 0.5))
@@ -104,9 +104,6 @@ class Style:
                 dpg.add_theme_color(use, (*colour[:3], _TINT))
         return theme
 
-    def _font(self, weight: str, size: int) -> int | str:
-        return dpg.add_font(str(asset("fonts", f"Window-{weight}.ttf")), self.px(size))
-
     def _bind(self) -> None:
         with dpg.theme() as theme:
             with dpg.theme_component(dpg.mvAll):
@@ -126,6 +123,14 @@ class Style:
         for target, size in sizes.items():
             shares = target.endswith("Align")
             dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{target}"), *(size if shares else map(self.px, size)))
+
+
+def _font(weight: str, size_px: int) -> str:
+    """Each is loaded once, however often the style changes."""
+    if not dpg.does_item_exist(tag := f"font {weight} {size_px}"):
+        with dpg.font_registry():
+            dpg.add_font(str(asset("fonts", f"Window-{weight}.ttf")), size_px, tag=tag)
+    return tag
 
 
 def line_theme(colour: Colour, weight: float = 1.5) -> int | str:

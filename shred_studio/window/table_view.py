@@ -5,7 +5,7 @@ from functools import partial
 
 import dearpygui.dearpygui as dpg
 
-from shred_studio.editor.sheet import VERDICT, Column, Sheet, Sorting
+from shred_studio.editor.sheet import NUMBER, VERDICT, Column, Sheet, Sorting
 from shred_studio.window.style import SCROLLBAR_PX, TEXT_PX
 from shred_studio.window.widgets import Item, Widgets
 
@@ -30,6 +30,7 @@ class TableView:
             with dpg.child_window(border=False, width=ui.px(SCROLLBAR_PX) + 1) as self._bar:  # for its scrollbar alone
                 self._extent = dpg.add_spacer()
         ui.name("table", self._frame)
+        self._over_numbers = ui.style.theme({"faint": "Text"}, SelectableTextAlign=(1, 0))
         with dpg.theme() as self._theme, dpg.theme_component(dpg.mvAll):
             dpg.add_theme_style(dpg.mvStyleVar_CellPadding, ui.px(6), (ui.px(_LINE_PX) - ui.px(TEXT_PX)) / 2)
             dpg.add_theme_style(dpg.mvStyleVar_FramePadding, 0, 0)  # texts would make room for it
@@ -105,7 +106,10 @@ class TableView:
                     with dpg.table_cell():
                         heading = dpg.add_selectable(callback=partial(self._sort, column.name))
                         ui.name(f"column {column.name}", heading, f"{column.title}. Click to sort.")
-                        dpg.bind_item_theme(heading, ui.style.faint)
+                        dpg.bind_item_theme(
+                            heading,
+                            self._over_numbers if column.is_number and column.name != NUMBER else ui.style.faint,
+                        )
             self._lines = [self._build_line(line, len(sheet.columns)) for line in range(self._line_count)]
         dpg.bind_item_theme(self._table, self._theme)
 

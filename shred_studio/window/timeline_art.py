@@ -14,7 +14,7 @@ from shred_sim.scene.model import DT_S
 from shred_studio.editor.figures import Figure
 from shred_studio.editor.timeline import Tracks
 from shred_studio.editor.traces import Trace
-from shred_studio.editor.wording import agent_name, counted, fitted
+from shred_studio.editor.wording import agent_name, counted, fitted, kmh_text
 from shred_studio.render.canvas import PixelCanvas, text_width
 from shred_studio.render.incident_marks import draw_incident_mark
 from shred_studio.render.pieces import disc
@@ -23,7 +23,8 @@ from shred_studio.render.theme import LIGHT_COLOURS, Colour, Theme
 RULER, LIGHTS, ACTIONS, INCIDENTS, KEY = "Time", "Lights", "Actions", "Incidents", "Key"
 RULER_PX, TRACK_PX, KEY_PX, LEAST_PLOT_PX = 22, 17, 22, 22
 _LEFT_PX, _RIGHT_PX, _END_PX, _NARROW_PX = 78, 136, 14, 520
-_TEXT_PX, _SMALL_PX, _TICK_EVERY_PX, _HATCH_PX = 12.5, 10.5, 48, 5
+_TEXT_PX, _SMALL_PX, _LINE_PX, _TICK_EVERY_PX, _HATCH_PX = 12.5, 10.5, 14, 48, 5
+_LEAST_TRACK_PX = 14
 _MOST_CURVES = 64
 _MARK_RADIUS_PX = 10.5  # of the largest, with a margin
 
@@ -51,9 +52,10 @@ class Layout:
 
 
 def lay_out(tracks: Tracks, width: int, height: int, scale: float) -> Layout:
-    """The plots take the height that the tracks leave, if that is enough."""
+    """The plots take the height that the tracks leave, if that is enough. The incidents are the last to go."""
     labels = [LIGHTS] * bool(tracks.lights) + [ACTIONS] * bool(tracks.firings) + [INCIDENTS]
     room = height / scale - RULER_PX
+    labels = labels[-max(int(room // _LEAST_TRACK_PX), 1) :]
     heights = {RULER: RULER_PX} | dict.fromkeys(labels, min(TRACK_PX, room / len(labels)))
     room -= len(labels) * TRACK_PX + KEY_PX
     if room >= 3 * LEAST_PLOT_PX:
@@ -218,7 +220,10 @@ class TimelineArt:
         for value, y in ((highest, top + 7 * px), (0, bottom - 7 * px)):
             self._text(self._at.left - 4 * px, y, f"{value:g}", size=_SMALL_PX - 1, at=1)
         text = f"{trace.summary} {trace.figure}" if trace.figure else "none"
-        self._remark((top + bottom) / 2, text, trace.figure, before.figure if before else None)
+        middle, has_kmh = (top + bottom) / 2, trace.unit == "m/s" and bottom - top >= 2 * _LINE_PX * px
+        self._remark(middle - has_kmh * _LINE_PX * px / 2, text, trace.figure, before.figure if before else None)
+        if has_kmh and trace.figure:
+            self._remark(middle + _LINE_PX * px / 2, kmh_text(trace.figure.value))
 
     def _remark(self, y: float, text: str, now: Figure | None = None, before: Figure | None = None) -> None:
         """At the right of a row, with the change beside it."""

@@ -18,8 +18,8 @@ _MOST_TOLD = 6
 
 
 class TimelineView:
-    def __init__(self, session: Session, ui: Widgets) -> None:
-        self._session, self._ui, self._texture = session, ui, Texture()
+    def __init__(self, session: Session, ui: Widgets, texture: Texture) -> None:
+        self._session, self._ui, self._texture = session, ui, texture
         self._place, self._size = (0, 0), (1, 1)
         self._painted: tuple[Tracks, tuple[int, int]] | None = None
         self._moment: int | None = None

@@ -7,6 +7,7 @@ import dearpygui.dearpygui as dpg
 
 from shred_sim.errors import InputError
 from shred_sim.scene.model import ROAD_USERS
+from shred_sim.scene.units import MPS_PER_KMH
 from shred_studio.commands import from_here
 from shred_studio.editor.checkpoints import MOST_CHECKPOINTS
 from shred_studio.editor.session import Session
@@ -22,7 +23,7 @@ _CURVES = {
     "Collide, %": "collision",
     "Leave the road, %": "offroad",
     "Run a red light, %": "red_light",
-    "Speed, m/s": "speed_mps",
+    "Speed": "speed_mps",
 }
 _PLOT_PX = 170
 
@@ -120,6 +121,7 @@ class TrainPanel:
                 self._steps_axis = dpg.add_plot_axis(dpg.mvXAxis, label="million steps")
                 with dpg.plot_axis(dpg.mvYAxis) as self._axis:
                     self._series = {kind: dpg.add_line_series([], [], label=kind.label) for kind in ROAD_USERS}
+                self._kmh_axis = dpg.add_plot_axis(dpg.mvYAxis2, label="km/h", opposite=True, no_gridlines=True)
         ui.styled(plot, "small")
         for kind, series in self._series.items():
             dpg.bind_item_theme(series, line_theme(THEMES[self._session.preferences.theme].of(kind)))
@@ -143,7 +145,11 @@ class TrainPanel:
         lines, curve = self._form.run.lines if self._form.run else [], self._form.curve
         if (key := (self._form.run, len(lines), curve)) == self._plotted:
             return
-        self._plotted, top, scale = key, 1.0, 1 if curve == "speed_mps" else 100
+        is_speed = curve == "speed_mps"
+        self._plotted, top, scale = key, 1.0, 1 if is_speed else 100
+        dpg.configure_item(self._axis, label="m/s", no_label=not is_speed)
+        bare = dict.fromkeys(("no_label", "no_tick_marks", "no_tick_labels"), not is_speed)
+        dpg.configure_item(self._kmh_axis, **bare)  # hiding an axis would hide the legend
         dpg.configure_item(self._curves, show=len(lines) > 1)
         for kind, series in self._series.items():
             known = [line for line in lines if line.get(kind.label, {}).get(curve) is not None]
@@ -151,6 +157,7 @@ class TrainPanel:
             dpg.set_value(series, [[line["steps"] / 1e6 for line in known], values])
             top = max([top, *values])
         dpg.set_axis_limits(self._axis, 0, 1.05 * top)
+        dpg.set_axis_limits(self._kmh_axis, 0, 1.05 * top / MPS_PER_KMH)
         dpg.set_axis_limits(self._steps_axis, 0, lines[-1]["steps"] / 1e6 if lines else 1)
 
     def _copy(self) -> None:

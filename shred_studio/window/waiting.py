@@ -13,7 +13,6 @@ from shred_studio.editor.messages import Status
 
 _FRAME_S = 0.15
 _UNANNOUNCED_S = 1.0  # work that reports no progress is taken to be quick for this long
-_UNEXPLAINED = Status("Opening…")
 
 T = TypeVar("T")
 
@@ -22,17 +21,19 @@ class _Abandoned(BaseException):
     """Nothing on the way may take this for an error."""
 
 
-def wait_for(work: Callable[[], T], draw: Callable[[Status], object], cancellable: bool = False) -> T:
+def wait_for(
+    work: Callable[[], T], draw: Callable[[Status], object], cancellable: bool = False, doing: str = "Opening…"
+) -> T:
     """`work` runs on another thread, so it may not touch widgets. Clicks and keys wait until it is done.
 
     `draw` says whether the user has cancelled. Work that changes nothing is `cancellable`, and ends at its next stage.
     """
     began, stages, result, abandoned = time.monotonic(), list[Status](), Future[T](), Event()
 
-    def hear(doing: str, share: float) -> None:
+    def hear(stage: str, share: float) -> None:
         if abandoned.is_set():
             raise _Abandoned
-        stages.append(Status.of_stage(doing, share))
+        stages.append(Status.of_stage(stage, share))
 
     def reporting() -> None:
         try:
@@ -44,7 +45,7 @@ def wait_for(work: Callable[[], T], draw: Callable[[Status], object], cancellabl
     Thread(target=reporting, daemon=True).start()  # a pool's would keep the window from closing
     while not wait([result], _FRAME_S).done:
         is_slow = stages or time.monotonic() - began > _UNANNOUNCED_S
-        status = replace(stages[-1] if stages else _UNEXPLAINED, cancellable=cancellable)
+        status = replace(stages[-1] if stages else Status(doing), cancellable=cancellable)
         if is_slow and draw(status) and cancellable:
             abandoned.set()
             raise InputError("Not opened: it was cancelled.")

@@ -39,7 +39,7 @@ class Widgets:
 
     def notice_closed_list(self) -> None:
         """Call once a frame, before the callbacks."""
-        if dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left) or dpg.is_key_down(dpg.mvKey_Escape):
+        if dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
             self.list_open = False
 
     def name(self, name: str, item: Item, tip: str = "") -> Item:
