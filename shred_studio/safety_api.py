@@ -1,4 +1,4 @@
-"""The Python functions that measure an agent's safety and manoeuvres, judge a scenario's checks, and compare two policies."""
+"""The Python functions that measure safety and manoeuvres, judge a scenario's checks, and compare two policies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
