@@ -145,6 +145,12 @@ def begin_and_reopen(name):
             w.click(name, button)
             w.key("Escape")
             assert s.selection.name == "vehicle 1" and not w.app.map.popup.open, "Esc closes only the menu or list"
+        w.send("mousemove", 22, 12, "click", 1, frames=5)
+        assert w.text("menu File")
+        w.key("Escape")
+        assert s.selection.name == "vehicle 1" and not w.text("menu File")
+        w.key("Escape")
+        assert s.selection.name is None
         w.click("list vehicle 1", button=3)
         w.click("context Delete")
         assert not s.editing.scenario.agents

@@ -166,9 +166,9 @@ class App:
         if self.dialogs.open:
             if code == dpg.mvKey_Escape:
                 self.dialogs.cancel()
-        elif code == dpg.mvKey_Escape and (self.map.popup.open or self.ui.list_open):
+        elif code == dpg.mvKey_Escape and (self._menus.open or self.map.popup.open or self.ui.list_open):
             self.ui.list_open = False
-            dpg.focus_item(self._root)  # which closes either, and the selection stays
+            dpg.focus_item(self._root)  # which closes it, and the selection stays
         elif not self._typing and self._menus.key(code):
             self.map.popup.close()  # what it offers may be gone
 

@@ -130,6 +130,7 @@ class StatusBar:
             with dpg.group(horizontal=True) as self._work:
                 self._bar = dpg.add_progress_bar(width=ui.px(_BAR_PX))
                 self._cancel = ui.button("Cancel", lambda: self._stop and self._stop(), name="Cancel the work")
+            dpg.bind_item_theme(self._work, ui.style.theme({"hover": "Button FrameBg"}))  # to show on the bare window
             self._message = ui.name("status", ui.text(wrap=False))
         with dpg.tooltip(self._message, show=False) as self._tip:
             self._whole_message = dpg.add_text(wrap=ui.px(640))

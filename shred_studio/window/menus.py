@@ -44,6 +44,7 @@ class Menus:
         self._keys: dict[tuple[int, bool, bool], tuple[Action, bool]] = {}  # and whether it works on the start screen
         self._conditions: dict[Item, Condition] = {}
         self._guide: Keys = {}
+        self._menus: list[Item] = []
         with dpg.menu_bar() as bar:
             dpg.bind_item_theme(bar, ui.style.theme({}, ItemSpacing=(12, 7)))
             for title, build in (
@@ -55,9 +56,13 @@ class Menus:
             ):
                 with dpg.menu(label=title) as menu:
                     self._title = title
-                    ui.name(f"menu {title}", menu)
+                    self._menus.append(ui.name(f"menu {title}", menu))
                     build()
         self._bind_rest()
+
+    @property
+    def open(self) -> bool:
+        return any(map(dpg.get_value, self._menus))
 
     def key(self, code: int) -> bool:
         """Whether it is a shortcut. Mouse buttons come here too."""
@@ -70,6 +75,8 @@ class Menus:
         return action is not None
 
     def refresh(self) -> None:
+        for menu in self._menus:
+            dpg.set_value(menu, False)  # Dear PyGui sets it while the menu is open, and never clears it
         history = self._session.editing.document.history
         for name, label in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             dpg.set_item_label(self._ui.named[f"item {name}"], f"{name} {(label or '').lower()}")
