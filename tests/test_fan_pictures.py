@@ -103,8 +103,9 @@ def test_parked_cars_recede_and_so_do_those_not_picked(scenario, fan):
 
 
 def test_the_ego_has_a_ring_and_a_pedestrian_shows_from_afar(scenario, fan):
-    plain, ringed = drawn(scenario, fan), drawn(scenario, shred.fan_out(replace(scenario, ego="car"), "stationary", 1))
-    assert near(ringed, DARK.ink, 0, 3, 4) and not near(plain, DARK.ink, 0, 3, 4)
+    named = shred.fan_out(replace(scenario, ego="parked"), "stationary", 1)
+    assert near(drawn(scenario, fan), DARK.ink, 0, 3, 4) and not near(drawn(scenario, named), DARK.ink, 0, 3, 4)
+    assert near(drawn(scenario, named), DARK.ink, 10, 6.5, 4)
     far = replace(VIEW, scale=0.3)
     assert (np.asarray(drawn(scenario, fan, view=far, hidden=BARE | {"rollouts"})) == DARK.types[1]).all(-1).sum() > 15
 

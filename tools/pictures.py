@@ -161,7 +161,7 @@ def figure() -> None:
 
     files = sorted((ROOT / "docs/figure").glob("*.yaml"))
     panels = [(studio.fan_out(file), {"view": view}) for file, view in zip(files, _FIGURE_VIEWS, strict=True)]
-    studio.figure(panels, PICTURES / "fan-out.png", size=(600, 460), theme="dark", hide="regions")
+    studio.figure(panels, PICTURES / "fan-out.png", size=(600, 460), theme="dark", hide="regions,ego")
 
 
 def reading() -> None:

@@ -59,9 +59,9 @@ class Moment:
         canvas.lines(corners[there & struck][:, _OUTLINE], ALERT, 2.0)
         if p.agent is not None and there[p.agent]:
             canvas.lines([corners[p.agent, _OUTLINE]], theme.ink, 2.0)
-        for row in np.flatnonzero(there & (r.ego | cast.recorder)):
+        for row in np.flatnonzero(there & (cast.ego | cast.recorder) & ("ego" not in p.hidden)):
             radius = self._radii[self._lead, row] + _RING_MARGIN_PX * p.text_scale
-            _draw_ring(theme, not r.ego[row], canvas, self._centres[self._lead, row], p.text_scale, radius)
+            _draw_ring(theme, not cast.ego[row], canvas, self._centres[self._lead, row], p.text_scale, radius)
 
     def keep_selection_clear(self, tags: Tags) -> None:
         if (row := self._p.agent) is not None and self._there[self._lead, row]:
@@ -71,7 +71,7 @@ class Moment:
         """The ego and the selection first. Of a log's parked cars, none."""
         cast, p, r = self._cast, self._p, self._cast.rollouts
         names = agent_names(r, p.scenario) if p.scenario else r.source_id
-        first = r.ego | (cast.selected(p) & (p.agent is not None))
+        first = cast.ego | (cast.selected(p) & (p.agent is not None))
         rows = np.flatnonzero(self._there[self._lead] & (first | ~cast.parked | (r.track < 0)))
         for row in sorted(rows.tolist(), key=lambda row: (not first[row], r.type[row]))[:_MOST_LABELS]:
             top = self._corners[self._lead, row, :, 1].min() - 11 * p.text_scale
@@ -108,6 +108,6 @@ def _draw_ring(
 
 
 def agent_key_rows(cast: Cast, theme: Theme) -> list[KeyRow]:
-    ego = cast.rollouts.ego
-    rows: list[KeyRow] = [("Ego", partial(_draw_ring, theme, False))] * bool(ego.any())
-    return rows + [("Recording vehicle", partial(_draw_ring, theme, True))] * bool((cast.recorder & ~ego).any())
+    name = "Ego, the recording vehicle" if (cast.recorder & cast.ego).any() else "Ego"
+    rows: list[KeyRow] = [(name, partial(_draw_ring, theme, False))] * bool(cast.ego.any())
+    return rows + [("Recording vehicle", partial(_draw_ring, theme, True))] * bool((cast.recorder & ~cast.ego).any())

@@ -1,11 +1,14 @@
 """Who a picture shows and how prominently, and where they are at a moment between steps."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shred_learn.evaluation.safety.subjects import chosen_agents
+from shred_sim.errors import InputError
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.geometry import wrap
 from shred_sim.scene.model import AgentType, Log
@@ -37,6 +40,15 @@ class Cast:
         r = self.rollouts
         stays = ~self.moves.any(axis=0) & ~r.has_goal.any(axis=0) & (np.abs(r.speed[:, :, 0]).max(axis=0) < 0.5)
         return np.asarray(stays & (r.type == AgentType.VEHICLE) & ((r.track >= 0) | (r.steps > 0)) & ~r.ego)
+
+    @cached_property
+    def ego(self) -> np.ndarray:
+        """Whose figures are given, whether named or not. Finding that in a log that names no recorder is too slow."""
+        r = self.rollouts
+        if r.scenario and r.steps and not (self.log and self.log.ego is None):
+            with suppress(InputError):  # there may be none
+                return chosen_agents(r, r.scenario, None)
+        return r.ego
 
     @cached_property
     def recorder(self) -> np.ndarray:

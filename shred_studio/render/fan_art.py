@@ -105,7 +105,8 @@ class FanArt:
             elif p.trails == "density":
                 shares = f"In {SHARES[0]:.0%} to over {SHARES[-1]:.0%} of rollouts"
                 rows.append(_shades_row(shares, density_shades(p.theme)))
-        return rows + agent_key_rows(self.cast, theme) + incident_key_rows(theme, self._spots_in(p))
+        rows += [] if "ego" in p.hidden else agent_key_rows(self.cast, theme)
+        return rows + incident_key_rows(theme, self._spots_in(p))
 
 
 def _shades_row(label: str, colours: list[Colour]) -> KeyRow:

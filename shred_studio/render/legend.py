@@ -19,6 +19,16 @@ _BAR_GAP_PX = 8  # between the scale bar and its label
 _ACROSS = np.array([(-1.0, 0.0), (1.0, 0.0)])
 
 
+def on_road(row: KeyRow, theme: Theme) -> KeyRow:
+    """For a sign in the colour of road markings, which may be the key's own."""
+
+    def draw(canvas: Canvas, at: np.ndarray, scale: float) -> None:
+        canvas.lines([at + 13 * scale * _ACROSS], theme.road, 15 * scale)
+        row[1](canvas, at, scale)
+
+    return row[0], draw
+
+
 def line_row(label: str, colour: Colour, width: float = 3.5) -> KeyRow:
     return label, lambda canvas, at, scale: canvas.lines([at + 10 * scale * _ACROSS], colour, width * scale)
 

@@ -11,7 +11,7 @@ from shred_sim.scene.model import Scene
 from shred_sim.scene.right_of_way import Reason, RightOfWay, right_of_way
 from shred_sim.scene.sides import driving_side
 from shred_studio.render.canvas import Canvas
-from shred_studio.render.legend import KeyRow, line_row
+from shred_studio.render.legend import KeyRow, line_row, on_road
 from shred_studio.render.pieces import LEAST_DETAIL_PX_PER_M, Pieces, closed, disc, in_view
 from shred_studio.render.theme import FINDING, GIVES_WAY, HAS_PRIORITY, JUNCTION, Theme
 from shred_studio.render.view import View
@@ -61,7 +61,7 @@ class Overlays:
             rows.append(("Junction area", lambda c, at, scale: _draw_junctions(c, [disc(at, 8 * scale, 6)])))
             rows.append(line_row("Has priority", HAS_PRIORITY))
             rows.append(("Gives way", lambda c, at, scale: c.polygons([at + scale * _KEY_TOOTH], GIVES_WAY, 0.9)))
-            rows.append(line_row("Neither has", theme.marking))
+            rows.append(on_road(line_row("Neither has", theme.marking), theme))
             rows.append(("Priority as read", lambda c, at, scale: _draw_points(c, theme, at[None], 3.5 * scale, False)))
             rows.append(("Priority derived", lambda c, at, scale: _draw_points(c, theme, at[None], 3.5 * scale, True)))
         if MAP_CHECK in shown:

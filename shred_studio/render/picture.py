@@ -37,6 +37,7 @@ LAYERS = (
     "actions",
     "line of sight",
     "rollouts",
+    "ego",
     "spread",
     "manoeuvres",
     "incidents",

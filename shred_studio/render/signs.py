@@ -8,7 +8,7 @@ from shred_sim.scene.lane_index import lane_index
 from shred_sim.scene.model import RoadMap
 from shred_sim.scene.stop_lines import sign_lines, signal_lines
 from shred_studio.render.canvas import Canvas
-from shred_studio.render.legend import KeyRow
+from shred_studio.render.legend import KeyRow, on_road
 from shred_studio.render.pieces import Pieces, disc, in_view
 from shred_studio.render.theme import ALERT, Theme
 from shred_studio.render.view import View
@@ -51,8 +51,8 @@ class SignArt:
         sign: KeyRow = "Give-way sign", lambda c, at, scale: _draw_give_ways(c, theme, at[None], 6 * scale)
         line: KeyRow = "Give-way line", lambda c, at, scale: c.polygons(at + scale * _KEY_TEETH, theme.marking)
         bar: KeyRow = "Stop line", lambda c, at, scale: c.polygons(at + scale * _KEY_BAR, theme.marking)
-        rows = [bar] * self._has_stop_lines + [stop] * bool(len(self._stops))
-        return rows + [sign if view.scale < _TEETH_PX_PER_M else line] * bool(len(self._give_ways))
+        rows = [on_road(bar, theme)] * self._has_stop_lines + [stop] * bool(len(self._stops))
+        return rows + [sign if view.scale < _TEETH_PX_PER_M else on_road(line, theme)] * bool(len(self._give_ways))
 
 
 def _draw_stops(canvas: Canvas, theme: Theme, centres: np.ndarray, radius: float) -> None:

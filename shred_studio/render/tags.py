@@ -8,7 +8,7 @@ from shred_studio.render.view import View
 
 _TEXT_PX, _PAD_PX = 11.5, 3.5
 _TRIED = np.array([(0, 0), (0, -1), (0, 1), (0, -2), (0, 2)])  # in heights of a tag
-_LEADERS_PX = (22, 45, 75, 130)
+_LEADERS_PX, _LEADER_POINTS = (22, 45, 75, 130), 10
 _RECTANGLE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
@@ -35,9 +35,17 @@ class Tags:
         half = self._half_size(text)
         reaches = np.abs(side) @ half + self._scale * np.array(_LEADERS_PX)
         tried = target + np.column_stack([reaches, -reaches]).reshape(-1, 1) * side
-        if (centre := self._put(tried, text, edged)) is not None:
+        crossing = [self._crosses(target, np.clip(target, centre - half, centre + half)) for centre in tried]
+        if (centre := self._put(tried[np.argsort(crossing, kind="stable")], text, edged)) is not None:
             edge = np.clip(target, centre - half, centre + half)
+            for point in np.linspace(target, edge, _LEADER_POINTS)[1:]:
+                self.keep_clear(point, self._scale)
             self._canvas.lines([np.array([target, edge])], self._theme.ink, self._scale, 0.7)
+
+    def _crosses(self, start: np.ndarray, end: np.ndarray) -> bool:
+        """Whether a line runs through anything but what it starts in."""
+        inside = (np.abs(np.linspace(start, end, _LEADER_POINTS)[:, None] - self._centres) < self._halves).all(axis=-1)
+        return bool((inside & ~inside[0]).any())
 
     def _half_size(self, text: str) -> np.ndarray:
         size, pad = _TEXT_PX * self._scale, _PAD_PX * self._scale

@@ -116,7 +116,7 @@ class Trails:
         p, r, theme = self.picture, self.cast.rollouts, self._theme
         moving = self.in_front.any(axis=0)
         few = moving.sum() <= _MOST_MARKED
-        marked = moving if few else moving & r.ego
+        marked = moving if few else moving & self.cast.ego & ("ego" not in p.hidden)
         labels = [label for row in np.flatnonzero(marked).tolist() for label in self._draw_ticks(canvas, row)]
         largest = _END_PX if few else float(np.clip(_END_M * p.view.scale, _LEAST_END_PX, 0.8 * _END_PX))
         for kind in BOTTOM_TO_TOP:
