@@ -1,17 +1,26 @@
 """The `paper-small` preset: what it observes, and what its rewards make best."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from msgspec import structs
 
 from builders import Bench, action, agent, overpass, straight_road
+from shred_learn.policy.card import policy_path
+from shred_learn.policy.checkpoint import load_policy
 from shred_learn.rollout.fanout import episode
 from shred_learn.training.config import preset
+from shred_learn.training.run_folder import RunFolder
 from shred_sim.engine.environment import Environment
+from shred_sim.engine.observations.layout import pinned
 from shred_sim.engine.observations.readable import readable
 from shred_sim.events import Event
+from shred_sim.files import asset
 from shred_sim.scene.model import AgentType, StopSign
+from tools.paper_small import keep
 
 SMALL, PAPER = preset("paper-small"), preset("paper")
 CAR, WALKER, RIDER = AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST
@@ -116,3 +125,29 @@ def test_ramming_through_to_near_goals_beats_waiting_only_if_a_crash_ends_nothin
     keys = {"ranges": {"goal_distance_m": 20, "comfort_weight": 0}, "crash_ends_episode": ends}
     ramming, waiting = (discounted_return(CAR, inputs, blocker, **keys)[0] for inputs in (SETTING_OFF[CAR], []))
     assert (ramming > waiting) == (config is PAPER)
+
+
+def test_its_policy_is_chosen_by_name_and_drives_to_goals_on_a_map_that_it_never_saw(cli):
+    status, output, _ = cli("eval", "drive", "builtin:t-junction", "--policy", "paper-small", "--starts", 4, "--json")
+    report = json.loads(output)
+    assert status == 0 and report["policy"] == "policy paper-small"
+    assert all(report["figures"][kind.label]["goal"]["value"] > 0.7 for kind in WORST)
+    assert report["figures"]["all"]["collision"]["value"] < 0.1
+
+
+def test_a_users_own_run_of_that_name_comes_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert policy_path("paper-small") == asset("paper-small", "policy.safetensors")
+    Path("paper-small").mkdir()
+    assert policy_path("paper-small") == Path("paper-small", "policy.safetensors")
+
+
+def test_the_kept_run_is_of_this_preset_and_holds_what_resuming_needs(tmp_path):
+    shipped, again = RunFolder(asset("paper-small")), RunFolder(tmp_path)
+    assert shipped.read_config() == structs.replace(SMALL, sim=shipped.read_config().sim)
+    policy, card = load_policy(shipped.policy)
+    assert card.sim == shipped.read_config().sim and card.sim.features == pinned(SMALL.sim).features
+    keep(shipped, again)
+    state = torch.load(again.state, weights_only=True)
+    assert state["steps"] == card.steps == again.read_metrics()[-1]["steps"]
+    assert all(torch.equal(weights, state["policy"][name]) for name, weights in policy.state_dict().items())

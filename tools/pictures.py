@@ -129,7 +129,7 @@ def signals() -> None:
     _author(retimed_junction, "crossroads", shoot)
 
 
-def curves(runs: list[Path]) -> None:
+def curves(runs: list[Path], path: Path = PICTURES / "curves.png") -> None:
     from matplotlib.figure import Figure
 
     from shred_learn.training.run_folder import RunFolder
@@ -153,7 +153,8 @@ def curves(runs: list[Path]) -> None:
             axes.plot(steps, rates, linewidth=1.2, color=[part / 255 for part in colour[:3]], label=kind.label)
         axes.set(title=f"{title}, % of episodes", xlabel="million agent-steps", ylim=(0, 100 if name == "goal" else 15))
     figure.axes[0].legend()
-    figure.savefig(PICTURES / "curves.png", dpi=100)
+    figure.savefig(path, dpi=100)
+    _shrink(path)
 
 
 def figure() -> None:

@@ -62,7 +62,7 @@ PolicyName = Annotated[
     str | None,
     typer.Option(
         "--policy",
-        help="A policy file, a run folder, a baseline (stationary, constant-velocity, log, idm), "
+        help="A policy file, a run folder, paper-small, a baseline (stationary, constant-velocity, log, idm), "
         "or module:callable for your own planner or traffic model.",
         show_default="bundled",
     ),

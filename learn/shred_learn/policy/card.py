@@ -18,6 +18,7 @@ from shred_sim.files import asset
 VERSION = 2
 METADATA_KEY = "shred_policy"
 RUN_POLICY = "policy.safetensors"
+PAPER_SMALL = "paper-small"  # the run of that preset that comes with the package
 
 Width = Annotated[int, msgspec.Meta(ge=1, le=8192)]
 Widths = Annotated[tuple[Width, ...], msgspec.Meta(max_length=8)]
@@ -52,9 +53,11 @@ def same_class(first: str, second: str) -> bool:
 
 
 def policy_path(name: str | os.PathLike[str] | None) -> Path:
-    """A policy file, the one in a run folder, or the bundled one."""
+    """A policy file, the one in a run folder, or one of the package's. A user's own `paper-small` comes first."""
     if name is None or str(name) == "bundled":
         return asset("policy.safetensors")
+    if name == PAPER_SMALL and not Path(name).exists():
+        return asset(PAPER_SMALL, RUN_POLICY)
     return Path(name, RUN_POLICY) if Path(name).is_dir() else Path(name)
 
 
