@@ -124,7 +124,7 @@ def signals() -> None:
             w.move("Fan out")
             w.screenshot(path := PICTURES / "signals.png")
             whole = Image.open(path)
-            whole.crop((0, 0, whole.width, 24 + w.session.camera.view.height)).save(path)  # down to the map's edge
+            whole.crop((0, 0, whole.width, whole.height * 3 // 4)).save(path)  # down to the last phase
 
     _author(retimed_junction, "crossroads", shoot)
 

@@ -78,7 +78,7 @@ class FanArt:
     def _tag_manoeuvres(self, tags: Tags, p: "Picture", covered: list[np.ndarray]) -> None:
         """At a typical end of each group, or where its paths leave the picture."""
         r = self.cast.rollouts
-        if p.agent is None or p.rollout is not None or "manoeuvres" in p.hidden or not r.steps:
+        if p.agent is None or p.rollout is not None or len(r.valid) == 1 or "manoeuvres" in p.hidden or not r.steps:
             return
         found = self._manoeuvres_of(p.agent)
         for group in found.groups:

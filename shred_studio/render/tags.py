@@ -44,7 +44,8 @@ class Tags:
 
     def _crosses(self, start: np.ndarray, end: np.ndarray) -> bool:
         """Whether a line runs through anything but what it starts in."""
-        inside = (np.abs(np.linspace(start, end, _LEADER_POINTS)[:, None] - self._centres) < self._halves).all(axis=-1)
+        offsets = np.linspace(start, end, _LEADER_POINTS)[:, None] - self._centres
+        inside = np.asarray((np.abs(offsets) < self._halves).all(axis=-1))
         return bool((inside & ~inside[0]).any())
 
     def _half_size(self, text: str) -> np.ndarray:

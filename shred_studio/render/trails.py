@@ -125,7 +125,7 @@ class Trails:
             ends = self._ends(self.in_front & (r.type == kind))
             canvas.polygons(discs(ends, radius + 0.6 * p.text_scale), theme.road, 0.6)
             canvas.polygons(discs(ends, radius), colour, 0.9)
-        return labels if marked.sum() == 1 else []
+        return labels if few and marked.sum() == 1 else []
 
     def _lines(self, which: np.ndarray) -> list[np.ndarray]:
         moved = np.diff(self.steps[which], prepend=-1) > 0
