@@ -56,7 +56,7 @@ def test_a_later_start_has_those_who_are_there_then_and_the_lights_have_run_on()
         assert r.position[0, :, 0, 0] == pytest.approx(x) and r.speed[0, :, 0] == pytest.approx(speed)
     later = edited_scene(scene, Scenario(map=NOWHERE, log_time_s=2.5))
     assert later.map.signals[0].programme == ((Light.GREEN, 0.5), (Light.RED, 8.0), (Light.GREEN, 1.5))
-    assert [a.note for a in log_agents(scene.log, "")] == ["moving, 10.0 m/s", "later, from 2.0 s"]
+    assert [a.note for a in log_agents(scene.log, "")] == ["moving, 10.0 m/s (36 km/h)", "later, from 2.0 s"]
     assert [a.source_id for a in log_agents(scene.log, "VEHICLE later")] == ["1"]
     with pytest.raises(InputError, match=r"3\.1 s is after the log's end, at 3 s"):
         edited_scene(scene, Scenario(map=NOWHERE, log_time_s=3.1))

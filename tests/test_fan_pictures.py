@@ -107,7 +107,8 @@ def test_the_ego_has_a_ring_and_a_pedestrian_shows_from_afar(scenario, fan):
     assert near(drawn(scenario, fan), DARK.ink, 0, 3, 4) and not near(drawn(scenario, named), DARK.ink, 0, 3, 4)
     assert near(drawn(scenario, named), DARK.ink, 10, 6.5, 4)
     far = replace(VIEW, scale=0.3)
-    assert (np.asarray(drawn(scenario, fan, view=far, hidden=BARE | {"rollouts"})) == DARK.types[1]).all(-1).sum() > 15
+    image = drawn(scenario, fan, view=far, hidden=BARE | {"rollouts", "ego"})  # the ring would cross it
+    assert (np.asarray(image) == DARK.types[1]).all(axis=-1).sum() > 15
 
 
 def test_an_incident_is_marked_where_it_happens_and_only_with_its_rollout(scenario, fan):

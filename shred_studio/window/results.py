@@ -7,6 +7,7 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from shred_learn.baselines import BASELINES
+from shred_learn.policy.card import PAPER_SMALL
 from shred_sim.scene.model import DT_S
 from shred_studio.editor.figures import Figure
 from shred_studio.editor.options import MOST_ROLLOUTS
@@ -55,8 +56,9 @@ class Results:
 
     def _build_policy(self) -> None:
         options, policy = self._session.options, self._session.options.policy
-        choices: dict[str, str | None] = {"Bundled policy": None} | {f"{name} (baseline)": name for name in BASELINES}
-        if policy and policy not in BASELINES:
+        choices: dict[str, str | None] = {"Bundled policy": None, PAPER_SMALL: PAPER_SMALL}
+        choices |= {f"{name} (baseline)": name for name in BASELINES}
+        if policy and policy not in choices.values():
             choices["…" + policy[-28:]] = policy
         self._ui.choice(
             "Policy",
