@@ -27,7 +27,7 @@ AGENTS, ROUNDS, SECONDS = 1024, 5, 1.0
 OBSERVATIONS = {
     "peer": "1,847 numbers: 63 cars within 50 m and a ready-made list of 200 road segments; vehicles only, no signals",
     "laptop": (
-        "355 numbers: 6 ranked neighbours, route points, signals, right of way, lanes and edge probes; no segment list"
+        "361 numbers: 6 ranked neighbours, route points, signals, right of way, lanes and edge probes; no segment list"
     ),
     "paper": "1,793 numbers: the 20 nearest agents, a ready-made list of 200 road segments and 16 stop lines",
 }
@@ -112,12 +112,15 @@ def main() -> None:
             for name, sim in ours.items():
                 rates[name].append(simulator_speed(sim, SECONDS).agent_steps_per_cpu_s)
     medians = {name: round(statistics.median(values)) for name, values in rates.items()}
-    ratios = {f"ratio_{name}": round(medians[name] / medians["peer"], 2) for name in ours}
+    in_turns = {name: [own / peer for own, peer in zip(rates[name], rates["peer"], strict=True)] for name in ours}
+    ratios = {f"ratio_{name}": round(statistics.median(values), 2) for name, values in in_turns.items()}
+    spreads = {name: (round(min(values), 2), round(max(values), 2)) for name, values in in_turns.items()}
     if arguments.json:
-        print(json.dumps(ratios | {"agent_steps_per_cpu_s": medians, "observations": OBSERVATIONS}, indent=1))
+        details = {"lowest_and_highest_ratio": spreads, "agent_steps_per_cpu_s": medians, "observations": OBSERVATIONS}
+        print(json.dumps(ratios | details, indent=1))
     for name, rate in () if arguments.json else medians.items():
-        ratio = f"ratio_{name} {ratios[f'ratio_{name}']}" if name in ours else "PufferLib 3.0.0"
-        print(f"{ratio:18}{rate:>10,} agent-steps per CPU-second. Observation: {OBSERVATIONS[name]}")
+        ratio = f"ratio_{name} {ratios[f'ratio_{name}']} {spreads[name]}" if name in ours else "PufferLib 3.0.0"
+        print(f"{ratio:32}{rate:>10,} agent-steps per CPU-second. Observation: {OBSERVATIONS[name]}")
 
 
 if __name__ == "__main__":
