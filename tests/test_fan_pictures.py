@@ -74,8 +74,8 @@ def test_following_a_bend_is_no_turn_and_leaving_its_lane_is_a_change(fan):
 
     lanes = tuple(Lane(str(radius), LaneKind.STREET, bend(radius), 10.0) for radius in (50, 46.5))
     inward = bend(np.linspace(50, 46.5, 60))
-    r = laid(fan, [path[:, :2] for path in (bend(50), bend(50), bend(50), inward)])
-    assert str(manoeuvres(r, 0, Scene("bend", RoadMap(lanes)))) == "straight 3, changes left 1"
+    r = laid(fan, [np.array(path)[:, :2] for path in (bend(50), bend(50), inward, [(0, 0, 0), (30, -2, 0)])])
+    assert str(manoeuvres(r, 0, Scene("bend", RoadMap(lanes)))) == "straight 2, changes left 1, leaves the lanes 1"
 
 
 def test_a_replayed_log_does_what_the_log_does(waymo):

@@ -64,11 +64,13 @@ def _named(position: np.ndarray, heading: np.ndarray, steps: np.ndarray, kind: A
     if dot(moves, direction(heading[:-1])).sum() < 0:
         return "reverses"
     places = lanes.places(position, np.exp(1j * heading))
-    in_junction = lanes.in_junction(places)
-    if turn := _turn(_turned_rad(heading, in_junction | (lanes.off_centre_m(places, position) > _OFF_LANES_M))):
+    in_junction, off_lanes = lanes.in_junction(places), lanes.off_centre_m(places, position) > _OFF_LANES_M
+    if turn := _turn(_turned_rad(heading, in_junction | off_lanes)):
         return turn
-    forward = lanes.forward(places)
-    aside_m = cross((forward[:-1] + forward[1:]) / 2, moves)[~in_junction[:-1] & ~in_junction[1:]].sum()
+    if off_lanes[-1] and not off_lanes.all():
+        return "leaves the lanes"
+    forward, along_lane = lanes.forward(places), ~(in_junction[:-1] | in_junction[1:] | off_lanes[1:])
+    aside_m = cross((forward[:-1] + forward[1:]) / 2, moves)[along_lane].sum()
     if abs(aside_m) > _LANE_CHANGE_M:
         return "changes left" if aside_m > 0 else "changes right"
     inside_m = np.linalg.norm(moves, axis=1)[in_junction[:-1]].sum()
