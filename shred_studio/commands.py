@@ -17,6 +17,10 @@ def command_line(arguments: Sequence[object]) -> str:
     return join(["shred-studio", *map(str, arguments)])
 
 
+def policy_option(policy: str | None) -> list[str]:
+    return [] if policy is None else ["--policy", policy]
+
+
 def from_here(command: str) -> str:
     """Shorter, to be read: with the paths inside the current folder relative to it."""
     return re.sub(f"(?<=[ '\"]){re.escape(os.path.join(os.getcwd(), ''))}", "", command)
@@ -37,9 +41,9 @@ def replay_command(
         "--start": [scenario.start] * (scenario.start != stored.start),
         "--goals": [scenario.goals] * (scenario.goals != stored.goals),
         "--agents": _listed(scenario.traffic, stored.traffic),
-        "--policy": [policy] * (policy is not None),
     }
     words = [word for option, values in differing.items() for value in values for word in (option, value)]
+    words += policy_option(policy)
     words += ["--traffic-only"] * (_is_authored(stored) and not _is_authored(scenario))
     words += ["--seed", scenario.seed, "--rollouts", rollouts, "--seconds", f"{seconds:g}", *options]
     mark = zlib.crc32(os.fsencode(command_line([source, *words])))  # so that no two commands write one file

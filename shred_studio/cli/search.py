@@ -87,7 +87,7 @@ def _as_json(found: "Search", files: list[Path]) -> dict[str, Any]:
 
 def _show(found: "Search", files: list[Path], policy: str | None) -> None:
     from shred_learn.experiments.results import tally
-    from shred_studio.commands import command_line
+    from shred_studio.commands import command_line, policy_option
 
     out.print(f"{found.scenario.title} with {found.policy}: {tally(found.table)}")
     for number, failure in enumerate(found.failures, 1):
@@ -96,7 +96,7 @@ def _show(found: "Search", files: list[Path], policy: str | None) -> None:
         alike = f"the worst of {failure.rollouts} alike" if failure.rollouts > 1 else "the only one"
         out.print(f"    {alike}" + f", with {values}" * bool(values))
     if files:
-        replay = ["rollout", files[0], *(["--policy", policy] if policy else []), "-o", files[0].with_suffix(".mp4")]
+        replay = ["rollout", files[0], *policy_option(policy), "-o", files[0].with_suffix(".mp4")]
         out.print(f"Watch the worst:\n{command_line(replay)}")
     elif found.failures:
         out.print("Add -o FOLDER to save them as scenarios.")

@@ -14,7 +14,7 @@ from shred_sim.scenario.model import MAX_ROLLOUTS, Scenario, without_planner
 from shred_sim.scenario.ranges import Range
 from shred_sim.scenario.reader import read_scenario
 from shred_sim.scenario.writer import save_scenario
-from shred_studio.commands import command_line
+from shred_studio.commands import command_line, policy_option
 from shred_studio.editor.dispatcher import Dispatcher
 from shred_studio.editor.editing import Editing
 from shred_studio.editor.messages import SearchJob, StudyJob, SweepJob
@@ -107,7 +107,7 @@ class Studies:
             folder = next(path for k in count(1) if not (path := Path("runs", f"{self.kind}-{k}").absolute()).exists())
             played = document.scenario if names_planner(options.policy) else without_planner(document.scenario)
             copy = None if _holds(document.path, played) else Snapshot(document, folder, played)
-            words = [self.kind, copy.path if copy else document.path, *arguments, *_policy_option(options.policy)]
+            words = [self.kind, copy.path if copy else document.path, *arguments, *policy_option(options.policy)]
             self._command = key, command_line([*words, *_outputs(self.kind, folder)]), copy
         return self._command[1]
 
@@ -120,7 +120,7 @@ class Studies:
         """Of a search. Gives the command that fails on it."""
         assert isinstance(study.found, Search)
         save_scenario(study.found.trial(row).scenario, path, b"")
-        return command_line(["check", path.absolute(), *_policy_option(study.job.policy)])
+        return command_line(["check", path.absolute(), *policy_option(study.job.policy)])
 
     def _arguments(self, figure: str) -> list[object]:
         if self.kind == "search":
@@ -150,10 +150,6 @@ def _outputs(kind: StudyKind, folder: Path) -> list[object]:
     if kind == "sweep":
         return ["-o", folder / "table.csv", "-o", folder / "plot.png"]
     return ["--table", folder / "table.csv", "-o", folder / "failures"]
-
-
-def _policy_option(policy: str | None) -> list[str]:
-    return [] if policy is None else ["--policy", policy]
 
 
 def _within(number: float, least: int, most: int) -> int:

@@ -11,7 +11,7 @@ from typing import IO
 from shred_learn.policy.card import policy_path
 from shred_learn.training.report import Line
 from shred_learn.training.run_folder import RunFolder
-from shred_sim.files import write_whole
+from shred_sim.files import changed_at, write_whole
 from shred_sim.outputs import side_file
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.writer import dump_scenario
@@ -99,7 +99,7 @@ class TrainingRun:
         return bool(self.lines) and self.lines[-1]["progress"] >= 1
 
     def start(self, request: TrainRequest, threads: int) -> None:
-        self.request, self._old_config = request, _changed_at(self.folder.config)
+        self.request, self._old_config = request, changed_at(self.folder.config)
         self.poll()
         self._old_steps, spent_s = (self.lines[-1]["steps"], self.lines[-1]["seconds"]) if self.lines else (0, 0.0)
         self._output, self._spent = tempfile.TemporaryFile(), (spent_s, time.monotonic())  # noqa: SIM115
@@ -121,7 +121,7 @@ class TrainingRun:
 
     def poll(self) -> None:
         code = self._process.poll() if self._process else None  # first, so that its last figures are read
-        if self._old_config is not None and _changed_at(self.folder.config) not in (self._old_config, 0):
+        if self._old_config is not None and changed_at(self.folder.config) not in (self._old_config, 0):
             self._old_config = None
         if code is not None:
             self._end(code)
@@ -129,7 +129,7 @@ class TrainingRun:
             self.folder.stop_request.touch()
         if self._old_config is not None and self.request and not self.request.resume:
             return  # whatever the folder holds is of the run that this one replaces
-        if (stamps := (_changed_at(self.folder.metrics), _changed_at(self.folder.policy))) != self._seen:
+        if (stamps := (changed_at(self.folder.metrics), changed_at(self.folder.policy))) != self._seen:
             self._seen = stamps
             self._read()
         if stamps[1] != self.checkpoint_time:  # it is saved straight after a line
@@ -152,7 +152,7 @@ class TrainingRun:
         if self.finished or self.request:
             text = f"{'Finished' if self.finished else 'Stopped'} after {done}."
         else:
-            age_s = max(time.time() - _changed_at(self.folder.metrics) / 1e9, 0.0)
+            age_s = max(time.time() - changed_at(self.folder.metrics) / 1e9, 0.0)
             text = f"Not started from here: {done}, last heard of {_age_text(age_s)} ago."
         return RunState(text, share, f"{share:.0%} of its budget")
 
@@ -185,14 +185,6 @@ class TrainingRun:
         self.error = "" if as_asked else cause if code > 0 else f"killed by signal {-code}"
         self._output.close()
         self._process, self.stopping = None, False
-
-
-def _changed_at(path: Path) -> int:
-    """In nanoseconds; 0 if there is no such file."""
-    try:
-        return path.stat().st_mtime_ns
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
 
 
 def _clock(seconds: float) -> str:

@@ -10,6 +10,7 @@ from shred_learn.evaluation.manoeuvres import Manoeuvres, manoeuvres
 from shred_sim.rollouts import Rollouts
 from shred_sim.scene.geometry import direction
 from shred_sim.scene.model import DT_S, Scene
+from shred_sim.scene.units import MPS_PER_KMH
 from shred_studio.render.agents import Moment, agent_key_rows
 from shred_studio.render.canvas import Canvas
 from shred_studio.render.cast import Cast
@@ -23,7 +24,6 @@ from shred_studio.render.trails import Trails, shades, top_speed_mps, top_step, 
 if TYPE_CHECKING:
     from shred_studio.render.picture import Picture
 
-_KPH = 3.6
 _TAG_ROOM_PX = 16  # beside the key or the caption
 
 
@@ -99,7 +99,7 @@ class FanArt:
         if r.steps and "rollouts" not in p.hidden:
             if p.trails == "speed":
                 top = top_speed_mps(self.cast, p)
-                rows.append(_shades_row(f"0 to {top:g} m/s ({top * _KPH:.0f} km/h)", shades(p.theme)))
+                rows.append(_shades_row(f"0 to {top:g} m/s ({top / MPS_PER_KMH:.0f} km/h)", shades(p.theme)))
             elif p.trails == "time":
                 rows.append(_shades_row(f"0 to {top_step(self.cast, p) * DT_S:g} s", shades(p.theme)))
             elif p.trails == "density":

@@ -39,9 +39,3 @@ class View:
         scale = float(np.clip(self.scale * factor, *_SCALE_LIMITS))
         share = self.scale / scale
         return replace(self, x=x + (self.x - x) * share, y=y + (self.y - y) * share, scale=scale)
-
-    def resized(self, width: int, height: int) -> "View":
-        """All that this view shows, at another size."""
-        return replace(
-            self, scale=self.scale * min(width / self.width, height / self.height), width=width, height=height
-        )

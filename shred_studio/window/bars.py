@@ -6,20 +6,21 @@ from functools import partial
 
 import dearpygui.dearpygui as dpg
 
-from shred_sim.scene.model import DT_S
+from shred_sim.scene.model import DT_S, ROAD_USERS
 from shred_studio.editor.activity import activity
 from shred_studio.editor.branching import branch_from_rollout, log_time_here, start_log_at
 from shred_studio.editor.messages import Status
 from shred_studio.editor.session import Session
 from shred_studio.editor.toolbox import Toolbox
 from shred_studio.window.dialogs import Dialogs
+from shred_studio.window.member_list import TYPE_ICONS
 from shred_studio.window.texture import Texture
 from shred_studio.window.timeline_view import TimelineView
 from shred_studio.window.widgets import Widgets
 
 _MARGIN_PX, _TOP_PX, _BUTTONS_PX, _ROLLOUT_PX, _BAR_PX = 10, 6, 31, 112, 120
 _WIDE_PX, _NARROW_PX = 660, 420  # below these, the least needed controls go
-_TYPE_ICONS = {"vehicle": "car", "pedestrian": "walk", "cyclist": "bike"}
+_TYPE_ICONS = {kind.label: TYPE_ICONS[kind] for kind in ROAD_USERS}
 _RATES = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 
 

@@ -11,7 +11,7 @@ from shred_sim.errors import InputError
 from shred_studio.editor.browsing import ANY, Entry, FileKind, entries_of, filtered
 from shred_studio.editor.wording import counted
 from shred_studio.window.icons import with_icon
-from shred_studio.window.widgets import Widgets
+from shred_studio.window.widgets import Widgets, as_label
 
 WIDTH_PX = 560
 _LIST_PX, _SEARCH_PX, _KIND_PX, _BUTTON_PX, _PLACE_PX = 264, 130, 250, 110, 350
@@ -91,7 +91,7 @@ class Chooser:
         ui, shown = self._ui, filtered(self._entries, self._kind, dpg.get_value(self._search))[:_MOST_ENTRIES]
         dpg.delete_item(self._list, children_only=True)
         for entry in shown:
-            label = with_icon("folder" if entry.is_folder else "file", _printable(entry.name).replace("##", "# #"))
+            label = with_icon("folder" if entry.is_folder else "file", as_label(_printable(entry.name)))
             enabled = entry.is_folder or not self._wanted.folders
             pick = partial(self._pick, entry)
             item = dpg.add_selectable(

@@ -6,7 +6,7 @@ import dearpygui.dearpygui as dpg
 
 from shred_studio.window.icons import ICONS
 from shred_studio.window.style import SCROLLBAR_PX, Colour
-from shred_studio.window.widgets import Widgets
+from shred_studio.window.widgets import Widgets, as_label
 
 _ICON_PX, _MARGINS_PX = 23, 20
 
@@ -40,7 +40,7 @@ class ListRows:
             with dpg.group(horizontal=True):
                 dpg.add_text(ICONS[icon], color=colour or ui.style.colours["faint"])
                 item = dpg.add_selectable(
-                    label=shown.replace("##", "# #"), default_value=chosen, callback=select, user_data=select
+                    label=as_label(shown), default_value=chosen, callback=select, user_data=select
                 )
                 ui.mark(ui.name(f"list {name}", item, label * (shown != label)), chosen)
                 dpg.bind_item_handler_registry(item, self._handlers)

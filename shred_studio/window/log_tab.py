@@ -12,7 +12,7 @@ from shred_studio.editor.session import Session
 from shred_studio.render.theme import THEMES
 from shred_studio.window.icons import ICONS
 from shred_studio.window.member_list import TYPE_ICONS
-from shred_studio.window.widgets import FieldSection, Item, Section, Widgets
+from shred_studio.window.widgets import FieldSection, Item, Section, Widgets, as_label
 
 _MOST_LISTED, _ID_LETTERS = 200, 12
 _AROUND_NAME_PX = 52  # the margins, the icon and the scrollbar
@@ -73,7 +73,7 @@ class LogTab:
                 whole = f"{agent.source_id}   {agent.note}"
                 shown = ui.shortened(f"{agent.source_id[:_ID_LETTERS]}   {agent.note}", self._room)
                 item = dpg.add_selectable(
-                    label=shown.replace("##", "# #"),
+                    label=as_label(shown),
                     default_value=agent.source_id == s.selection.isolated,
                     callback=lambda _, agent=agent: show_log_agent(s, agent),
                 )

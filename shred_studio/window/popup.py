@@ -6,7 +6,7 @@ import dearpygui.dearpygui as dpg
 
 from shred_studio.editor.context_menu import Entry, Menu
 from shred_studio.window.icons import with_icon
-from shred_studio.window.widgets import Item, Widgets
+from shred_studio.window.widgets import Item, Widgets, as_label
 
 
 class Popup:
@@ -42,6 +42,6 @@ class Popup:
         self._window = None
 
     def _add(self, entry: Entry) -> None:
-        label = with_icon(entry.icon, entry.label.replace("##", "# #"))
+        label = with_icon(entry.icon, as_label(entry.label))
         with dpg.group() as self._ui.named[f"context {entry.label}"]:  # a menu item does not tell where it is
             dpg.add_menu_item(label=label, shortcut=entry.shortcut, callback=lambda _: entry.action())

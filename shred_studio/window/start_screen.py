@@ -9,6 +9,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 import numpy as np
 
+from shred_sim.files import changed_at
 from shred_sim.scene.formats import builtin_names
 from shred_studio.editor import thumbnails
 from shred_studio.editor.examples import as_title, examples
@@ -67,7 +68,7 @@ class StartScreen:
         del self._waiting[:_MOST_COLUMNS]
 
     def _key(self) -> object:
-        recent = [(source, _stamp(thumbnails.of_recent(source))) for source in self._session.preferences.recent]
+        recent = [(source, changed_at(thumbnails.of_recent(source))) for source in self._session.preferences.recent]
         return dpg.get_viewport_client_width(), recent
 
     def _build_side(self) -> None:
@@ -154,7 +155,7 @@ class StartScreen:
     def _texture(self, path: Path) -> str | None:
         """Textures are kept, since deleting one can crash Dear PyGui."""
         size = self._ui.px(_TEXTURE_PX[0]), self._ui.px(_TEXTURE_PX[1])
-        tag = f"thumbnail {path.name} {_stamp(path)} {size}"
+        tag = f"thumbnail {path.name} {changed_at(path)} {size}"
         if not dpg.does_item_exist(tag):
             if (image := thumbnails.read(path, size)) is None:
                 return None
@@ -167,7 +168,3 @@ def _blank() -> str:
     if not dpg.does_item_exist(tag := "blank thumbnail"):
         dpg.add_static_texture(1, 1, [1.0] * 4, tag=tag, parent=dpg.add_texture_registry())
     return tag
-
-
-def _stamp(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else 0

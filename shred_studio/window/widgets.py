@@ -22,6 +22,11 @@ XY_FORMS = "x %.2f", "y %.2f"
 FIELDS_PX = 200  # what a row of the right panel has beside its label
 
 
+def as_label(text: str) -> str:
+    """Dear ImGui hides whatever follows "##" in a label."""
+    return text.replace("##", "# #")
+
+
 class Widgets:
     def __init__(self, style: Style, parameters: Callable[[], Values]) -> None:
         """`parameters` gives what each `$name` counts as."""

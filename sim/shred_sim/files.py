@@ -24,6 +24,14 @@ def home() -> Path:
     return Path(os.environ.get("SHRED_STUDIO_HOME") or user_state_path("shred-studio"))
 
 
+def changed_at(path: Path) -> int:
+    """In nanoseconds; 0 if there is no such file."""
+    try:
+        return path.stat().st_mtime_ns
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
 def read_limited(path: Path, limit_mb: int) -> bytes:
     """The whole file, unless it is over the limit."""
     if path.stat().st_size > limit_mb * 2**20:
