@@ -5,6 +5,8 @@ So they cannot branch on a number: use `where` for `if`, and `&` and `|` for `an
 then, which lets the window read their names without it.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 Number = Any
@@ -52,3 +54,14 @@ def exp(x: Number) -> Number:
 def soft(x: Number) -> Number:
     """Linear near zero and bounded by ±1."""
     return x / (1.0 + abs(x))
+
+
+@dataclass(frozen=True)
+class Only:
+    """A formula that is 0, and is not worked out, unless a condition holds."""
+
+    condition: Callable[[Any], Number]
+    formula: Callable[[Any], Number]
+
+    def __call__(self, measured: Any) -> Number:
+        return where(self.condition(measured), self.formula(measured), 0.0)

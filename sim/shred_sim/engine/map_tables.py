@@ -69,6 +69,7 @@ class Conflict(Record):
     enter_m = real()
     leave_m = real()
     twin = whole()  # the row of the other side
+    path = whole()  # its number within the map, among the paths that have conflicts
     gives_way = whole()  # 1 if this side does, -1 if the other does, and 0 if they are equal
     flags = whole()
 

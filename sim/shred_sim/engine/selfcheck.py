@@ -6,6 +6,7 @@ import torch
 from shred_sim.engine.compile.compiled_map import compile_map
 from shred_sim.engine.compile.training_population import compile_for_training
 from shred_sim.engine.environment import Environment, Episode
+from shred_sim.engine.observations.layout import Layout
 from shred_sim.engine.settings import SimSettings, TrainingRandomization
 from shred_sim.scenario.document import Value
 from shred_sim.scenario.model import Agent, Controller, Flow, Goal, Scenario
@@ -39,7 +40,7 @@ def trace() -> Trace:
     ref, training = SceneRef("builtin:crossroads"), TrainingRandomization(episode_spread=1, parked=3, in_bays=3)
     scene = read_scene(ref)
     compiled_map, found = compile_map(scene), Trace()
-    for settings in (SimSettings(observation="laptop"), SimSettings(observation="paper")):
+    for settings in (SimSettings(observation=kind) for kind in ("laptop", "paper", "paper-small")):
         compiled = [compile_for_training(s, scene, compiled_map, settings, training, _TRAFFIC) for s in _scenarios(ref)]
         env = Environment(compiled, [Episode(k, k, k % 2) for k in range(_WORLDS)], settings, training)
         generator, rewards = torch.Generator().manual_seed(0), []
@@ -50,12 +51,20 @@ def trace() -> Trace:
         results = {
             "states": torch.stack([*own.xy.unbind(-1), own.heading, own.speed, life.events], dim=-1).flatten(0, 1),
             "rewards": torch.cat(rewards, dim=1),
-            "observations": _of_present(env, env.observe()),
+            "observations": _of_present(env, _in_order(env.observe(), env.layout)),
         }
         env.reset({})
         results["respawns"] = life.present.reshape(-1, 1)
         found |= {f"{settings.observation} {name}": values.cpu().numpy() for name, values in results.items()}
     return found
+
+
+def _in_order(observations: torch.Tensor, layout: Layout) -> torch.Tensor:
+    """A set's order means nothing, and rounding decides it among items that are equally near."""
+    blocks = list(layout.blocks.values())
+    parts = observations.split([block.items * block.numbers for block in blocks], dim=1)
+    by_item = (part.unflatten(1, (block.items, -1)) for part, block in zip(parts, blocks, strict=True))
+    return torch.cat([items.sort(dim=1).values.flatten(1) for items in by_item], dim=1)
 
 
 def _of_present(env: Environment, rows: torch.Tensor) -> torch.Tensor:

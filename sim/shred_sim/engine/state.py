@@ -12,6 +12,7 @@ STANDING_MPS = 0.3
 ROUTE_POINTS = 64  # a ring, so a power of two
 MOST_NEIGHBOURS = 8
 PASSAGES = 5
+SKETCH_WORDS = 2  # of a set of paths, with one bit for each; several paths share a bit
 CORRIDORS, OWN = 3, 2  # the lanes to the LEFT and to the RIGHT, and the agent's own
 
 
@@ -165,6 +166,8 @@ class Passages(Record):
     first = whole(PASSAGES)  # rows of the conflict table
     end = whole(PASSAGES)
     start_s = real(PASSAGES)  # along the route
+    paths = whole(SKETCH_WORDS)  # these,
+    crossed = whole(SKETCH_WORDS)  # and those that they have conflicts with
 
 
 class Junction(Record):
@@ -300,12 +303,18 @@ class GridEntry(Record):
 
     xy = point()
     z = real()
+    forward = point()
     velocity = point()
     radius = real()
     agent = whole()  # row of the agent table
     inert = whole()  # standing with no goal: parked, wrecked or a cone
     gone = whole()  # past an exit
+    stands_in_road = whole()  # a vehicle that pedestrians walk round
+    rolls_on_route = whole()  # is no pedestrian, and others know its route
+    swings = whole()  # has a swing ahead
     meets = whole()  # has conflicts ahead, on a route that others know
+    paths = whole(SKETCH_WORDS)  # as in `Passages`, or none unless it `meets`
+    crossed = whole(SKETCH_WORDS)
 
 
 class NeighbourGrid(Record):
@@ -317,6 +326,7 @@ class NeighbourGrid(Record):
     rows = whole()
     present = whole()
     largest_radius = real()
+    swinging = whole()  # how many have a swing ahead
 
 
 class World(Record):

@@ -1,4 +1,4 @@
-"""Taichi traces even cached kernels at every start, and spends over half of that time on their text.
+"""Taichi spends over half of the time in which it traces a kernel on its text.
 
 It looks a function's source up again at each call, typesets an error message for each node of its tree, and searches
 all modules to tell a function from a method. This uses the inside of Taichi 1.7.4, whose version is pinned.
@@ -21,6 +21,8 @@ def trace_quickly(ti: Any) -> None:
     tracer.getsourcefile, tracer.getsourcelines = cache(tracer.getsourcefile), cache(tracer.getsourcelines)
     tracer.textwrap = SimpleNamespace(fill=cache(textwrap.fill), dedent=cache(textwrap.dedent))
     tracer._inside_class = _inside_class
+    # Without this, a function that a real function calls is traced into the kernel instead.
+    tracer.Kernel.ast_builder = lambda _: ti.lang.impl.get_runtime().compiling_callable.ast_builder()
     ti.lang.ast.ASTTransformerContext.get_pos_info = _position
 
 

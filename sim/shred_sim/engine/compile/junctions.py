@@ -51,6 +51,7 @@ def conflict_table(nodes: np.ndarray, paths: Paths, rules: RightOfWay) -> np.nda
     order = np.lexsort((rows["enter_m"], path))
     rows["twin"] = np.argsort(order)[np.arange(len(rows)) ^ 1]
     rows, path = rows[order], path[order]
+    rows["path"] = np.unique(path, return_inverse=True)[1]
     first, end = np.searchsorted(path, paths.number), np.searchsorted(path, paths.number, "right")
     nodes["first_conflict"], nodes["end_conflict"], nodes["path_m"] = first, end, paths.along_m
     graph.add_flag(nodes, end > first, NodeFlag.CONFLICTS)

@@ -6,6 +6,8 @@ bound to another; keep the index in a variable instead. This uses the inside of 
 
 from collections import namedtuple
 from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +15,9 @@ from shred_sim.engine.runtime import start, ti
 from shred_sim.engine.tables import Column, R, Record
 
 _impl, _Expr = ti.lang.impl, ti.lang.expr.Expr
+MOST_CPU_WORDS = 2**30  # in one table
+Static: Any = ti.template()  # passed by reference, or fixed at compile time
+Flag: Any = ti.u1
 XY = namedtuple("XY", "x y")
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,11 +32,20 @@ def on_cpu() -> bool:
     return start().name == "cpu"
 
 
+def on_one_thread() -> bool:
+    return on_cpu() and start().threads == 1
+
+
 def agents_by_column() -> bool:
     """A CPU thread takes one agent at a time, so a row should lie together. A GPU's threads take neighbouring agents
     at once, so a column should.
     """
     return not on_cpu()
+
+
+def _start(word: Any) -> Any:
+    """A row's first word. Once the compiler knows that nothing can overflow, a column is a fixed offset from it."""
+    return _impl.expr_init(word & (MOST_CPU_WORDS - 1) if on_cpu() else word)
 
 
 def _element(array: Any, index: Any) -> Any:
@@ -85,7 +99,7 @@ class _Row:
         if by_column:
             self._row_count = _impl.expr_init(words.shape[0] // width)
         else:
-            self._first = index * width if isinstance(index, int) else _impl.expr_init(self.index * width)
+            self._first = index * width if isinstance(index, int) else _start(self.index * width)
 
     def word(self, k: Any) -> Any:
         return _element(self._words, self.index + k * self._row_count if self._by_column else self._first + k)
@@ -142,10 +156,31 @@ def measured(**values: Any) -> Any:
 
 @while_compiling
 def write_features(out: Any, first: Any, features: tuple[Callable[[Any], Any], ...], seen: Any) -> None:
+    """Consecutive ones with one condition are skipped together."""
+    first = _start(first)
+    for condition, group in groupby(enumerate(features), lambda item: getattr(item[1], "condition", None)):
+        formulas = {k: getattr(feature, "formula", feature) for k, feature in group}
+        write = while_compiling(partial(_write_all, out, first, formulas, seen))
+        if condition is None:
+            write()
+        else:
+            zeros = dict.fromkeys(formulas, lambda _: 0.0)
+            _branch(_Expr(condition(seen)) != 0, write, while_compiling(partial(_write_all, out, first, zeros, seen)))
+
+
+def _write_all(out: Any, first: Any, formulas: dict[int, Callable[[Any], Any]], seen: Any) -> None:
     """All are worked out before any is stored, since the compiler must assume that a store changes the state."""
-    values = [_impl.expr_init(ti.cast(_Expr(feature(seen)), ti.f32)) for feature in features]
-    for k, value in enumerate(values):
+    values = {k: evaluated(ti.cast(_Expr(formula(seen)), ti.f32)) for k, formula in formulas.items()}
+    for k, value in values.items():
         _element(out, first + k)._assign(value)
+
+
+@ti.func
+def _branch(condition: Flag, then: Static, otherwise: Static) -> None:
+    if condition:
+        then()
+    else:
+        otherwise()
 
 
 @while_compiling
@@ -160,7 +195,15 @@ def assign(column: Any, value: Any) -> None:
 
 
 @while_compiling
+def assign_if(condition: Any, *assignments: tuple[Any, Any]) -> None:
+    """Each (variable, value), without a branch. That is quicker where the condition is hard to predict."""
+    condition = evaluated(condition)
+    for variable, value in assignments:
+        variable._assign(ti.select(condition, value, variable))
+
+
+@while_compiling
 def parallel(block: int) -> None:
     """Configure the next loop. With one CPU thread it runs in the caller: waking a worker costs about 60 µs."""
     if on_cpu():
-        ti.loop_config(**({"serialize": True} if start().threads == 1 else {"block_dim": block}))
+        ti.loop_config(**({"serialize": True} if on_one_thread() else {"block_dim": block}))

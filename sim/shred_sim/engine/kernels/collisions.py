@@ -1,7 +1,7 @@
 """Overlapping boxes, and how closely an agent follows whatever is ahead of it."""
 
-from shred_sim.engine.kernels.common import PEDESTRIAN, Static, box_gap, extent, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, places_in
+from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, box_gap, extent, to_frame, vec2
+from shred_sim.engine.kernels.search import finds, on_level, search
 from shred_sim.engine.runtime import ti
 from shred_sim.scene.edges import LEVEL_M
 
@@ -27,27 +27,28 @@ def _crowding(agent: Static, other_half: vec2, offset: vec2, turn: vec2, headway
 
 
 @ti.func
+def _reaches_into(entry: Static, centre: vec2, radius: float, z: float) -> Flag:
+    return ((entry.xy - centre).norm_sqr() < (radius + entry.radius) ** 2) & on_level(entry, z, LEVEL_M)
+
+
+@ti.func
 def find_collisions(s: Static, world: Static, agent: Static):
     """Whether the agent overlaps anyone, whether that is a pedestrian, and how crowded its way ahead is."""
     p, z, forward, half = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward, 0.5 * agent.body.size
-    own_place = agent.life.grid_place
     follows = s.config.traffic_sense and agent.body.type != PEDESTRIAN
     headway_s = ti.select(follows, _TIME_GAPS * agent.parameters.time_gap_s, HEADWAY_S)
     headway = headway_s * ti.max(agent.kinematics.speed, 0.0) + ti.min(HEADWAY_M, half.x)
-    centre, radius = p + 0.5 * headway * forward, s.grid[own_place].radius + 0.5 * headway + _SEARCH_MARGIN_M
-    low, high = cells_near(world, centre, radius + world.grid.largest_radius)
+    centre = p + 0.5 * headway * forward
+    radius = s.grid[agent.life.grid_place].radius + 0.5 * headway + _SEARCH_MARGIN_M
     overlaps, with_pedestrian, crowding = False, False, 0.0
-    for row in range(low.y, high.y + 1):
-        first, end = places_in(s, world, row, low, high)
-        for place in range(first, end):
-            entry = s.grid[place]
-            if (entry.xy - centre).norm_sqr() < (radius + entry.radius) ** 2:
-                if place != own_place and ti.abs(entry.z - z) < LEVEL_M:
-                    other = s.agents[entry.agent]
-                    offset, turn = to_frame(entry.xy - p, forward), to_frame(other.kinematics.forward, forward)
-                    other_half = 0.5 * other.body.size
-                    if box_gap(offset, turn, half, other_half) < 0.0 and not entry.gone:
-                        overlaps = True
-                        with_pedestrian = with_pedestrian or other.body.type == PEDESTRIAN
-                    crowding = ti.max(crowding, _crowding(agent, other_half, offset, turn, headway))
+    near = search(s, world, agent, centre, radius + world.grid.largest_radius)
+    while finds(s, near, _reaches_into, centre, radius, z):
+        entry = s.grid[near.place]
+        other = s.agents[entry.agent]
+        offset, turn = to_frame(entry.xy - p, forward), to_frame(other.kinematics.forward, forward)
+        other_half = 0.5 * other.body.size
+        if box_gap(offset, turn, half, other_half) < 0.0 and not entry.gone:
+            overlaps = True
+            with_pedestrian = with_pedestrian or other.body.type == PEDESTRIAN
+        crowding = ti.max(crowding, _crowding(agent, other_half, offset, turn, headway))
     return overlaps, with_pedestrian, ti.select(follows, crowding * crowding, crowding)

@@ -5,13 +5,13 @@ from typing import Any
 
 from shred_sim import formulas
 from shred_sim.engine import agent_types
+from shred_sim.engine.kernels.access import Flag as Flag
+from shred_sim.engine.kernels.access import Static as Static
 from shred_sim.engine.kernels.access import index_of, while_compiling
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver
 from shred_sim.scene.model import AgentType
 
-Static: Any = ti.template()  # passed by reference, or fixed at compile time
-Flag: Any = ti.u1
 vec2: Any = ti.math.vec2
 
 VEHICLE, PEDESTRIAN, CYCLIST, OTHER = (int(kind) for kind in AgentType)

@@ -3,13 +3,14 @@
 from typing import Any
 
 from shred_sim.engine.kernels.access import index_of, while_compiling
-from shred_sim.engine.kernels.common import Static, agent_range, first_agent, has, vec2
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, agent_range, first_agent, has, vec2
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import GoalMode
-from shred_sim.engine.state import FAR, STANDING_MPS
+from shred_sim.engine.state import FAR, SKETCH_WORDS, STANDING_MPS
 from shred_sim.events import Event
 
 _LEAST_CELL_M = 8.0
+_STANDING_S = 2.0  # from then on, a vehicle is an obstacle to a pedestrian
 _NOBODY = 2**63 - 1
 Ranking: Any = ti.i64
 
@@ -20,12 +21,12 @@ def cells_per_world(slots: Any) -> Any:
 
 
 @while_compiling
-def _first_cell(s: Any, world: Any) -> Any:
+def first_cell(s: Any, world: Any) -> Any:
     return index_of(world) * cells_per_world(s.config.slots_per_world)
 
 
 @ti.func
-def _cell_of(world: Static, p: vec2):
+def cell_of(world: Static, p: vec2):
     grid = world.grid
     last = vec2(grid.columns, grid.rows) - 1.0
     return ti.cast(ti.math.clamp((p - vec2(grid.corner[0], grid.corner[1])) / grid.cell_m, 0.0, last), ti.i32)
@@ -34,31 +35,40 @@ def _cell_of(world: Static, p: vec2):
 @ti.func
 def _lay_out(s: Static, world: Static) -> None:
     """Square cells over the agents' bounding box, about one for each of them."""
-    low, high, present, largest = vec2(FAR, FAR), vec2(-FAR, -FAR), 0, 0.0
+    low, high, present, largest, swinging = vec2(FAR, FAR), vec2(-FAR, -FAR), 0, 0.0, 0
     first, end = agent_range(s, world)
     for i in range(first, end):
         agent = s.agents[i]
         if agent.life.present:
             low, high = ti.min(low, agent.kinematics.xy), ti.max(high, agent.kinematics.xy)
             present, largest = present + 1, ti.max(largest, agent.body.size.norm_sqr())
+            swinging += int(agent.swing.last > 0)
     size, share = ti.max(high - ti.floor(low), 0.0), 1.0 / (present + 1e-3)
     cell_m = int(ti.max(ti.sqrt(size.x * size.y * share), size.sum() * share, _LEAST_CELL_M)) + 1
     grid = world.grid
     grid.corner[0], grid.corner[1] = ti.floor(low, ti.i32)
     grid.cell_m, grid.columns, grid.rows = cell_m, int(size.x / cell_m) + 1, int(size.y / cell_m) + 1
-    grid.present, grid.largest_radius = present, 0.5 * ti.sqrt(largest)
+    grid.present, grid.largest_radius, grid.swinging = present, 0.5 * ti.sqrt(largest), swinging
 
 
 @ti.func
 def _list(s: Static, agent: Static, place: int) -> None:
     entry, kinematics = s.grid[place], agent.kinematics
-    entry.xy, entry.z, entry.velocity = kinematics.xy, kinematics.z, kinematics.speed * kinematics.forward
+    entry.xy, entry.z, entry.forward = kinematics.xy, kinematics.z, kinematics.forward
+    entry.velocity = kinematics.speed * kinematics.forward
     entry.radius, entry.agent = 0.5 * agent.body.size.norm(), index_of(agent)
     under_way = s.slots[agent.life.slot].under_way and agent.life.driven_from == 0
     idle = agent.goal.mode == GoalMode.NONE and not under_way
     entry.inert = idle and ti.abs(kinematics.speed) < STANDING_MPS
     entry.gone = has(agent.life.history, Event.EXIT)
-    entry.meets = agent.passages.count > 0 and agent.goal.mode != GoalMode.NONE and not agent.route.hidden
+    entry.stands_in_road = agent.body.type == VEHICLE and kinematics.standing_s > _STANDING_S
+    is_known = agent.goal.mode != GoalMode.NONE and not agent.route.hidden
+    entry.meets = is_known and agent.passages.count > 0
+    entry.rolls_on_route = is_known and agent.body.type != PEDESTRIAN
+    entry.swings = agent.swing.last > 0
+    for k in ti.static(range(SKETCH_WORDS)):
+        entry.paths[k] = ti.select(entry.meets, agent.passages.paths[k], 0)
+        entry.crossed[k] = agent.passages.crossed[k]
     agent.life.grid_place = place
 
 
@@ -67,18 +77,18 @@ def sort_into_grid(s: Static, world: Static) -> None:
     """A counting sort. An agent's `grid_place` holds its cell in between."""
     _lay_out(s, world)
     first, end = agent_range(s, world)
-    first_cell, cell_count = _first_cell(s, world), world.grid.columns * world.grid.rows
-    for cell in range(first_cell, first_cell + cell_count + 1):
+    cell_zero, cell_count = first_cell(s, world), world.grid.columns * world.grid.rows
+    for cell in range(cell_zero, cell_zero + cell_count + 1):
         s.cells[cell] = 0
     for i in range(first, end):
         life = s.agents[i].life
         life.grid_place = -1
         if life.present:
-            xy = _cell_of(world, s.agents[i].kinematics.xy)
-            cell = first_cell + xy.y * world.grid.columns + xy.x
+            xy = cell_of(world, s.agents[i].kinematics.xy)
+            cell = cell_zero + xy.y * world.grid.columns + xy.x
             life.grid_place, s.cells[cell] = cell, s.cells[cell] + 1
     place = first_agent(s, world)
-    for cell in range(first_cell, first_cell + cell_count + 1):
+    for cell in range(cell_zero, cell_zero + cell_count + 1):
         place += s.cells[cell]
         s.cells[cell] = place
     for i in range(first, end):
@@ -87,19 +97,6 @@ def sort_into_grid(s: Static, world: Static) -> None:
             cell = agent.life.grid_place
             s.cells[cell] = s.cells[cell] - 1
             _list(s, agent, s.cells[cell])
-
-
-@ti.func
-def cells_near(world: Static, centre: vec2, reach: float):
-    """The first and last cell, as (column, row), of the block that holds everyone within `reach` of a point."""
-    return _cell_of(world, centre - reach), _cell_of(world, centre + reach)
-
-
-@ti.func
-def places_in(s: Static, world: Static, row: int, low: Static, high: Static):
-    """A row's cells are consecutive in the grid, so its part of a block is one span of places."""
-    first = _first_cell(s, world) + row * world.grid.columns
-    return s.cells[first + low.x], s.cells[first + high.x + 1]
 
 
 @while_compiling

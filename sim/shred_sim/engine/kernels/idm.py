@@ -16,9 +16,9 @@ from shred_sim.engine.kernels.common import (
     to_frame,
     vec2,
 )
-from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.routes import lane_changes_saved, route_point
 from shred_sim.engine.kernels.rules import from_node
+from shred_sim.engine.kernels.search import finds, on_level, search
 from shred_sim.engine.kernels.stop_lines import HALT_SHORT_M, halt_gap, line_gap
 from shred_sim.engine.map_tables import NodeFlag
 from shred_sim.engine.runtime import ti
@@ -92,28 +92,25 @@ def _accelerations(s: Static, world: Static, agent: Static, centres: Static, des
     """For each corridor: the agent's own acceleration there, and what its follower there would lose."""
     own, speed, offset = agent.kinematics, agent.kinematics.speed, agent.navigation.offset
     ahead, behind = ti.Vector([idm(speed, desired, FAR, 0.0)] * _CORRIDORS), ti.Vector([0.0] * _CORRIDORS)
-    low, high = cells_near(world, own.xy, _SIGHT_M)
-    for row in range(low.y, high.y + 1):
-        first, end = places_in(s, world, row, low, high)
-        for place in range(first, end):
-            entry = s.grid[place]
-            in_sight = (entry.xy - own.xy).norm() < _SIGHT_M and ti.abs(entry.z - own.z) < _SIGHT_HEIGHT_M
-            if place != agent.life.grid_place and agent.body.type != PEDESTRIAN and in_sight:
-                other = s.agents[entry.agent]
-                along, left, tangent = _project(s, agent, entry.xy)
-                course = to_frame(other.kinematics.forward, tangent)
-                size = extent(0.5 * other.body.size, course) + 0.5 * agent.body.size
-                velocity = other.kinematics.speed * course
-                later = left + ti.select(cautious, FORESIGHT_S * velocity.y, 0.0)
-                its_right, its_left = ti.min(left, later) - size.y, ti.max(left, later) + size.y
-                for c in ti.static(range(_CORRIDORS)):
-                    coming_from = offset if c == 0 else centres[c]
-                    right, leftmost = ti.min(centres[c], coming_from), ti.max(centres[c], coming_from)
-                    if its_right < leftmost + _ASIDE_M and its_left > right - _ASIDE_M:
-                        if along > 0.0:
-                            ahead[c] = ti.min(ahead[c], idm(speed, desired, along - size.x, ti.max(velocity.x, 0.0)))
-                        elif velocity.x > _FOLLOWING_MPS or -along < size.x:
-                            behind[c] = ti.min(behind[c], idm(velocity.x, FAR, -along - size.x, speed) - ACCEL_MPS2)
+    if agent.body.type != PEDESTRIAN:
+        near = search(s, world, agent, own.xy, _SIGHT_M)
+        while finds(s, near, on_level, own.z, _SIGHT_HEIGHT_M):
+            entry = s.grid[near.place]
+            other = s.agents[entry.agent]
+            along, left, tangent = _project(s, agent, entry.xy)
+            course = to_frame(other.kinematics.forward, tangent)
+            size = extent(0.5 * other.body.size, course) + 0.5 * agent.body.size
+            velocity = other.kinematics.speed * course
+            later = left + ti.select(cautious, FORESIGHT_S * velocity.y, 0.0)
+            its_right, its_left = ti.min(left, later) - size.y, ti.max(left, later) + size.y
+            for c in ti.static(range(_CORRIDORS)):
+                coming_from = offset if c == 0 else centres[c]
+                right, leftmost = ti.min(centres[c], coming_from), ti.max(centres[c], coming_from)
+                if its_right < leftmost + _ASIDE_M and its_left > right - _ASIDE_M:
+                    if along > 0.0:
+                        ahead[c] = ti.min(ahead[c], idm(speed, desired, along - size.x, ti.max(velocity.x, 0.0)))
+                    elif velocity.x > _FOLLOWING_MPS or -along < size.x:
+                        behind[c] = ti.min(behind[c], idm(velocity.x, FAR, -along - size.x, speed) - ACCEL_MPS2)
     return ahead, behind
 
 

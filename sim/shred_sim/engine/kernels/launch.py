@@ -7,10 +7,20 @@ from typing import Any
 from torch import Tensor
 
 from shred_sim.engine import action_tables, map_tables, runtime, scenario_tables, state
-from shred_sim.engine.kernels.access import Rows, agents_by_column, while_compiling
+from shred_sim.engine.kernel_cache import is_cached
+from shred_sim.engine.kernels.access import (
+    MOST_CPU_WORDS,
+    Rows,
+    agents_by_column,
+    on_cpu,
+    on_one_thread,
+    while_compiling,
+)
 from shred_sim.engine.observations.planner import PlannerView
 from shred_sim.engine.runtime import ti
+from shred_sim.errors import InputError
 
+_MOST_WORDS = 2**31 - 1  # that an index reaches
 Words: Any = ti.types.ndarray(ti.i32, ndim=1, needs_grad=False)
 Reals: Any = ti.types.ndarray(ti.f32, ndim=1, needs_grad=False)
 Field: Any = ti.types.ndarray(ti.i16, ndim=3, needs_grad=False)
@@ -54,11 +64,13 @@ def named(arrays: Mapping[str, Any]) -> Any:
     return namedtuple("Tables", tables)(**tables)
 
 
-def kernel(body: Any) -> Any:
-    """Makes a kernel of `body(s, argument)`, whose outermost loops run in parallel."""
+def kernel(body: Any, variant: object = "") -> Any:
+    """Makes a kernel of `body(s, argument)`, whose outermost loops run in parallel.
+
+    If several are made of one function, `variant` has to print all that they differ in.
+    """
     run_body = ti.func(body)
 
-    @ti.kernel
     def run(
         nodes: Words, edges: Words, tiles: Words, controls: Words, index: Words, field: Field,
         conflicts: Words, road_items: Words, nearest_items: Words,
@@ -68,18 +80,31 @@ def kernel(body: Any) -> Any:
         actions: Words, commands: Words, output: Words, planner_views: Words, observations: Reals,
         argument: ti.i32,
     ):  # fmt: skip
-        s = ti.static(named({
-            "nodes": nodes, "edges": edges, "tiles": tiles, "controls": controls, "index": index, "field": field,
-            "conflicts": conflicts, "road_items": road_items, "nearest_items": nearest_items,
-            "slots": slots, "poses": poses, "targets": targets, "costs": costs, "scripts": scripts, "entries": entries,
-            "authored_actions": authored_actions, "config": config, "action_inputs": action_inputs, "scaling": scaling,
-            "worlds": worlds, "agents": agents, "routes": routes, "grid": grid, "cells": cells, "queues": queues,
-            "finished": finished, "actions": actions, "commands": commands, "output": output,
-            "planner_views": planner_views, "observations": observations,
-        }))  # fmt: skip
-        run_body(s, argument)
+        trace(
+            nodes, edges, tiles, controls, index, field, conflicts, road_items, nearest_items,
+            slots, poses, targets, costs, scripts, entries, authored_actions, config, action_inputs, scaling,
+            worlds, agents, routes, grid, cells, queues, finished,
+            actions, commands, output, planner_views, observations, argument,
+        )  # fmt: skip
 
-    return run
+    outer, inner = ti.kernel(run), ti.real_func(run)
+
+    @while_compiling
+    def trace(*arguments: Any) -> None:
+        """A kernel fetches a table's address again after every store. A real function that is small enough to be
+        inlined does not, which lets the compiler store several features at once. It cannot hold a parallel loop.
+        """
+        is_outer = ti.lang.impl.get_runtime().compiling_callable is outer._primal.kernel_cpp
+        if is_outer and on_cpu() and is_cached(f"{body.__module__} {body.__name__} {variant}"):
+            return
+        if is_outer and on_one_thread():
+            inner.func.compiled = None  # it was for the back end that ran before
+            inner(*arguments)
+        else:
+            tables = (parameter.name for parameter in outer._primal.arguments)
+            run_body(named(dict(zip(tables, arguments[:-1], strict=False))), arguments[-1])
+
+    return outer
 
 
 _compiled: dict[Any, tuple[Any, Any, Any]] = {}
@@ -96,22 +121,30 @@ class Launcher:
         for name, tensor in tensors.items():
             if tensor.device.type != device.type or not tensor.is_contiguous():
                 raise ValueError(f"the table {name} must be contiguous, and on {device}")
+            if tensor.dim() == 1 and len(tensor) > (most := MOST_CPU_WORDS if on_cpu() else _MOST_WORDS):
+                raise InputError(
+                    f"too many worlds or agents at once: their {name} would take {tensor.nbytes / 2**30:.1f} GB, "
+                    f"and the limit is {4 * most / 2**30:.0f}"
+                )
         self.tensors = dict(tensors)
-        self._arguments: list[tuple[tuple[int], int, int, list[int], int]] = []
+        self._contexts: dict[tuple[Any, int], Any] = {}
 
     def __call__(self, kernel: Any, argument: int = 0) -> None:
         program, source = ti.lang.impl.get_runtime().prog, kernel._primal
-        if not self._arguments:
-            self._ordered = [self.tensors[parameter.name] for parameter in source.arguments[:-1]]
-            self._arguments = [((k,), t.data_ptr(), t.nbytes, list(t.shape), 0) for k, t in enumerate(self._ordered)]
         if kernel not in _compiled or _compiled[kernel][0] is not program:
-            built = source.compiled_kernels[source.ensure_compiled(*self._ordered, argument)]
+            built = source.compiled_kernels[source.ensure_compiled(*self._ordered(source), argument)]
             code = program.compile_kernel(program.config(), program.get_device_caps(), built)
             _compiled[kernel] = program, built, code
         _, built, code = _compiled[kernel]
-        context = built.make_launch_context()
-        set_array = context.set_arg_external_array_with_shape
-        for arguments in self._arguments:
-            set_array(*arguments)
-        context.set_arg_int((len(self._arguments),), argument)
+        context = self._contexts.get((built, argument))
+        if context is None:
+            context = built.make_launch_context()
+            for k, tensor in enumerate(self._ordered(source)):
+                context.set_arg_external_array_with_shape((k,), tensor.data_ptr(), tensor.nbytes, list(tensor.shape), 0)
+            context.set_arg_int((len(source.arguments) - 1,), argument)
+            if on_cpu():  # elsewhere a launch uses it up
+                self._contexts[built, argument] = context
         program.launch_kernel(code, context)
+
+    def _ordered(self, source: Any) -> list[Tensor]:
+        return [self.tensors[parameter.name] for parameter in source.arguments[:-1]]

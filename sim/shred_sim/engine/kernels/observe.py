@@ -16,7 +16,6 @@ _BY_KIND = {"laptop": observe_laptop, "paper": observe_paper, "paper-small": obs
 def observer(layout: Layout) -> Any:
     observe_agent = _BY_KIND[layout.kind].observe_agent
 
-    @kernel
     def observe(s: Static, _: int):
         """Rows of absent agents keep what they held."""
         parallel(128)
@@ -24,4 +23,4 @@ def observer(layout: Layout) -> Any:
             if s.agents[i].life.grid_place >= 0 and s.agents[i].life.row >= 0:
                 observe_agent(s, world_of(s, i), s.agents[i], layout)
 
-    return observe
+    return kernel(observe, [layout.kind, *((block.names, block.items) for block in layout.blocks.values())])

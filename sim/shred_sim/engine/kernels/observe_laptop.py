@@ -4,11 +4,11 @@ from shred_sim.engine.kernels.access import measured, write_features
 from shred_sim.engine.kernels.common import Flag, Static, box_gap, clamp, extent, from_frame, has, to_frame, vec2
 from shred_sim.engine.kernels.driveways import own_distance_at
 from shred_sim.engine.kernels.dynamics import reverse_mps
-from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.perception import HORIZON_S, closest_approach_s, legs_of, on_path, path_ahead
 from shred_sim.engine.kernels.priority import intrudes, meeting
 from shred_sim.engine.kernels.routes import lane_changes_saved
 from shred_sim.engine.kernels.rules import from_node
+from shred_sim.engine.kernels.search import finds, on_level, search
 from shred_sim.engine.kernels.stop_lines import halt_gap, line_gap
 from shred_sim.engine.observations.laptop import EDGE_PROBES, OUTLINE
 from shred_sim.engine.runtime import ti
@@ -52,27 +52,14 @@ def _clearances(s: Static, world: Static, agent: Static, wanted: Flag):
     own, half = agent.kinematics, 0.5 * agent.body.size
     clearances, rear_edges = ti.Vector([FAR] * _OUTLINE_POINTS), vec2(0.0)
     if wanted:
-        reach = half.x + _CLEARANCE_M + world.grid.largest_radius
-        low, high = cells_near(world, own.xy, reach)
-        for row in range(low.y, high.y + 1):
-            first, end = places_in(s, world, row, low, high)
-            for place in range(first, end):
-                entry = s.grid[place]
-                if (
-                    (entry.xy - own.xy).norm() < reach
-                    and ti.abs(entry.z - own.z) < LEVEL_M
-                    and place != agent.life.grid_place
-                ):
-                    other = s.agents[entry.agent]
-                    centre, turn = (
-                        to_frame(own.xy - entry.xy, other.kinematics.forward),
-                        to_frame(own.forward, other.kinematics.forward),
-                    )
-                    for k, spot in ti.static(enumerate(OUTLINE)):
-                        beyond = (
-                            ti.abs(centre + from_frame(half * vec2(spot[0], spot[1]), turn)) - 0.5 * other.body.size
-                        )
-                        clearances[k] = ti.min(clearances[k], ti.max(beyond, 0.0).norm())
+        near = search(s, world, agent, own.xy, half.x + _CLEARANCE_M + world.grid.largest_radius)
+        while finds(s, near, on_level, own.z, LEVEL_M):
+            other = s.agents[s.grid[near.place].agent]
+            its = other.kinematics
+            centre, turn = to_frame(own.xy - its.xy, its.forward), to_frame(own.forward, its.forward)
+            for k, spot in ti.static(enumerate(OUTLINE)):
+                beyond = ti.abs(centre + from_frame(half * vec2(spot[0], spot[1]), turn)) - 0.5 * other.body.size
+                clearances[k] = ti.min(clearances[k], ti.max(beyond, 0.0).norm())
         for side in range(2):
             corner = own.xy + from_frame(half * vec2(-1.0, 1.0 - 2.0 * side), own.forward)
             rear_edges[side] = own_distance_at(s, world, agent, corner)

@@ -2,9 +2,10 @@
 
 from shred_sim.engine.kernels.access import measured, write_features
 from shred_sim.engine.kernels.common import VEHICLE, Static, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
+from shred_sim.engine.kernels.grid import empty_ranking, ranked_agent, ranking_of
 from shred_sim.engine.kernels.perception import SEEN_GRADE
-from shred_sim.engine.kernels.sight import sees
+from shred_sim.engine.kernels.search import finds, on_level, search
+from shred_sim.engine.kernels.sight import rank_if_seen
 from shred_sim.engine.kernels.terrain import light_at, tile_at
 from shred_sim.engine.map_tables import ROAD_SEGMENTS, ROAD_SIGNALS, TILE_M
 from shred_sim.engine.observations.paper import RANGE_M
@@ -23,16 +24,11 @@ def nearest_others(s: Static, world: Static, agent: Static, centre: vec2, count:
     """Of those that it sees, ranked by their distance from a point."""
     p, z = agent.kinematics.xy, agent.kinematics.z
     nearest = empty_ranking(count)
-    low, high = cells_near(world, p, RANGE_M)
-    for row in range(low.y, high.y + 1):
-        first_place, end = places_in(s, world, row, low, high)
-        for place in range(first_place, end):
-            entry = s.grid[place]
-            squared = (entry.xy - p).norm_sqr()
-            on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.sqrt(squared)
-            if squared < RANGE_M**2 and place != agent.life.grid_place and on_level:
-                if sees(s, world, agent, s.agents[entry.agent]):
-                    rank(nearest, ranking_of((entry.xy - centre).norm_sqr(), entry.agent))
+    near = search(s, world, agent, p, RANGE_M)
+    while finds(s, near):
+        entry = s.grid[near.place]
+        if on_level(entry, z, LEVEL_M + SEEN_GRADE * (entry.xy - p).norm()):
+            rank_if_seen(s, world, agent, nearest, ranking_of((entry.xy - centre).norm_sqr(), entry.agent))
     return nearest
 
 

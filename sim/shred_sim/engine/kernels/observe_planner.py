@@ -2,10 +2,10 @@
 
 from shred_sim.engine.kernels.access import index_of, parallel
 from shred_sim.engine.kernels.common import Static, agent_range, clamp, vec2, world_of
-from shred_sim.engine.kernels.grid import empty_ranking, rank, ranked_agent, ranking_of
+from shred_sim.engine.kernels.grid import empty_ranking, ranked_agent, ranking_of
 from shred_sim.engine.kernels.launch import kernel
 from shred_sim.engine.kernels.routes import route_point
-from shred_sim.engine.kernels.sight import sees
+from shred_sim.engine.kernels.sight import rank_if_seen
 from shred_sim.engine.kernels.stop_lines import line_gap
 from shred_sim.engine.observations.planner import FIRST_FLOW_ID, NO_LINE_M, OTHERS, ROUTE_POINTS_AHEAD, ROUTE_SPACING_M
 from shred_sim.engine.runtime import ti
@@ -35,8 +35,9 @@ def _see_others(s: Static, world: Static, agent: Static, view: Static) -> None:
     nearest = empty_ranking(OTHERS)
     first, end = agent_range(s, world)
     for j in range(first, end):
-        if s.agents[j].life.present and j != index_of(agent) and sees(s, world, agent, s.agents[j]):
-            rank(nearest, ranking_of((s.agents[j].kinematics.xy - agent.kinematics.xy).norm_sqr(), j))
+        if s.agents[j].life.present and j != index_of(agent):
+            ranking = ranking_of((s.agents[j].kinematics.xy - agent.kinematics.xy).norm_sqr(), j)
+            rank_if_seen(s, world, agent, nearest, ranking)
     for n in range(OTHERS):
         p, size, heading, speed, kind, its_id = vec2(0.0, 0.0), vec2(0.0, 0.0), 0.0, 0.0, 0, -1
         if ranked_agent(nearest[n]) >= 0:

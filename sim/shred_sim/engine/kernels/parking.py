@@ -69,8 +69,8 @@ def choose_bay(s: Static, world: Static, agent: Static, key: int) -> None:
         if has(point.flags, NodeFlag.BAY) and agent.navigation.at_s + PARKING_FROM_M < point.at_s < agent.route.end_s:
             node = s.nodes[point.node]
             company = _cars_beside(s, world, agent, node.bay_xy, node.bay_forward)
-            if node.bay_forward.dot(node.forward) > PARALLEL_COS and not _has_run_in(s, world, agent, k):
-                company = _TAKEN
+            if node.bay_forward.dot(node.forward) > PARALLEL_COS:
+                company = ti.select(_has_run_in(s, world, agent, k), company, _TAKEN)
             appeal = uniform(mix(key, Stream.BAY), k) + _COMPANY_APPEAL * company
             if appeal > best:
                 best, goal.xy, goal.forward, goal.at_s = appeal, node.bay_xy, node.bay_forward, point.at_s

@@ -1,9 +1,11 @@
 """Which other agents matter most to an agent, and whether obstacles block its route."""
 
-from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Flag, Static, clamp, extent, flag, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, empty_ranking, places_in, rank, ranked_agent, ranking_of
+from shred_sim.engine.kernels.access import assign_if
+from shred_sim.engine.kernels.common import PEDESTRIAN, Static, clamp, extent, flag, to_frame, vec2
+from shred_sim.engine.kernels.grid import empty_ranking, rank, ranked_agent, ranking_of
 from shred_sim.engine.kernels.routes import between_points
-from shred_sim.engine.kernels.sight import sees
+from shred_sim.engine.kernels.search import finds, on_level, search
+from shred_sim.engine.kernels.sight import rank_if_seen
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT
 from shred_sim.engine.observations.laptop import PATH_POINTS
 from shred_sim.engine.runtime import ti
@@ -25,7 +27,6 @@ OBSTACLES, LISTED_OBSTACLES = 6, 2  # how many are summed up, and how many may a
 _SIGHT_M, _SIGHT_LENGTHS, _SIGHT_S = 8.0, 2.0, 2.0
 _MARGIN_M, _MARGIN_PER_HALF_WIDTH = 0.25, 0.25
 _HEADING_FOR_M = 3.0  # ahead, where it is asked whether the agent is still in line with an obstacle
-_STANDING_S = 2.0  # from then on, a vehicle is an obstacle to a pedestrian
 _CHAINED = 3  # one obstacle may stand in the way round another
 _EFFORT_PER_M_OFF_ROAD, _MOST_EFFORT = 100.0, 50.0
 _NO_WAY_ROUND_M = 1e-3  # a detour that says "blocked" and asks for no move
@@ -70,21 +71,15 @@ def on_path(legs: Static, offset: vec2):
         local = to_frame(offset - start, forward)
         beyond = local.x - clamp(local.x, -_ENDLESS_M if n == 0 else 0.0, _ENDLESS_M if n == LEGS - 1 else length)
         miss = beyond * beyond + local.y * local.y
-        if miss < nearest:
-            nearest, along, left, tangent = miss, start_s + local.x, local.y, forward
+        assign_if(miss < nearest, (nearest, miss), (along, start_s + local.x), (left, local.y), (tangent, forward))
         start_s += length
     return along, ti.select(left < 0.0, -1.0, 1.0) * ti.sqrt(nearest), tangent
 
 
 @ti.func
-def _stands_in_road(other: Static) -> Flag:
-    return other.body.type == VEHICLE and other.kinematics.standing_s > _STANDING_S
-
-
-@ti.func
 def _most_relevant(s: Static, world: Static, agent: Static):
     """Agents and obstacles, each ranked by how near they are now and how near they will come."""
-    p, z, forward, own_place = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward, agent.life.grid_place
+    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
     speed = ti.abs(agent.kinematics.speed)
     reach = ti.max(ti.select(agent.perception.looks_far, _BLOCKED_REACH_M, _REACH_M), _REACH_S * speed)
     centre = p + _FORWARD_SHARE * reach * forward
@@ -92,25 +87,21 @@ def _most_relevant(s: Static, world: Static, agent: Static):
         reach, centre = _WALKER_REACH_M, p
     setting_off = ti.max(ti.min(agent.navigation.desired_speed, _INTENDED_MPS) - speed, 0.0)
     intent = (agent.kinematics.speed + setting_off) * forward
-    walks_round_queues = agent.body.type == PEDESTRIAN and s.config.traffic_sense
+    walks_round_queues = int(agent.body.type == PEDESTRIAN and s.config.traffic_sense != 0)
     agents, obstacles = empty_ranking(MOST_NEIGHBOURS), empty_ranking(OBSTACLES)
-    low, high = cells_near(world, centre, reach)
-    for row in range(low.y, high.y + 1):
-        first, end = places_in(s, world, row, low, high)
-        for place in range(first, end):
-            entry = s.grid[place]
-            if (entry.xy - centre).norm_sqr() < reach * reach and place != own_place:
-                offset, closing = entry.xy - p, entry.velocity - intent
-                ahead = offset.dot(forward)
-                miss = (offset + closest_approach_s(offset, closing, HORIZON_S) * closing).norm()
-                score = miss + _PER_M_AWAY * offset.norm() + _PER_M_BEHIND * ti.max(-ahead, 0.0)
-                ranking = ranking_of(score + _PER_M_OF_RADIUS * entry.radius + _KEEP_POSITIVE, entry.agent)
-                on_level = ti.abs(entry.z - z) < LEVEL_M + SEEN_GRADE * ti.abs(ahead)
-                if on_level and sees(s, world, agent, s.agents[entry.agent]):
-                    if entry.inert or (walks_round_queues and _stands_in_road(s.agents[entry.agent])):
-                        rank(obstacles, ranking)
-                    else:
-                        rank(agents, ranking)
+    near = search(s, world, agent, centre, reach)
+    while finds(s, near):
+        entry = s.grid[near.place]
+        offset, closing = entry.xy - p, entry.velocity - intent
+        ahead = offset.dot(forward)
+        miss = (offset + closest_approach_s(offset, closing, HORIZON_S) * closing).norm()
+        score = miss + _PER_M_AWAY * offset.norm() + _PER_M_BEHIND * ti.max(-ahead, 0.0)
+        ranking = ranking_of(score + _PER_M_OF_RADIUS * entry.radius + _KEEP_POSITIVE, entry.agent)
+        if on_level(entry, z, LEVEL_M + SEEN_GRADE * ti.abs(ahead)):
+            if entry.inert | (walks_round_queues & entry.stands_in_road):
+                rank_if_seen(s, world, agent, obstacles, ranking)
+            else:
+                rank_if_seen(s, world, agent, agents, ranking)
     for n in ti.static(range(LISTED_OBSTACLES)):
         rank(agents, obstacles[n])
     return agents, obstacles

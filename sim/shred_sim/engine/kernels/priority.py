@@ -5,13 +5,13 @@ It is only measured here. The policy observes it and the reward pays for heeding
 
 from shred_sim.engine.agent_types import BEND_SPEED_FACTOR, STANDSTILL_GAP_M
 from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Flag, Static, clamp, has, trait
-from shred_sim.engine.kernels.grid import cells_near, places_in
 from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.search import finds, search
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.stop_lines import halt_gap
 from shred_sim.engine.map_tables import LEFT, ConflictFlag, NodeFlag
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.state import FAR, PASSAGES
+from shred_sim.engine.state import FAR, PASSAGES, SKETCH_WORDS
 from shred_sim.scene.model import Light
 
 STALLED_S = 2.0  # whoever has stood this long, and not for a light, is not waited for
@@ -35,18 +35,47 @@ _OVER_THE_MIDDLE_M, _COMING_MPS, _PULLING_OUT_M = 1.0, 1.0, 7.0
 
 
 @ti.func
+def _add_to_sketch(sketch: Static, path: int) -> None:
+    sketch[(path >> 5) & (SKETCH_WORDS - 1)] |= 1 << (path & 31)
+
+
+@ti.func
+def _sketch_passages(s: Static, passages: Static) -> None:
+    for k in ti.static(range(SKETCH_WORDS)):
+        passages.paths[k], passages.crossed[k] = 0, 0
+    for p in range(passages.count):
+        _add_to_sketch(passages.paths, s.conflicts[passages.first[p]].path)
+        for c in range(passages.first[p], passages.end[p]):
+            _add_to_sketch(passages.crossed, s.conflicts[s.conflicts[c].twin].path)
+
+
+@ti.func
+def _may_meet(entry: Static, passages: Static) -> Flag:
+    """It holds for all with whom it shares a conflict, and for few others."""
+    crosses_its, crosses_own = 0, 0
+    for k in ti.static(range(SKETCH_WORDS)):
+        crosses_its |= passages.crossed[k] & entry.paths[k]
+        crosses_own |= passages.paths[k] & entry.crossed[k]
+    return (crosses_its != 0) & (crosses_own != 0)
+
+
+@ti.func
 def list_passages(s: Static, agent: Static) -> None:
     """The next paths on its route that have conflicts."""
-    passages, count, last = agent.passages, 0, -1
+    passages, count, last, changed = agent.passages, 0, -1, False
     for k in range(ti.max(agent.navigation.cursor - _POINTS_BEHIND, 1), agent.route.head + 1):
         point = route_point(s, agent, k)
         if has(point.flags, NodeFlag.CONFLICTS) and count < PASSAGES:
             node = s.nodes[point.node]
             if node.first_conflict != last:
+                changed = changed or passages.first[count] != node.first_conflict
                 passages.first[count], passages.end[count] = node.first_conflict, node.end_conflict
                 passages.start_s[count] = point.at_s - node.path_m
                 count, last = count + 1, node.first_conflict
+    changed = changed or count != passages.count
     passages.count = count
+    if changed:
+        _sketch_passages(s, passages)
 
 
 @ti.func
@@ -106,7 +135,7 @@ def shared_conflict(s: Static, agent: Static, other: Static):
     passage of each.
     """
     row, own, its = -1, 0, 0
-    if s.grid[other.life.grid_place].meets:
+    if _may_meet(s.grid[other.life.grid_place], agent.passages):
         for q in range(other.passages.count):
             first, end = other.passages.first[q], other.passages.end[q]
             for p in range(ti.select(row < 0, agent.passages.count, own + 1)):
@@ -207,28 +236,29 @@ def heed_others(s: Static, world: Static, agent: Static) -> None:
     junction, p = agent.junction, agent.kinematics.xy
     wait_gap, least_spare_s, intrusion = FAR, FAR, 0.0
     if junction.conflict_gap < _HEEDED_M:
-        sight_m = ti.select(agent.body.type == PEDESTRIAN, _WALKER_SIGHT_M, _SIGHT_M)
-        low, high = cells_near(world, p, sight_m)
-        for row in range(low.y, high.y + 1):
-            first, end = places_in(s, world, row, low, high)
-            for place in range(first, end):
-                entry = s.grid[place]
-                if entry.meets and place != agent.life.grid_place and (entry.xy - p).norm_sqr() < sight_m * sight_m:
-                    other = s.agents[entry.agent]
-                    conflict, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
-                    has_priority = conflict >= 0 and s.conflicts[ti.max(conflict, 0)].gives_way < 0
-                    if has_priority and _lets_in(agent, other, enter, its_enter) and sees(s, world, agent, other):
-                        wait_gap = ti.min(wait_gap, ti.max(enter - _LETTING_IN_M, 0.0))
-                        least_spare_s = ti.min(least_spare_s, -FULL_INTRUSION_S)
-                    heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
-                    if heeded and sees(s, world, agent, other):
-                        least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
-                        if spare_s < 0.0 and not is_committed(agent, enter + ti.select(gives_way > 0, CREPT_M, 0.0)):
-                            earlier = gives_way > 0 and 0.0 < enter - junction.yield_gap < _SAME_JUNCTION_M
-                            earlier = earlier and not is_committed(agent, junction.yield_gap)
-                            wait_gap = ti.min(wait_gap, ti.select(earlier, junction.yield_gap, enter) - SHORT_M)
-                        elif gives_way > 0:
-                            intrusion = ti.max(intrusion, clamp(-spare_s / FULL_INTRUSION_S, 0.0, 1.0))
+        near = search(s, world, agent, p, ti.select(agent.body.type == PEDESTRIAN, _WALKER_SIGHT_M, _SIGHT_M))
+        while finds(s, near, _may_meet, agent.passages):
+            other = s.agents[s.grid[near.place].agent]
+            conflict, gives_way, enter, its_enter, spare_s = meeting(s, agent, other)
+            if conflict < 0:
+                continue
+            lets_in = s.conflicts[conflict].gives_way < 0 and _lets_in(agent, other, enter, its_enter)
+            heeded = gives_way > 0 or (gives_way < 0 and is_committed(other, its_enter))
+            if not (lets_in or heeded):
+                continue
+            if not sees(s, world, agent, other):
+                continue
+            if lets_in:
+                wait_gap = ti.min(wait_gap, ti.max(enter - _LETTING_IN_M, 0.0))
+                least_spare_s = ti.min(least_spare_s, -FULL_INTRUSION_S)
+            if heeded:
+                least_spare_s = ti.min(least_spare_s, ti.select(enter < _HEEDED_M, spare_s, FAR))
+                if spare_s < 0.0 and not is_committed(agent, enter + ti.select(gives_way > 0, CREPT_M, 0.0)):
+                    earlier = gives_way > 0 and 0.0 < enter - junction.yield_gap < _SAME_JUNCTION_M
+                    earlier = earlier and not is_committed(agent, junction.yield_gap)
+                    wait_gap = ti.min(wait_gap, ti.select(earlier, junction.yield_gap, enter) - SHORT_M)
+                elif gives_way > 0:
+                    intrusion = ti.max(intrusion, clamp(-spare_s / FULL_INTRUSION_S, 0.0, 1.0))
     junction.waits_for_somebody, junction.spare_s, junction.intrusion = wait_gap < FAR, least_spare_s, intrusion
     if junction.room_beyond_m < 0.0 and not is_committed(agent, junction.entry_gap):
         wait_gap = ti.min(wait_gap, junction.entry_gap - SHORT_M)

@@ -1,7 +1,8 @@
 """Line of sight, in worlds with occlusion. Seen from above, a vehicle or another large box hides what is behind it."""
 
 from shred_sim.engine.kernels.common import Flag, Static, box_gap, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, places_in
+from shred_sim.engine.kernels.grid import Ranking, rank, ranked_agent
+from shred_sim.engine.kernels.search import finds, search
 from shred_sim.engine.runtime import ti
 from shred_sim.line_of_sight import LEAST_HIDING_RADIUS_M
 from shred_sim.scene.edges import LEVEL_M
@@ -18,22 +19,40 @@ def _blocks(box: Static, eye: vec2, target: vec2) -> Flag:
 
 
 @ti.func
+def _may_hide(entry: Static, middle: vec2, ray: vec2, half: vec2, z: float) -> Flag:
+    """Whether it is large enough, and reaches into a box round the rays."""
+    beyond = ti.abs(to_frame(entry.xy - middle, ray)) - half
+    hides = (entry.radius > LEAST_HIDING_RADIUS_M) & (ti.abs(entry.z - z) < LEVEL_M) & (entry.gone == 0)
+    return hides & (beyond.max() < entry.radius)
+
+
+@ti.func
 def sees(s: Static, world: Static, agent: Static, other: Static) -> Flag:
-    """From the agent's centre: the other's rear, middle or front."""
+    """From the agent's centre: the other's rear, middle or front.
+
+    Call it under an `if` of its own. Taichi runs a function's body even where an `and` before the call is false.
+    """
     blocked = 0
     if world.occlusion:
-        eye, target = agent.kinematics.xy, other.kinematics.xy
-        end = 0.5 * other.body.size.x * other.kinematics.forward
-        middle, ray, reach = 0.5 * (eye + target), (target - eye).normalized(1e-6), 0.5 * (target - eye).norm()
-        low, high = cells_near(world, middle, reach + end.norm() + world.grid.largest_radius)
-        for row in range(low.y, high.y + 1):
-            first, last = places_in(s, world, row, low, high)
-            for place in range(first, last):
-                entry = s.grid[place]
-                in_the_way = ti.abs(to_frame(entry.xy - middle, ray).y) < entry.radius + end.norm()
-                third = place != agent.life.grid_place and place != other.life.grid_place and not entry.gone
-                hides = entry.radius > LEAST_HIDING_RADIUS_M and ti.abs(entry.z - agent.kinematics.z) < LEVEL_M
-                if in_the_way and third and hides:
-                    for n in range(3):
-                        blocked |= int(_blocks(s.agents[entry.agent], eye, target + (n - 1) * end)) << n
+        eye, target, half_m = agent.kinematics.xy, other.kinematics.xy, 0.5 * other.body.size.x
+        end = half_m * other.kinematics.forward
+        middle, ray, reach = 0.5 * (eye + target), (target - eye).normalized(1e-6), 0.5 * (target - eye).norm() + half_m
+        near = search(s, world, agent, middle, reach + world.grid.largest_radius)
+        while finds(s, near, _may_hide, middle, ray, vec2(reach, half_m), agent.kinematics.z):
+            if near.place != other.life.grid_place:
+                for n in range(3):
+                    blocked |= int(_blocks(s.agents[s.grid[near.place].agent], eye, target + (n - 1) * end)) << n
+            if blocked == _ALL_RAYS:
+                break
     return blocked != _ALL_RAYS
+
+
+@ti.func
+def rank_if_seen(s: Static, world: Static, agent: Static, best: Static, ranking: Ranking) -> None:
+    """The line of sight is only worked out to one who would get a place."""
+    is_seen = True
+    if world.occlusion:
+        if ranking < best[best.n - 1]:
+            is_seen = sees(s, world, agent, s.agents[ranked_agent(ranking)])
+    if is_seen:
+        rank(best, ranking)

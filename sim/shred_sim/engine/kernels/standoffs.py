@@ -81,7 +81,9 @@ def make_room(s: Static, world: Static, agent: Static) -> None:
             other = s.agents[standoff.other]
             is_there = other.life.grid_place >= 0 and other.life.key == standoff.its_key
             is_ahead = is_there and (other.kinematics.xy - own.xy).dot(own.forward) > 0.0
-            in_its_way = is_ahead and other.conduct.stalled_s > 0.0 and clear_of_m(s, other, agent, _ROOM_M) < FAR
+            in_its_way = is_ahead and other.conduct.stalled_s > 0.0
+            if in_its_way:
+                in_its_way = clear_of_m(s, other, agent, _ROOM_M) < FAR
             standoff.left_s = ti.select(is_ahead, standoff.left_s, 0.0)
         standoff.backs_up = in_its_way and _has_room_behind(s, agent)
         agent.junction.wait_gap, agent.junction.waits_for_somebody = -SHORT_M, 1

@@ -1,5 +1,7 @@
 """One step of every world, in one launch: move and navigate, sort into the grid, then judge and perceive."""
 
+from typing import Any
+
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
 from shred_sim.engine.kernels.access import clear, on_cpu, parallel
 from shred_sim.engine.kernels.collisions import find_collisions
@@ -26,7 +28,7 @@ from shred_sim.engine.kernels.priority import AT_ITS_LINE_M
 from shred_sim.engine.kernels.rewards import reward
 from shred_sim.engine.kernels.rules import judge_rules
 from shred_sim.engine.kernels.terrain import FIELD_ERROR_M, box_off_road, surface, tile_at
-from shred_sim.engine.kernels.traffic import read_traffic
+from shred_sim.engine.kernels.traffic import TRAFFIC_STAGES
 from shred_sim.engine.runtime import ti
 from shred_sim.engine.scenario_tables import Driver, GoalMode
 from shred_sim.engine.state import FAR, OWN, STANDING_MPS
@@ -118,13 +120,28 @@ def _judge(s: Static, world: Static, agent: Static, steps: int) -> None:
         acts = agent.body.driver == Driver.POLICY or life.row >= s.config.first_external_row
         output.terminated, output.valid, output.first = terminated, life.present and acts, life.age == life.driven_from
         output.uniform_sample = this_steps_uniform(agent, Stream.ACTION)
-        if s.config.traffic_sense:
-            read_traffic(s, world, agent)
         if moved:
             output.reward = reward(s, agent, begun, hit_pedestrian, crowding)
             agent.perception.looks_far = agent.perception.detour != 0.0
-        if s.config.perceives:
-            perceive(s, world, agent)
+
+
+@ti.func
+def _perceive(s: Static, world: Static, agent: Static, _: int) -> None:
+    if s.config.perceives and agent.life.row >= 0:
+        perceive(s, world, agent)
+
+
+def _with_traffic_sense(stage: Any) -> Any:
+    @ti.func
+    def run(s: Static, world: Static, agent: Static, _: int) -> None:
+        if s.config.traffic_sense and agent.life.row >= 0:
+            stage(s, world, agent)
+
+    return run
+
+
+# What is done for each agent in the grid, in this order. None of it reads what any of it writes of another agent.
+_STAGES = (*map(_with_traffic_sense, TRAFFIC_STAGES), _judge, _perceive)
 
 
 @kernel
@@ -140,9 +157,10 @@ def advance(s: Static, steps: int):
                     _act(s, world, s.agents[i], steps)
                 world.tick, world.unsettled = world.tick + steps, 0
                 sort_into_grid(s, world)
-                for i in range(first, end):
-                    if s.agents[i].life.grid_place >= 0:
-                        _judge(s, world, s.agents[i], steps)
+                for stage in ti.static(_STAGES):  # and a stage at a time, while its code is
+                    for i in range(first, end):
+                        if s.agents[i].life.grid_place >= 0:
+                            stage(s, world, s.agents[i], steps)
     else:
         for i in range(s.config.agent_count):
             if steps or world_of(s, i).unsettled:
@@ -153,6 +171,7 @@ def advance(s: Static, steps: int):
                 sort_into_grid(s, s.worlds[w])
         for i in range(s.config.agent_count):
             if (steps or world_of(s, i).unsettled) and s.agents[i].life.grid_place >= 0:
-                _judge(s, world_of(s, i), s.agents[i], steps)
+                for stage in ti.static(_STAGES):
+                    stage(s, world_of(s, i), s.agents[i], steps)
         for w in range(s.config.world_count):
             s.worlds[w].unsettled = 0

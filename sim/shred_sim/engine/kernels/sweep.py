@@ -50,7 +50,9 @@ def _its_pose(other: Static, seconds: float):
     foresight_s = ti.select(other.body.type == PEDESTRIAN, _WALKER_FORESIGHT_S, _FORESIGHT_S)
     metres = clamp(own.speed * ti.min(seconds, foresight_s), 0.0, ti.max(other.navigation.last_wait_gap, 0.0) + SHORT_M)
     turn = metres * own.lateral_accel / ti.max(own.speed * own.speed, 0.01)
-    return own.xy + metres * from_frame(direction(0.5 * turn), own.forward), from_frame(direction(turn), own.forward)
+    half_turn = direction(0.5 * turn)
+    chord = from_frame(half_turn, own.forward)
+    return own.xy + metres * chord, from_frame(half_turn, chord)
 
 
 @ti.func

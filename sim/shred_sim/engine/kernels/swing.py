@@ -6,8 +6,7 @@ way, this is only measured here.
 """
 
 from shred_sim.engine.kernels.access import index_of
-from shred_sim.engine.kernels.common import PEDESTRIAN, Flag, Static, clamp, from_frame, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, places_in
+from shred_sim.engine.kernels.common import Flag, Static, clamp, from_frame, to_frame, vec2
 from shred_sim.engine.kernels.priority import (
     CREPT_M,
     FULL_INTRUSION_S,
@@ -20,11 +19,11 @@ from shred_sim.engine.kernels.priority import (
     travel,
 )
 from shred_sim.engine.kernels.routes import route_point
+from shred_sim.engine.kernels.search import finds, on_level, search
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.stop_lines import halt_gap
 from shred_sim.engine.map_tables import BEND_ACCEL_MPS2, NODE_SPACING_M
 from shred_sim.engine.runtime import ti
-from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import FAR, OWN, Manoeuvre
 from shred_sim.scene.edges import LEVEL_M
 
@@ -98,21 +97,27 @@ def _overlap(s: Static, long: Static, other: Static):
         low, high = ti.max(abreast - around, behind), ti.min(abreast + around, other.route.head)
         outside = ti.select(to_frame(way_out, way_in).y > 0.0, -1.0, 1.0)
         reach_m = 0.5 * other.body.size.y + _MARGIN_M + _MARGIN_PER_LENGTH * other.body.size.x
-        for k, end in ti.ndrange((first, swing.last + 1), 2):
-            point = route_point(s, long, k)
-            corner = point.xy + from_frame(half * vec2(1.0 - 2.0 * end, outside), _tangent(s, long, k))
-            j = _nearest_point(s, other, corner, low, high)
-            tangent, approach = _tangent(s, other, j), _tangent(s, other, ti.max(j - _APPROACH_POINTS, behind))
-            place = to_frame(corner - route_point(s, other, j).xy, tangent)
-            oncoming = approach.dot(way_out) < _OPPOSED_COS or tangent.dot(way_in) < _OPPOSED_COS
-            if oncoming and ti.abs(place.x) < NODE_SPACING_M and ti.abs(place.y) < reach_m:
-                its_s = route_point(s, other, j).at_s + place.x
-                own = vec2(ti.min(own.x, point.at_s), ti.max(own.y, point.at_s))
-                its = vec2(ti.min(its.x, its_s), ti.max(its.y, its_s))
+        for k in range(first, swing.last + 1):
+            point, forward = route_point(s, long, k), _tangent(s, long, k)
+            for end in range(2):
+                corner = point.xy + from_frame(half * vec2(1.0 - 2.0 * end, outside), forward)
+                j = _nearest_point(s, other, corner, low, high)
+                offset = corner - route_point(s, other, j).xy
+                if offset.norm_sqr() > NODE_SPACING_M**2 + reach_m**2:
+                    continue
+                tangent, approach = _tangent(s, other, j), _tangent(s, other, ti.max(j - _APPROACH_POINTS, behind))
+                place = to_frame(offset, tangent)
+                oncoming = approach.dot(way_out) < _OPPOSED_COS or tangent.dot(way_in) < _OPPOSED_COS
+                if oncoming and ti.abs(place.x) < NODE_SPACING_M and ti.abs(place.y) < reach_m:
+                    its_s = route_point(s, other, j).at_s + place.x
+                    own = vec2(ti.min(own.x, point.at_s), ti.max(own.y, point.at_s))
+                    its = vec2(ti.min(its.x, its_s), ti.max(its.y, its_s))
     own += vec2(-1.0, 1.0) * NODE_SPACING_M - long.navigation.at_s
     its += vec2(-1.0, 1.0) * (0.5 * other.body.size.x + NODE_SPACING_M) - other.navigation.at_s
     its.x -= _RUNNING_WIDE_LENGTHS * long.body.size.x
-    if own.y < 0.0 or its.y < NODE_SPACING_M or shared_conflict(s, long, other)[0] >= 0:
+    if own.y < 0.0 or its.y < NODE_SPACING_M:
+        own.x = FAR
+    elif shared_conflict(s, long, other)[0] >= 0:
         own.x = FAR
     return own, its
 
@@ -171,17 +176,32 @@ def _stay_out_of_swing(agent: Static, long: Static, own: vec2, its: vec2) -> Non
 
 
 @ti.func
-def _take_turns(s: Static, agent: Static, other: Static, swings: Flag) -> None:
+def _take_turns(s: Static, world: Static, agent: Static, other: Static, swings: Flag) -> None:
     """With one other, about the agent's own swing or else the other's."""
     long = s.agents[ti.select(swings, index_of(agent), index_of(other))]
     oncoming = s.agents[ti.select(swings, index_of(other), index_of(agent))]
     swinging, passing = _overlap(s, long, oncoming)
     if swinging.x < 0.5 * FAR:
         long_first = is_committed(long, swinging.x) or (long.swing.claimed and not is_committed(oncoming, passing.x))
-        if swings and not long_first:
-            _wait_to_swing(s, agent, other, swinging, passing)
-        elif long_first and not swings:
-            _stay_out_of_swing(agent, other, passing, swinging)
+        if swings != long_first:
+            if sees(s, world, agent, other):
+                if swings:
+                    _wait_to_swing(s, agent, other, swinging, passing)
+                else:
+                    _stay_out_of_swing(agent, other, passing, swinging)
+
+
+@ti.func
+def _may_go_first(s: Static, long: Static) -> Flag:
+    """Whether it has a swing that it has claimed, or before which it cannot stop."""
+    first = route_point(s, long, ti.max(long.swing.first, long.navigation.cursor))
+    gap = first.at_s - NODE_SPACING_M - long.navigation.at_s
+    return long.swing.last > 0 and (long.swing.claimed != 0 or is_committed(long, gap))
+
+
+@ti.func
+def _either_swings(entry: Static, swings: Flag, z: float) -> Flag:
+    return (swings | (entry.swings != 0)) & (entry.rolls_on_route != 0) & on_level(entry, z, LEVEL_M)
 
 
 @ti.func
@@ -190,15 +210,8 @@ def heed_swings(s: Static, world: Static, agent: Static) -> None:
     if swing.last > 0:
         swing.wait_gap, swing.held_up = _before_junction(agent, _swing_gap(s, agent)) - SHORT_M, 0
         swing.cannot_go = ti.min(agent.junction.wait_gap, halt_gap(agent), agent.lanes.gap_ahead[OWN]) < _HELD_M
-    low, high = cells_near(world, p, _SIGHT_M)
-    for row in range(low.y, high.y + 1):
-        first, end = places_in(s, world, row, low, high)
-        for place in range(first, end):
-            entry = s.grid[place]
-            if (swing.last > 0 or entry.radius > 0.5 * _LONG_M) and (entry.xy - p).norm_sqr() < _SIGHT_M**2:
-                other = s.agents[entry.agent]
-                known = other.goal.mode != GoalMode.NONE and not other.route.hidden and other.body.type != PEDESTRIAN
-                if known and place != agent.life.grid_place and ti.abs(entry.z - agent.kinematics.z) < LEVEL_M:
-                    for swings in range(ti.select(other.swing.last > 0, 0, 1), ti.select(swing.last > 0, 2, 1)):
-                        if sees(s, world, agent, other):
-                            _take_turns(s, agent, other, swings == 1)
+    near = search(s, world, agent, p, _SIGHT_M)
+    while finds(s, near, _either_swings, swing.last > 0, agent.kinematics.z):
+        other = s.agents[s.grid[near.place].agent]
+        for swings in range(ti.select(_may_go_first(s, other), 0, 1), ti.select(swing.last > 0, 2, 1)):
+            _take_turns(s, world, agent, other, swings == 1)

@@ -1,13 +1,14 @@
 """The traffic along a route: who is next ahead and behind in the agent's own lane and in those beside it."""
 
 from shred_sim.engine.agent_types import STANDSTILL_GAP_M
-from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Static, clamp, extent, to_frame, vec2
-from shred_sim.engine.kernels.grid import cells_near, places_in
+from shred_sim.engine.kernels.access import assign_if
+from shred_sim.engine.kernels.common import PEDESTRIAN, VEHICLE, Flag, Static, clamp, extent, to_frame, vec2
 from shred_sim.engine.kernels.lane_choice import compare_lanes, room_taken
 from shred_sim.engine.kernels.perception import SEEN_GRADE, legs_of, on_path, path_ahead
 from shred_sim.engine.kernels.priority import heed_oncoming, heed_others, survey_junction
 from shred_sim.engine.kernels.routes import route_point
 from shred_sim.engine.kernels.rules import from_node
+from shred_sim.engine.kernels.search import finds, on_level, search
 from shred_sim.engine.kernels.sight import sees
 from shred_sim.engine.kernels.standoffs import make_room
 from shred_sim.engine.kernels.sweep import heed_bodies
@@ -63,14 +64,14 @@ def _cut_in(agent: Static, drift_mps: float) -> float:
 
 
 @ti.func
-def _note(agent: Static, entry: Static, other: Static, centres: Static, place: vec2, tangent: vec2):
-    """Keep another if it is the nearest in a corridor. `place` is along the route and to its left.
+def _note(s: Static, world: Static, agent: Static, entry: Static, centres: Static, place: vec2, tangent: vec2):
+    """Keep another if it is seen, and the nearest in a corridor. `place` is along the route and to its left.
 
     Returns where the queue that it ends will stand, if that is beyond the junction's entry, and else the room that it
     will take in such a queue.
     """
-    lanes, junction, ahead = agent.lanes, agent.junction, place.x > 0.0
-    turn, velocity = to_frame(other.kinematics.forward, tangent), to_frame(entry.velocity, tangent)
+    lanes, junction, other, ahead = agent.lanes, agent.junction, s.agents[entry.agent], place.x > 0.0
+    turn, velocity = to_frame(entry.forward, tangent), to_frame(entry.velocity, tangent)
     size = extent(0.5 * other.body.size, turn) + 0.5 * agent.body.size
     gap, reach = ti.abs(place.x) - size.x, size.y + ti.select(turn.x < -_WITH_COS, _CLEARLY_IN_LINE_M, _IN_LINE_M)
     crossed = place.y + velocity.y * ti.min(ti.max(gap, 0.0) / ti.max(agent.kinematics.speed, 1.0), _FORESIGHT_S)
@@ -78,64 +79,69 @@ def _note(agent: Static, entry: Static, other: Static, centres: Static, place: v
     unannounced = other.body.driver != Driver.POLICY or other.route.hidden or other.navigation.node < 0
     crosses = unannounced and not entry.meets and ahead and ti.abs(turn.x) < _WITH_COS
     until = ti.select(crosses, crossed, place.y)
-    for c in ti.static(range(CORRIDORS)):
-        if ti.abs(clamp(centres[c], ti.min(place.y, until), ti.max(place.y, until)) - centres[c]) < reach:
-            stays = turn.x > _WITH_COS or ti.abs(crossed - centres[c]) < size.y + _LANE_M
-            if not ahead and gap < lanes.gap_behind[c]:
-                lanes.gap_behind[c], lanes.speed_behind[c] = gap, velocity.x
-            if ahead and gap < lanes.gap_ahead[c] and stays:
-                lanes.gap_ahead[c], lanes.speed_ahead[c] = gap, velocity.x
-                if ti.static(c == OWN):
-                    lanes.leader_accel, lanes.leader_inert = other.kinematics.accel * turn.x, entry.inert
-    tail_gap, room_m = FAR, 0.0
-    in_file = ahead and ti.abs(place.y - centres[OWN]) < reach and turn.x > _WITH_COS
-    if in_file and not entry.inert and other.body.type != PEDESTRIAN:
-        if velocity.x < _QUEUEING_MPS and other.kinematics.accel < _QUEUEING_MPS2 and gap > junction.entry_gap:
-            tail_gap = gap + velocity.x**2 / (2 * _QUEUE_BRAKING_MPS2)
-        elif gap < junction.exit_gap + _QUEUE_REACH_M:
-            room_m = other.body.size.x + STANDSTILL_GAP_M
+    within = ti.abs(clamp(centres, ti.min(place.y, until), ti.max(place.y, until)) - centres) < reach
+    tail_gap, room_m, counts = FAR, 0.0, within.any()
+    if counts:
+        counts = sees(s, world, agent, other)
+    if counts:
+        for c in ti.static(range(CORRIDORS)):
+            stays = (turn.x > _WITH_COS) | (ti.abs(crossed - centres[c]) < size.y + _LANE_M)
+            follows = within[c] & (not ahead) & (gap < lanes.gap_behind[c])
+            leads = within[c] & ahead & (gap < lanes.gap_ahead[c]) & stays
+            assign_if(follows, (lanes.gap_behind[c], gap), (lanes.speed_behind[c], velocity.x))
+            assign_if(leads, (lanes.gap_ahead[c], gap), (lanes.speed_ahead[c], velocity.x))
+            if ti.static(c == OWN):
+                accel = other.kinematics.accel * turn.x
+                assign_if(leads, (lanes.leader_accel, accel), (lanes.leader_inert, entry.inert))
+        in_file = ahead and ti.abs(place.y - centres[OWN]) < reach and turn.x > _WITH_COS
+        if in_file and not entry.inert and other.body.type != PEDESTRIAN:
+            if velocity.x < _QUEUEING_MPS and other.kinematics.accel < _QUEUEING_MPS2 and gap > junction.entry_gap:
+                tail_gap = gap + velocity.x**2 / (2 * _QUEUE_BRAKING_MPS2)
+            elif gap < junction.exit_gap + _QUEUE_REACH_M:
+                room_m = other.body.size.x + STANDSTILL_GAP_M
     return tail_gap, room_m
 
 
 @ti.func
+def _is_along(entry: Static, agent: Static, legs: Static, course: vec2, sight_m: float) -> Flag:
+    """Within a band about the route: ahead, or behind and going the same way."""
+    own = agent.kinematics
+    along, left, _ = on_path(legs, to_frame(entry.xy - own.xy, own.forward))
+    in_band = (ti.abs(left) < _BAND_M + _BAND_PER_M * ti.abs(along)) & (along > -_REAR_SHARE * sight_m)
+    parks = agent.route.manoeuvre == Manoeuvre.PARKING  # the way into a bay leads close by those who stand beside it
+    counts = (entry.gone == 0) & ((entry.inert == 0) | (not parks))
+    ahead_or_following = (along > 0.0) | (entry.forward.dot(course) > _WITH_COS)
+    return in_band & counts & ahead_or_following & on_level(entry, own.z, LEVEL_M + 0.5 * SEEN_GRADE * ti.abs(along))
+
+
+@ti.func
 def _look_along(s: Static, world: Static, agent: Static) -> None:
-    p, z, forward = agent.kinematics.xy, agent.kinematics.z, agent.kinematics.forward
+    p, forward = agent.kinematics.xy, agent.kinematics.forward
     path = path_ahead(s, agent)
     legs, course = legs_of(path), _on_route(s, agent, p, 0.0)[2]
     centres, drift_mps = _corridors(s, agent)
     least_m = ti.select(agent.perception.blocked, _PASSING_SIGHT_M, _LEAST_SIGHT_M)
     sight_m = ti.max(least_m, _SIGHT_S * ti.max(agent.kinematics.speed, agent.navigation.desired_speed))
     queue_gap, taken_m = FAR, agent.body.size.x + STANDSTILL_GAP_M
-    parks = agent.route.manoeuvre == Manoeuvre.PARKING  # the way into a bay leads close by those who stand beside it
-    low, high = cells_near(world, p, sight_m)
-    for row in range(low.y, high.y + 1):
-        first, end = places_in(s, world, row, low, high)
-        for place in range(first, end):
-            entry = s.grid[place]
-            offset = entry.xy - p
-            ignored = place == agent.life.grid_place or entry.gone or (parks and entry.inert)
-            if offset.norm_sqr() < sight_m * sight_m and not ignored:
-                along, left, tangent = on_path(legs, to_frame(offset, forward))
-                near = ti.abs(left) < _BAND_M + _BAND_PER_M * ti.abs(along) and along > -_REAR_SHARE * sight_m
-                if near and ti.abs(entry.z - z) < LEVEL_M + 0.5 * SEEN_GRADE * ti.abs(along):
-                    other = s.agents[entry.agent]
-                    tangent = other.kinematics.forward
-                    if along > 0.0:
-                        along, left, tangent = _on_route(s, agent, entry.xy, along)
-                    elif tangent.dot(course) > _WITH_COS:  # no route is kept behind, so take the road for an arc
-                        left = agent.navigation.offset + to_frame(offset, (tangent + course).normalized()).y
-                    else:
-                        continue
-                    if sees(s, world, agent, other):
-                        tail_gap, room_m = _note(agent, entry, other, centres, vec2(along, left), tangent)
-                        queue_gap, taken_m = ti.min(queue_gap, tail_gap), taken_m + room_m
+    near = search(s, world, agent, p, sight_m)
+    while finds(s, near, _is_along, agent, legs, course, sight_m):
+        entry = s.grid[near.place]
+        along, left, tangent = on_path(legs, to_frame(entry.xy - p, forward))[0], 0.0, entry.forward
+        if along > 0.0:
+            along, left, tangent = _on_route(s, agent, entry.xy, along)
+        elif tangent.dot(course) > _WITH_COS:  # no route is kept behind, so take the road for an arc
+            left = agent.navigation.offset + to_frame(entry.xy - p, (tangent + course).normalized()).y
+        else:
+            continue
+        tail_gap, room_m = _note(s, world, agent, entry, centres, vec2(along, left), tangent)
+        queue_gap, taken_m = ti.min(queue_gap, tail_gap), taken_m + room_m
     agent.junction.room_beyond_m = ti.select(queue_gap < FAR, queue_gap - taken_m - agent.junction.exit_gap, FAR)
     agent.lanes.cut_in = _cut_in(agent, drift_mps)
     compare_lanes(s, world, agent)
 
 
 @ti.func
-def read_traffic(s: Static, world: Static, agent: Static) -> None:
+def _read_lanes(s: Static, world: Static, agent: Static) -> None:
     lanes, routed = agent.lanes, agent.goal.mode != GoalMode.NONE
     for c in ti.static(range(CORRIDORS)):
         lanes.gap_ahead[c], lanes.speed_ahead[c], lanes.gap_behind[c], lanes.speed_behind[c] = FAR, 0.0, FAR, 0.0
@@ -146,8 +152,12 @@ def read_traffic(s: Static, world: Static, agent: Static) -> None:
     survey_junction(s, agent)
     if routed and agent.body.type != PEDESTRIAN:
         _look_along(s, world, agent)
-    heed_others(s, world, agent)
-    if routed and agent.body.type != PEDESTRIAN:
+
+
+@ti.func
+def _heed_large_and_slow(s: Static, world: Static, agent: Static) -> None:
+    routed = agent.goal.mode != GoalMode.NONE
+    if routed and agent.body.type != PEDESTRIAN and world.grid.swinging > 0:
         heed_swings(s, world, agent)
     heed_oncoming(agent)
     heed_bodies(s, agent)
@@ -155,3 +165,6 @@ def read_traffic(s: Static, world: Static, agent: Static) -> None:
         make_room(s, world, agent)
     else:
         agent.standoff.left_s, agent.standoff.backs_up = 0.0, 0
+
+
+TRAFFIC_STAGES = _read_lanes, heed_others, _heed_large_and_slow

@@ -12,7 +12,7 @@ from shred_sim.engine.agent_types import STANDSTILL_GAP_M
 from shred_sim.engine.map_tables import LEFT, NODE_SPACING_M, RIGHT, NodeFlag
 from shred_sim.engine.scenario_tables import GoalMode
 from shred_sim.engine.state import FAR, OWN, Manoeuvre
-from shred_sim.formulas import Number, clamp, flag, has, maximum, minimum, soft, where
+from shred_sim.formulas import Number, Only, clamp, flag, has, maximum, minimum, soft, where
 from shred_sim.scene.model import AgentType, Light
 
 Feature = Callable[[Any], Number]
@@ -43,11 +43,7 @@ def _nearness(metres: Number, scale: float, half_at_m: float, least_m: float = 0
 
 def _only(condition: Feature, features: dict[str, Feature]) -> dict[str, Feature]:
     """They are 0 unless it holds."""
-
-    def guarded(feature: Feature) -> Feature:
-        return lambda o: where(condition(o), feature(o), 0.0)
-
-    return {name: guarded(feature) for name, feature in features.items()}
+    return {name: Only(condition, feature) for name, feature in features.items()}
 
 
 def _gain(name: str) -> Feature:

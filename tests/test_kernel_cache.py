@@ -1,0 +1,55 @@
+"""A cached kernel is found without tracing it. Each start needs its own process, and its own cache."""
+
+import shutil
+
+import pytest
+
+from conftest import ROOT, python
+
+START = """
+import numpy as np
+from shred_sim.engine import runtime
+from shred_sim.engine.kernel_cache import is_cached
+from shred_sim.engine.runtime import ti
+
+def add(amount):
+    def needs_tracing():
+        traced.append(not is_cached(f"add {amount}"))
+        return traced[-1]
+
+    @ti.kernel
+    def run(total: ti.types.ndarray()):
+        if ti.static(needs_tracing()):
+            total[0] += amount
+
+    run(total)
+
+runtime.start("cpu")
+total, traced = np.zeros(1, np.int32), []
+add(1)
+add(10)
+print(total[0], *traced)
+"""
+TRACED, FOUND = ["11", "True", "True"], ["11", "False", "False"]
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "start.py").write_text(START)  # Taichi reads a kernel's source from its file
+    code, cache = f"import runpy; runpy.run_path(r'{tmp_path}/start.py')", str(tmp_path / "cache")
+    return lambda **environment: python(code, TI_OFFLINE_CACHE_FILE_PATH=cache, **environment).split()
+
+
+def test_a_kernel_is_traced_only_if_the_cache_lacks_it_or_the_source_has_changed(start, tmp_path):
+    assert [start(), start()] == [TRACED, FOUND]
+    shutil.copytree(ROOT / "sim/shred_sim", tmp_path / "changed/shred_sim", ignore=shutil.ignore_patterns("*.pyc"))
+    with (tmp_path / "changed/shred_sim/rewards.py").open("a") as file:
+        file.write("COST_PER_MPS = 0.2\n")
+    assert start(PYTHONPATH=str(tmp_path / "changed")) == TRACED
+    for file in (tmp_path / "cache").glob("*.tic"):
+        file.unlink()
+    assert start() == TRACED
+
+
+def test_kernels_stay_apart_with_the_cache_turned_off(start):
+    assert start(TI_OFFLINE_CACHE="0") == TRACED
