@@ -121,9 +121,10 @@ class TypeHead(Head):
     def step(self, features: Tensor, lstm_state: Tensor) -> tuple[Tensor, Tensor]:
         inputs, lstm = self.trunk(features), self.lstm
         weights: list[Tensor] = lstm.all_weights[0]  # type: ignore[assignment]
-        lstm_cell = onednn.lstm_cell if onednn.suits(inputs) else torch.lstm_cell
         with self._lstm_precision(inputs):
-            hidden, cell = lstm_cell(inputs[:, : lstm.input_size].float(), (lstm_state[0], lstm_state[1]), *weights)
+            read = inputs[:, : lstm.input_size].float()
+            lstm_cell = onednn.lstm_cell if onednn.suits(read) else torch.lstm_cell
+            hidden, cell = lstm_cell(read, (lstm_state[0], lstm_state[1]), *weights)
         lstm_state[0], lstm_state[1] = hidden, cell
         return self._read_out(self._joined(inputs, hidden))
 
