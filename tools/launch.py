@@ -17,6 +17,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 WINDOWS = sys.platform == "win32"
 TORCH = "torch==2.13.0"  # the tested release
+SOURCE_FOLDERS = ("sim", "learn", "shred_studio")
 TEST_EXTRAS = "[all,dev]"
 TWO_AT_A_TIME = ["-n", "2", "--dist", "loadfile"]  # how the whole suite is run
 INTERRUPTED = 130
@@ -187,6 +188,8 @@ def install(venv: Path, extras: str) -> None:
             [python, "-P", "-m", "pip", "install", "--quiet", *requirement],
             f"pip could not install {requirement[-1]}; see its message above, then try again",
         )
+    # pip does this for all but an editable package, and Python may be set not to do it on import.
+    subprocess.call([python, "-P", "-m", "compileall", "-q", *(str(ROOT / folder) for folder in SOURCE_FOLDERS)])
     for name in {"installed", f"installed{extras}"}:
         (venv / name).write_bytes(bytes(ROOT))
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from difflib import get_close_matches
-from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,6 +10,7 @@ import typer
 
 from shred_sim import progress
 from shred_sim.errors import InputError, describe
+from shred_sim.garbage import spare_imported_objects
 from shred_studio.cli import check, evaluate, info, machine, rollout, scenes, search, sweep, train
 
 app = typer.Typer(
@@ -40,9 +40,13 @@ app.add_typer(evaluate.app, name="eval")
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        spare_imported_objects()
     try:
         if arguments == ["--version"]:
+            from importlib.metadata import version
+
             print(f"shred-studio {version('shred-studio')}")
             sys.exit(0)
         with progress.listening(lambda doing, share: print(f"{share:4.0%} {doing}…", file=sys.stderr)):

@@ -1,8 +1,8 @@
 """A fan-out as the share of its rollouts in which somebody passes each place."""
 
 import numpy as np
+import scipy
 from contourpy import contour_generator
-from scipy.ndimage import gaussian_filter, maximum_filter
 
 from shred_studio.render.canvas import Canvas
 from shred_studio.render.theme import Colour
@@ -31,8 +31,8 @@ def passing_shares(trails: Trails, cell_px: float) -> np.ndarray:
         cells = (paths[:, :-1] + shares * moves).reshape(-1, 2).round().astype(int)
         columns, rows = cells[((cells >= 0) & (cells < shape[::-1])).all(axis=1)].T
         passed[rows, columns] = True
-        counts += maximum_filter(passed, wide)
-    return np.asarray(gaussian_filter(counts / max(len(rollouts), 1), 0.7))
+        counts += scipy.ndimage.maximum_filter(passed, wide)
+    return np.asarray(scipy.ndimage.gaussian_filter(counts / max(len(rollouts), 1), 0.7))
 
 
 def draw_density(canvas: Canvas, trails: Trails) -> None:

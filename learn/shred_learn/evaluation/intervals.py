@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from shred_sim.records import Record
 
@@ -85,7 +85,7 @@ def _tango(gained: float, lost: float, pairs: float) -> tuple[float, float]:
             return float(pairs * difference - gained + lost - _Z * np.sqrt(pairs * max(variance, 0)))
 
         seen = (gained - lost) / pairs
-        return 1.0 if seen >= 1 else float(brentq(excess, seen + 1e-9, 1.0))
+        return 1.0 if seen >= 1 else float(scipy.optimize.brentq(excess, seen + 1e-9, 1.0))
 
     return -upper_end(lost, gained), upper_end(gained, lost)
 

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 import shred_sim
-from shred_sim.engine.runtime import ti
+from shred_sim.engine.kernels.access import while_compiling
+from shred_sim.engine.runtime import start, ti
 
 _impl, _core = ti.lang.impl, ti._lib.core
 _call_numbers = count(2**30)  # clear of those of Taichi's own functions
@@ -27,11 +28,14 @@ def _read_source() -> bytes:
 _AS_IMPORTED = hashlib.sha256(_read_source())
 
 
+@while_compiling
 def is_cached(variant: str) -> bool:
-    """Call first in a CPU kernel that is being traced, and trace the rest only if it is false.
+    """Call first in a kernel that is being traced, and trace the rest only if it is false. Off the CPU it always is.
 
     `variant` has to tell apart all kernels that this package's source can give.
     """
+    if start().name != "cpu":
+        return False
     program, kernel = _impl.get_runtime().prog, _impl.get_runtime().compiling_callable
     fingerprint = _AS_IMPORTED.copy()
     fingerprint.update(variant.encode())

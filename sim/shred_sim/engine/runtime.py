@@ -1,5 +1,6 @@
 """The one place that imports and starts Taichi. Keep the simulator on the thread that first calls `start`."""
 
+import atexit
 import contextlib
 import ctypes
 import io
@@ -7,7 +8,7 @@ import os
 import platform
 from dataclasses import dataclass
 
-from shred_sim.engine.tracing import trace_quickly
+from shred_sim.engine.tracing import frames_read_quickly, trace_quickly
 from shred_sim.errors import InputError
 from shred_sim.garbage import collected_later
 from shred_sim.processes import available_cores
@@ -18,10 +19,12 @@ os.environ.pop("TI_ARCH", None)
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's idle threads would spin on the simulator's cores
 
 with collected_later():
-    import taichi as ti
+    with frames_read_quickly():
+        import taichi as ti
     import torch
 
 trace_quickly(ti)
+atexit.register(ti.reset)  # which saves the compiled kernels; else that waits for the collector of cycles
 
 __all__ = ["Backend", "available_cores", "start", "ti"]
 

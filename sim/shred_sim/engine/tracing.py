@@ -5,15 +5,34 @@ all modules to tell a function from a method. This uses the inside of Taichi 1.7
 """
 
 import ast
+import inspect
 import linecache
 import re
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 _CLASS_STATEMENT = re.compile(r"@(\w+\.)?data_oriented|class ")
+
+
+@contextmanager
+def frames_read_quickly() -> Iterator[None]:
+    """For Taichi's import. Its own decorators ask for frames of the import system, whose file it cannot find."""
+    usual = inspect.getframeinfo
+
+    def getframeinfo(frame: Any, context: int = 1) -> inspect.Traceback:
+        name = frame.f_code.co_filename if inspect.isframe(frame) else ""
+        return inspect.Traceback(name, 0, "", None, None) if name.startswith("<frozen") else usual(frame, context)
+
+    inspect.getframeinfo = getframeinfo
+    try:
+        yield
+    finally:
+        inspect.getframeinfo = usual
 
 
 def trace_quickly(ti: Any) -> None:

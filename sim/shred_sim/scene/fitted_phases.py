@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from shred_sim.scene.geometry import runs_of
 from shred_sim.scene.junction_lights import Junction, WalkLight
@@ -71,7 +71,7 @@ def _free(junction: Junction, cycles: Cycles, group: list[int], steps: int) -> n
         light, busy = junction.lights[other], np.isin(np.resize(cycles[other], steps), (Light.GREEN, Light.YELLOW))
         after = round(light.length_m / CLEARING_MPS / DT_S) if isinstance(light, WalkLight) else _CLEAR_STEPS
         size = after + 1 + _CLEAR_STEPS
-        free &= ~maximum_filter1d(busy, size, mode="wrap", origin=after - size // 2)
+        free &= ~scipy.ndimage.maximum_filter1d(busy, size, mode="wrap", origin=after - size // 2)
     return free
 
 

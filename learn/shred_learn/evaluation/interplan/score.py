@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import savgol_filter
+import scipy
 
 from shred_learn.evaluation.interplan.cases import OBSTACLE_FAMILIES, Case
 from shred_learn.evaluation.safety.fault import BEHIND_DEG, STOPPED_MPS, drove_into
@@ -137,11 +137,11 @@ def _comfort(drive: Drive) -> float:
     if len(speed) < 17:
         return 1.0
     yaw = np.concatenate([[0.0], np.cumsum(wrap(np.diff(drive.heading[0])))])
-    forward = savgol_filter(np.gradient(speed, DT_S), 8, 2)
-    lateral = savgol_filter(speed * np.gradient(yaw, DT_S), 8, 2)
+    forward = scipy.signal.savgol_filter(np.gradient(speed, DT_S), 8, 2)
+    lateral = scipy.signal.savgol_filter(speed * np.gradient(yaw, DT_S), 8, 2)
 
     def peak(series: np.ndarray, window: int, derivative: int) -> float:
-        return float(np.abs(savgol_filter(series, window, max(2, derivative + 1), derivative, DT_S)).max())
+        return float(np.abs(scipy.signal.savgol_filter(series, window, max(2, derivative + 1), derivative, DT_S)).max())
 
     within = [-4.05 <= forward.min() <= forward.max() <= 2.40, np.abs(lateral).max() < 4.89, peak(yaw, 5, 1) < 0.95]
     return float(

@@ -1,7 +1,7 @@
 """How each subject itself drove: its braking, its progress, and the rules that it broke."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from shred_learn.evaluation.incidents import began
 from shred_learn.evaluation.safety.boxes import as_complex, tracks_of
@@ -25,7 +25,7 @@ def ran_red_light(events: np.ndarray) -> np.ndarray:
 def ran_stop_sign(events: np.ndarray, light: np.ndarray) -> np.ndarray:
     """By step. The same event also marks a nose that passes a red light."""
     half = _NOSE_TO_CENTRE_STEPS // 2
-    runs_red = maximum_filter1d(ran_red_light(events), 2 * half + 1, origin=-half, mode="constant")
+    runs_red = scipy.ndimage.maximum_filter1d(ran_red_light(events), 2 * half + 1, origin=-half, mode="constant")
     faced_red = np.pad(light[:, :-1] == Light.RED, ((0, 0), (1, 0)))
     return np.asarray(((events & Event.STOP_LINE) > 0) & ~runs_red & ~faced_red)
 

@@ -1,7 +1,8 @@
 """Every kernel of an environment takes the same tables. This is the one place that lists them."""
 
 from collections import namedtuple
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any
 
 from torch import Tensor
@@ -56,7 +57,7 @@ _RECORDS = {
 @while_compiling
 def named(arrays: Mapping[str, Any]) -> Any:
     """The arrays of a kernel as `s`: those that hold records get their columns' names."""
-    tables = dict(arrays)
+    tables = {**arrays, "arrays": tuple(arrays.values())}
     for name in arrays.keys() & _RECORDS.keys():
         tables[name] = Rows(_RECORDS[name], arrays[name], by_column=name == "agents" and agents_by_column())
     if "config" in tables:
@@ -64,12 +65,8 @@ def named(arrays: Mapping[str, Any]) -> Any:
     return namedtuple("Tables", tables)(**tables)
 
 
-def kernel(body: Any, variant: object = "") -> Any:
-    """Makes a kernel of `body(s, argument)`, whose outermost loops run in parallel.
-
-    If several are made of one function, `variant` has to print all that they differ in.
-    """
-    run_body = ti.func(body)
+def _taking_tables(body: Any, is_traced: Callable[[], bool] = lambda: True) -> Any:
+    """`body(s, argument)` as a function of every table, which is how Taichi has to be given it."""
 
     def run(
         nodes: Words, edges: Words, tiles: Words, controls: Words, index: Words, field: Field,
@@ -87,24 +84,42 @@ def kernel(body: Any, variant: object = "") -> Any:
             actions, commands, output, planner_views, observations, argument,
         )  # fmt: skip
 
-    outer, inner = ti.kernel(run), ti.real_func(run)
-
     @while_compiling
     def trace(*arguments: Any) -> None:
-        """A kernel fetches a table's address again after every store. A real function that is small enough to be
-        inlined does not, which lets the compiler store several features at once. It cannot hold a parallel loop.
-        """
-        is_outer = ti.lang.impl.get_runtime().compiling_callable is outer._primal.kernel_cpp
-        if is_outer and on_cpu() and is_cached(f"{body.__module__} {body.__name__} {variant}"):
-            return
-        if is_outer and on_one_thread():
-            inner.func.compiled = None  # it was for the back end that ran before
-            inner(*arguments)
-        else:
-            tables = (parameter.name for parameter in outer._primal.arguments)
-            run_body(named(dict(zip(tables, arguments[:-1], strict=False))), arguments[-1])
+        if is_traced():
+            body(named(dict(zip(signature(run).parameters, arguments[:-1], strict=False))), arguments[-1])
 
-    return outer
+    return run
+
+
+def apart(body: Any, if_: Callable[[], bool] = on_cpu) -> Any:
+    """Makes `body(s, argument)` callable in kernels, as machine code of its own. It cannot hold a parallel loop.
+
+    Every start turns the cached kernels into machine code, in a time that grows faster than a function's length.
+    """
+    inlined = ti.func(body)
+    called = ti.real_func(_taking_tables(inlined))
+
+    @while_compiling
+    def call(s: Any, argument: Any) -> None:
+        if if_():
+            called.func.compiled = None  # it may be for the back end that ran before
+            called(*s.arrays, argument)
+        else:
+            inlined(s, argument)
+
+    return call
+
+
+def kernel(body: Any, variant: object = "") -> Any:
+    """Makes a kernel of `body(s, argument)`, whose outermost loops run in parallel.
+
+    If several are made of one function, `variant` has to print all that they differ in.
+    """
+    name = f"{body.__module__} {body.__name__} {variant}"
+    # A kernel fetches a table's address again after every store. A small function does not, even once it is inlined,
+    # which lets the compiler store several features at once.
+    return ti.kernel(_taking_tables(apart(body, on_one_thread), lambda: not is_cached(name)))
 
 
 _compiled: dict[Any, tuple[Any, Any, Any]] = {}

@@ -20,7 +20,7 @@ from shred_sim.engine.kernels.common import (
 from shred_sim.engine.kernels.driveways import beyond_driveway_m, in_driveway
 from shred_sim.engine.kernels.dynamics import move_by_action
 from shred_sim.engine.kernels.grid import sort_into_grid
-from shred_sim.engine.kernels.launch import kernel
+from shred_sim.engine.kernels.launch import apart, kernel
 from shred_sim.engine.kernels.log_starts import perhaps_pull_out
 from shred_sim.engine.kernels.navigation import navigate
 from shred_sim.engine.kernels.perception import perceive
@@ -144,6 +144,22 @@ def _with_traffic_sense(stage: Any) -> Any:
 _STAGES = (*map(_with_traffic_sense, TRAFFIC_STAGES), _judge, _perceive)
 
 
+def _for_a_world(stage: Any, needs_grid: bool = True) -> Any:
+    """Its argument is twice the world's number, plus the steps."""
+
+    def run(s: Static, both: int) -> None:
+        world = s.worlds[both >> 1]
+        first, end = agent_range(s, world)
+        for i in range(first, end):
+            if not needs_grid or s.agents[i].life.grid_place >= 0:
+                stage(s, world, s.agents[i], both & 1)
+
+    return apart(run)
+
+
+_ACT_IN_WORLD, _STAGES_IN_WORLD = _for_a_world(_act, needs_grid=False), tuple(map(_for_a_world, _STAGES))
+
+
 @kernel
 def advance(s: Static, steps: int):
     """With `steps` 0 no time passes, and only worlds with new agents are touched: those get routes and contacts."""
@@ -152,15 +168,11 @@ def advance(s: Static, steps: int):
         for w in range(s.config.world_count):
             world = s.worlds[w]
             if steps or world.unsettled:
-                first, end = agent_range(s, world)
-                for i in range(first, end):
-                    _act(s, world, s.agents[i], steps)
+                _ACT_IN_WORLD(s, 2 * w + steps)
                 world.tick, world.unsettled = world.tick + steps, 0
                 sort_into_grid(s, world)
-                for stage in ti.static(_STAGES):  # and a stage at a time, while its code is
-                    for i in range(first, end):
-                        if s.agents[i].life.grid_place >= 0:
-                            stage(s, world, s.agents[i], steps)
+                for stage in ti.static(_STAGES_IN_WORLD):  # and a stage at a time, while its code is
+                    stage(s, 2 * w + steps)
     else:
         for i in range(s.config.agent_count):
             if steps or world_of(s, i).unsettled:

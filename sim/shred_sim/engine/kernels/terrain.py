@@ -1,5 +1,6 @@
 """The road surface: distance to its edges, from a baked field or exactly, and the state of its stop lines."""
 
+from shred_sim.engine.kernel_cache import is_cached
 from shred_sim.engine.kernels.access import parallel
 from shred_sim.engine.kernels.common import Flag, Static, clamp, from_frame, leftward, vec2
 from shred_sim.engine.kernels.launch import Field, Words, named
@@ -124,7 +125,12 @@ def light_at(s: Static, world: Static, number: int, tick: int) -> int:
 @ti.kernel
 def bake(edges: Words, tiles: Words, index: Words, field: Field):
     """Fill the distance field, keeping the crosswalk bit that each cell already holds."""
-    s = ti.static(named({"edges": edges, "tiles": tiles, "index": index}))
+    if ti.static(not is_cached("bake")):
+        _bake(named({"edges": edges, "tiles": tiles, "index": index}), field)
+
+
+@ti.func
+def _bake(s: Static, field: Static) -> None:
     parallel(64)
     for block in range(field.shape[0] * _BLOCKS**2):
         number, first = block // _BLOCKS**2, _BLOCK * ti.Vector([block % _BLOCKS, block // _BLOCKS % _BLOCKS])

@@ -6,8 +6,8 @@ from itertools import combinations
 from xml.etree.ElementTree import Element
 
 import numpy as np
+import scipy
 import shapely
-from scipy.cluster.hierarchy import DisjointSet
 
 from shred_sim.scene.formats.opendrive.codes import turns_of
 from shred_sim.scene.formats.opendrive.network import Course
@@ -28,7 +28,7 @@ def read_signals(root: Element, starting: dict[Halt, list[Course]], index: dict[
         for k, controller in enumerate(root.iterfind("controller"))
         for control in controller.iterfind("control")
     }
-    places = DisjointSet()  # the junctions that one light governs share a cycle
+    places = scipy.cluster.hierarchy.DisjointSet()  # the junctions that one light governs share a cycle
     for halt in governed:
         places.add(halt.post)
         places.add(place := halt.movements[0].road.junction if halt.movements else halt.approach.road)
@@ -69,7 +69,7 @@ def _groups(
         members[controllers[halt.post.id]].append(halt)
     # Some writers put a whole junction under one controller.
     usable = {key for key, group in members.items() if not any(_cross(*pair) for pair in combinations(group, 2))}
-    same = DisjointSet(halts)
+    same = scipy.cluster.hierarchy.DisjointSet(halts)
     first: dict[Hashable, Halt] = {}
     for halt in halts:
         controller = controllers.get(halt.post.id)
