@@ -49,7 +49,9 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, preset_name
         sources = tuple(map(absolute, scenes)) if variant == "logged-starts" else ()
         config = msgspec.structs.replace(config, sources=sources, seed=seed, steps=steps)
         result = train(config, run, resume=True, device="cpu", threads=1, clock=time.process_time)
-        assert result is not None and not result.skipped, "every scene must be usable"
+        assert not result.skipped, "every scene must be usable"
+        if result.progress < 1:
+            raise SystemExit(f"{run} was stopped; the same command goes on with it")
         found = {"training": {"steps": result.steps, "seconds": result.seconds}}
         found["realism"] = evaluate("wosac", *scenes, "--policy", run)
         found["planning"] = evaluate("interplan", "--policy", run)

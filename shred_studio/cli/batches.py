@@ -1,7 +1,7 @@
 """What commands over many files share: listing them, progress, and naming those that were skipped."""
 
 import signal
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,13 +18,17 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def shared(device: str, threads: int | None, resume: bool) -> Iterator[Batch]:
+def shared(
+    device: str, threads: int | None, resume: bool, *policies: str | None, agent_steps: Callable[[], float] = lambda: 0
+) -> Iterator[Batch]:
     """Gives a batch that uses every core or rank, and goes on where a killed run stopped.
 
     Starts the simulator. Put the whole command inside, outputs included. Under torchrun only rank 0 gets there:
-    the others work for it.
+    the others work for it. `agent_steps` are those played on one map: a card does not help to prepare many.
     """
+    from shred_learn.rollout.job_size import is_small
     from shred_learn.sharing.leader import leading
+    from shred_learn.sharing.machine import usable_cores
     from shred_learn.sharing.ranks import join_ranks
 
     ranks, ending = join_ranks(), None
@@ -34,7 +38,8 @@ def shared(device: str, threads: int | None, resume: bool) -> Iterator[Batch]:
         raise typer.Exit()
     if ranks and threads not in (None, 1):
         notes.print("--threads has no effect under torchrun, where each rank uses one core")
-    device = options.start_backend(device, 1)
+    cores = threads or usable_cores()
+    device = options.start_backend(device, 1, lambda: not ranks and is_small(agent_steps(), cores, policies))
     with leading(device, threads, ranks, notes.print, journal=True, trust_code=resume) as batch:
         try:
             yield batch

@@ -46,7 +46,7 @@ def check(
     from shred_learn.experiments.measuring import Playing, parts_of
     from shred_studio.export.junit import save_junit
 
-    with _errors_as_bad_input(), batches.shared(device, threads, resume) as batch:
+    with _errors_as_bad_input(), batches.shared(device, threads, resume, policy) as batch:
         listed, unchecked = scenarios_to_check(files, batch)
         scenarios = [options.adjusted(options.with_parameter_options(each, parameters), seed) for each in listed]
         inputs = batches.inputs_of(scenarios, batch, policy)

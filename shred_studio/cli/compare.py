@@ -65,7 +65,7 @@ def compare(
 
     if len(policies) < 2 or (test == Test.WOSAC and not files):
         raise InputError("compare needs at least two policies, and for wosac some logged scenes after --on")
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, *policies) as batch:
         options.name_unused(context, _NOT_FOR[test], f"with --test {test}")
         handles = [open_policy(name) for name in policies]
         if test == Test.INTERPLAN:

@@ -41,7 +41,7 @@ def crowd(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot}: end the name with .png, .svg or .pdf")
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         listed = batches.listed(files or ["builtin:crossroads"], batch, crop=crop)
         scenarios = [options.adjusted(scenario, seed) for scenario in listed]
         if plot:

@@ -38,7 +38,7 @@ def drive(
     from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         listed = batches.listed(files, batch, tracks, window, crop, driving_side)
         scenarios = [options.adjusted(scenario, seed, start, goals, agents) for scenario in listed]
         if table:

@@ -45,7 +45,7 @@ def interplan(
     from shred_learn.rollout.policy_handle import open_policy
     from shred_studio.commands import replay_command
 
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         handle, cases = open_policy(policy), planning_cases(files, batch, count, seed, crop, export, overwrite)
         with batches.progress(batch, "Batches of cases", len(chunks_of(cases, repeats))):
             report = planning_test(cases, handle, repeats, batch)

@@ -92,7 +92,9 @@ GoalsOption = Annotated[
 Agents = Annotated[
     str | None, typer.Option(metavar="V,P,C", help="Vehicles, pedestrians and cyclists to spawn over the whole map.")
 ]
-DeviceOption = Annotated[Device, typer.Option(case_sensitive=False, help="Where simulation and learning run.")]
+DeviceOption = Annotated[
+    Device, typer.Option(case_sensitive=False, help="Where it runs. auto takes a GPU unless the job is small.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="CPU cores to use.")]
 Resume = Annotated[
     bool, typer.Option("--resume", help="Go on from a killed run even with your own code, which must be unchanged.")
@@ -107,11 +109,11 @@ def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda number: number.item()), indent=1).decode())
 
 
-def start_backend(device: str, threads: int | None) -> str:
+def start_backend(device: str, threads: int | None, is_small: Callable[[], bool] = lambda: False) -> str:
     """Gives the device that it runs on."""
     from shred_sim.engine import runtime
 
-    backend = runtime.start(device, threads)
+    backend = runtime.start(device, threads, is_small)
     if backend.passed_over_gpu:
         notes.print(f"Using the CPU, although there is a GPU: {backend.note}")
     return backend.name

@@ -97,7 +97,7 @@ def rollout(
         Inputs([before] if before else []).check_output(path)
     safety.check_table_path(table, inputs, chain(*paths))
     earlier = stored_rollouts(before) if before else None
-    options.start_backend(device, threads)
+    _start_for(scenarios, rollouts, seconds, policy, device, threads)
     handle = open_policy(policy).starting_like(open_policy(starts_like)) if starts_like else open_policy(policy)
 
     def play(k: int) -> rollout_report.Told:
@@ -110,6 +110,20 @@ def rollout(
     played = batch.each_here(range(len(scenarios)), play, lambda k: scenarios[k].describe())
     rollout_report.report(played, table, as_json, batch)
     batches.finish(batch.skipped)
+
+
+def _start_for(
+    scenarios: list["Scenario"],
+    rollouts: int | None,
+    seconds: float | None,
+    policy: str | None,
+    device: str,
+    threads: int | None,
+) -> None:
+    from shred_learn.rollout.job_size import agent_steps_of, is_small
+
+    agent_steps = sum(agent_steps_of(scenario, rollouts, seconds) for scenario in scenarios)
+    options.start_backend(device, threads, lambda: is_small(agent_steps, 1, [policy]))
 
 
 def _output_names(scenarios: list["Scenario"]) -> list[str]:
@@ -181,7 +195,7 @@ def figure(
     figure_size(wanted[0], sum(len(each.at) for each in wanted))
     for path in outputs:
         check_output(path, batches.inputs_of(scenarios, batch, policy), PICTURES)
-    options.start_backend(device, threads)
+    _start_for(scenarios, rollouts, seconds, policy, device, threads)
     handle = open_policy(policy)
 
     def play(k: int) -> Subject:

@@ -48,7 +48,7 @@ def search(
     from shred_sim.scenario.sources import open_scenario
     from shred_studio.export.failures import earlier_failures, save_failures
 
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         scenario = options.adjusted(options.with_parameter_options(open_scenario(file, scene), parameters), seed)
         scenario, inputs = Playing(seconds=seconds).applied(scenario), batches.inputs_of([scenario], batch, policy)
         safety.check_table_path(table, inputs)

@@ -1,5 +1,6 @@
 """`shred-studio sweep`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,16 +53,24 @@ def sweep(
 ) -> None:
     """Play a scenario at every point of a grid over its parameters, and give the ego's safety figures."""
     from shred_learn.experiments import sweep as sweeping
+    from shred_learn.experiments.grids import read_grid
     from shred_learn.experiments.measuring import Playing
     from shred_learn.experiments.results import summarised_figure
+    from shred_learn.rollout.job_size import agent_steps_of
     from shred_learn.rollout.policy_handle import open_policy
     from shred_sim.scenario.sources import open_scenario
     from shred_studio.render.sweep_plot import USUAL_FIGURES, check_plottable, save_plot, sweep_plot
 
     axes, shown = _axes(grid), [summarised_figure(name.strip().lower()) for name in figures or USUAL_FIGURES]
-    with batches.shared(device, threads, resume) as batch:
-        scenario = options.adjusted(options.with_parameter_options(open_scenario(file, scene), parameters), seed)
-        scenario, handle = Playing(rollouts, seconds).applied(scenario), open_policy(policy)
+    scenario = options.adjusted(options.with_parameter_options(open_scenario(file, scene), parameters), seed)
+    scenario = Playing(rollouts, seconds).applied(scenario)
+
+    def agent_steps() -> float:
+        values = read_grid(scenario, axes, scenario.rollouts_or_default).values()
+        return math.prod(map(len, values)) * agent_steps_of(scenario)
+
+    with batches.shared(device, threads, resume, policy, agent_steps=agent_steps) as batch:
+        handle = open_policy(policy)
         tables, plots = _checked(outputs or [], batches.inputs_of([scenario], batch, policy))
         if plots:
             check_plottable(len(axes), shown)

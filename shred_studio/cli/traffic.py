@@ -42,7 +42,7 @@ def traffic(
     from shred_learn.rollout.policy_handle import open_policy
 
     names = chosen_setups([name for given in only or () for name in given.replace(",", " ").split()], bool(files))
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         scenes = batches.listed(files, batch) if files else []
         stage = Stage(open_policy(policy), seed or 0, repeats)
         if pictures:

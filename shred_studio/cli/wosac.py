@@ -73,7 +73,7 @@ def wosac(
         account, method, tuple(authors or ()), affiliation, description, method_link, model_parameters,
         tuple(public_models or ()), uses_lidar, uses_camera, closed_loop,
     )  # fmt: skip
-    with batches.shared(device, threads, resume) as batch:
+    with batches.shared(device, threads, resume, policy) as batch:
         scenarios = [options.adjusted(s, seed, None, goals) for s in batches.listed(files, batch, tracks, window)]
         if submission:
             batches.inputs_of(scenarios, batch, policy).check_output(submission)

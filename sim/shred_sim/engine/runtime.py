@@ -6,6 +6,7 @@ import ctypes
 import io
 import os
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from shred_sim.engine.tracing import frames_read_quickly, trace_quickly
@@ -44,8 +45,13 @@ class Backend:
 _running: Backend | None = None
 
 
-def start(device: str | None = None, threads: int | None = None) -> Backend:
-    """Start Taichi, or return the running back end if it suits. All state is in tensors, so a restart loses nothing."""
+def start(
+    device: str | None = None, threads: int | None = None, is_small: Callable[[], bool] = lambda: False
+) -> Backend:
+    """Start Taichi, or return the running back end if it suits. All state is in tensors, so a restart loses nothing.
+
+    Where there is a card, `auto` asks `is_small` whether the CPU would finish the process's job first.
+    """
     global _running
     if _running and device in (None, "auto", _running.name) and threads in (None, _running.threads):
         return _running
@@ -53,6 +59,8 @@ def start(device: str | None = None, threads: int | None = None) -> Backend:
     torch.set_num_threads(threads)
     _keep_freed_memory()
     name, note = device or "auto", ""
+    if name == "auto" and torch.cuda.is_available() and is_small():
+        name, note = "cpu", "so small a job ends sooner there; --device cuda takes the card all the same"
     if name in ("auto", "cuda"):
         note = _try_cuda()
         if note and name == "cuda":

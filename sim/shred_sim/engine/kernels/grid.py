@@ -33,7 +33,7 @@ def cell_of(world: Static, p: vec2):
 
 
 @ti.func
-def _lay_out(s: Static, world: Static) -> None:
+def lay_out(s: Static, world: Static) -> None:
     """Square cells over the agents' bounding box, about one for each of them."""
     low, high, present, largest, swinging = vec2(FAR, FAR), vec2(-FAR, -FAR), 0, 0.0, 0
     first, end = agent_range(s, world)
@@ -52,8 +52,9 @@ def _lay_out(s: Static, world: Static) -> None:
 
 
 @ti.func
-def _list(s: Static, agent: Static, place: int) -> None:
-    entry, kinematics = s.grid[place], agent.kinematics
+def enter_in_grid(s: Static, agent: Static) -> None:
+    """At the place that `sort_by_cell` gave it."""
+    entry, kinematics = s.grid[agent.life.grid_place], agent.kinematics
     entry.xy, entry.z, entry.forward = kinematics.xy, kinematics.z, kinematics.forward
     entry.velocity = kinematics.speed * kinematics.forward
     entry.radius, entry.agent = 0.5 * agent.body.size.norm(), index_of(agent)
@@ -69,34 +70,37 @@ def _list(s: Static, agent: Static, place: int) -> None:
     for k in ti.static(range(SKETCH_WORDS)):
         entry.paths[k] = ti.select(entry.meets, agent.passages.paths[k], 0)
         entry.crossed[k] = agent.passages.crossed[k]
-    agent.life.grid_place = place
 
 
 @ti.func
-def sort_into_grid(s: Static, world: Static) -> None:
-    """A counting sort. An agent's `grid_place` holds its cell in between."""
-    _lay_out(s, world)
+def find_cell(s: Static, world: Static, agent: Static) -> None:
+    """After `lay_out`. Until the agents are sorted, `grid_place` holds the cell."""
+    agent.life.grid_place = -1
+    if agent.life.present:
+        xy = cell_of(world, agent.kinematics.xy)
+        agent.life.grid_place = first_cell(s, world) + xy.y * world.grid.columns + xy.x
+
+
+@ti.func
+def sort_by_cell(s: Static, world: Static) -> None:
+    """A counting sort. It touches one word of each agent, since a card does it in a single thread."""
     first, end = agent_range(s, world)
     cell_zero, cell_count = first_cell(s, world), world.grid.columns * world.grid.rows
     for cell in range(cell_zero, cell_zero + cell_count + 1):
         s.cells[cell] = 0
     for i in range(first, end):
-        life = s.agents[i].life
-        life.grid_place = -1
-        if life.present:
-            xy = cell_of(world, s.agents[i].kinematics.xy)
-            cell = cell_zero + xy.y * world.grid.columns + xy.x
-            life.grid_place, s.cells[cell] = cell, s.cells[cell] + 1
+        cell = s.agents[i].life.grid_place
+        if cell >= 0:
+            s.cells[cell] = s.cells[cell] + 1
     place = first_agent(s, world)
     for cell in range(cell_zero, cell_zero + cell_count + 1):
         place += s.cells[cell]
         s.cells[cell] = place
     for i in range(first, end):
-        agent = s.agents[i]
-        if agent.life.present:
-            cell = agent.life.grid_place
+        cell = s.agents[i].life.grid_place
+        if cell >= 0:
             s.cells[cell] = s.cells[cell] - 1
-            _list(s, agent, s.cells[cell])
+            s.agents[i].life.grid_place = s.cells[cell]
 
 
 @while_compiling

@@ -26,6 +26,7 @@ from shred_sim.engine.kernels.common import (
     type_speed_cap_mps,
     uniform,
     vec2,
+    world_of,
 )
 from shred_sim.engine.kernels.flows import open_queues
 from shred_sim.engine.kernels.launch import kernel
@@ -205,12 +206,25 @@ def _place(s: Static, world: Static, agent: Static, slot: Static, start_key: int
 
 
 @ti.func
-def _fill(s: Static, world: Static, agent: Static, number: int, company: int) -> None:
-    slot = s.slots[number]
+def _identity(s: Static, world: Static, number: int) -> int:
+    return mix(s.slots[number].identity, world.tick)  # in training, each refill is somebody new
+
+
+@ti.func
+def _start_key(s: Static, world: Static, number: int) -> int:
+    return mix(mix(world.start_seed, Stream.START), _identity(s, world, number))
+
+
+@ti.func
+def _draw_anew(s: Static, world: Static, agent: Static, number: int) -> None:
     vacate(s, agent, number)
-    identity = mix(slot.identity, world.tick)  # in training, each refill is somebody new
-    start_key = mix(mix(world.start_seed, Stream.START), identity)
-    draw_parameters(s, agent, start_key, life_key(world.seed, identity))
+    draw_parameters(s, agent, _start_key(s, world, number), life_key(world.seed, _identity(s, world, number)))
+
+
+@ti.func
+def _fill(s: Static, world: Static, agent: Static, number: int, company: int) -> None:
+    """After `_draw_anew`."""
+    slot, start_key = s.slots[number], _start_key(s, world, number)
     share = uniform(mix(world.start_seed, Stream.COUNT), slot.group_identity)
     agent.life.outcome = Outcome.NOT_REQUESTED
     if slot.rank < int(slot.least_count + share * (slot.most_count - slot.least_count + 1)):
@@ -243,31 +257,42 @@ def retires(s: Static, agent: Static) -> Flag:
     return over and agent.body.driver != Driver.STILL
 
 
+@ti.func
+def _is_to_be_filled(s: Static, world: Static, agent: Static, number: int) -> Flag:
+    refills = s.slots[number].driver != Driver.STILL and not s.slots[number].in_cast
+    return not agent.life.present and (world.unsettled or refills)
+
+
 @kernel
 def spawn(s: Static, _: int):
     """Fills the worlds that start, and in training refills the others. Notes every episode that it replaces."""
+    parallel(64)
+    for i in range(s.config.agent_count):  # whatever does not depend on the others
+        world, agent = world_of(s, i), s.agents[i]
+        if world.unsettled or s.config.training:
+            life, number = agent.life, world.first_slot + i - first_agent(s, world)
+            if world.unsettled or retires(s, agent):
+                life.present = 0
+            replaced = not life.present and life.age > 0 and life.row >= 0
+            s.finished[i].type, s.finished[i].history = ti.select(replaced, agent.body.type, 0), life.history
+            if _is_to_be_filled(s, world, agent, number):
+                _draw_anew(s, world, agent, number)
     parallel(2)
     for w in range(s.config.world_count):
         world = s.worlds[w]
         if world.unsettled or s.config.training:
-            starts = world.unsettled != 0
             first, end = agent_range(s, world)
-            for i in range(first, end):
-                life = s.agents[i].life
-                if starts or retires(s, s.agents[i]):
-                    life.present = 0
-                replaced = not life.present and life.age > 0 and life.row >= 0
-                s.finished[i].type, s.finished[i].history = ti.select(replaced, s.agents[i].body.type, 0), life.history
             for phase in range(ti.select(s.config.training, 1, 2)):
                 company = ti.select(s.config.training, _AMONG_ALL, ti.select(phase == 0, _ALONE, _MAKING_WAY))
                 for i in range(first, end):
                     number = world.first_slot + i - first
-                    refills = s.slots[number].driver != Driver.STILL and not s.slots[number].in_cast
-                    wanted = not s.agents[i].life.present and (starts or refills)
+                    wanted = _is_to_be_filled(s, world, s.agents[i], number)
                     if company == _MAKING_WAY:
                         wanted = _is_in_the_way(s, world, s.agents[i])
+                        if wanted:
+                            _draw_anew(s, world, s.agents[i], number)
                     if wanted:
                         _fill(s, world, s.agents[i], number, company)
-            if starts:
+            if world.unsettled:
                 open_queues(s, world)
             world.unsettled = 1

@@ -19,7 +19,7 @@ from shred_sim.engine.kernels.common import (
 )
 from shred_sim.engine.kernels.driveways import beyond_driveway_m, in_driveway
 from shred_sim.engine.kernels.dynamics import move_by_action
-from shred_sim.engine.kernels.grid import sort_into_grid
+from shred_sim.engine.kernels.grid import enter_in_grid, find_cell, lay_out, sort_by_cell
 from shred_sim.engine.kernels.launch import apart, kernel
 from shred_sim.engine.kernels.log_starts import perhaps_pull_out
 from shred_sim.engine.kernels.navigation import navigate
@@ -170,7 +170,14 @@ def advance(s: Static, steps: int):
             if steps or world.unsettled:
                 _ACT_IN_WORLD(s, 2 * w + steps)
                 world.tick, world.unsettled = world.tick + steps, 0
-                sort_into_grid(s, world)
+                lay_out(s, world)
+                first, end = agent_range(s, world)
+                for i in range(first, end):
+                    find_cell(s, world, s.agents[i])
+                sort_by_cell(s, world)
+                for i in range(first, end):
+                    if s.agents[i].life.grid_place >= 0:
+                        enter_in_grid(s, s.agents[i])
                 for stage in ti.static(_STAGES_IN_WORLD):  # and a stage at a time, while its code is
                     stage(s, 2 * w + steps)
     else:
@@ -180,7 +187,16 @@ def advance(s: Static, steps: int):
         for w in range(s.config.world_count):
             if steps or s.worlds[w].unsettled:
                 s.worlds[w].tick += steps
-                sort_into_grid(s, s.worlds[w])
+                lay_out(s, s.worlds[w])
+        for i in range(s.config.agent_count):
+            if steps or world_of(s, i).unsettled:
+                find_cell(s, world_of(s, i), s.agents[i])
+        for w in range(s.config.world_count):
+            if steps or s.worlds[w].unsettled:
+                sort_by_cell(s, s.worlds[w])
+        for i in range(s.config.agent_count):
+            if (steps or world_of(s, i).unsettled) and s.agents[i].life.grid_place >= 0:
+                enter_in_grid(s, s.agents[i])
         for i in range(s.config.agent_count):
             if (steps or world_of(s, i).unsettled) and s.agents[i].life.grid_place >= 0:
                 for stage in ti.static(_STAGES):
