@@ -156,3 +156,17 @@ def test_a_bad_setting_names_its_cause(setting, message):
 def test_settings_take_numbers_as_people_type_them():
     config = with_settings(preset("laptop"), ["PPO.learning_rate = 1e-3", "ranges.cyclist.speed_limit_mps=4"])
     assert config.ppo.learning_rate == 0.001 and config.sim.ranges == {"cyclist": {"speed_limit_mps": (4, 4)}}
+
+
+def test_acting_on_a_few_rows_at_a_time_changes_nothing(monkeypatch):
+    torch.manual_seed(0)
+    policy, spans = Policy(SimSettings(), NetworkSettings()), [slice(0, 25), slice(25, 25), slice(25, 40)]
+    observation, samples = torch.randn(40, policy.layout.width), torch.rand(40)
+
+    def act():
+        state = policy.blank_lstm_state(40)
+        return *policy.act(observation, state, samples, spans), state
+
+    at_once = act()
+    monkeypatch.setattr("shred_learn.policy.network._CPU_ROWS_AT_ONCE", 16)
+    torch.testing.assert_close(act(), at_once)

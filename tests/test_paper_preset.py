@@ -110,37 +110,3 @@ def test_passing_over_a_card_is_said_with_its_cause(libraries, cause, cli, tmp_p
     error = cli("train", "builtin:t-junction", "-o", tmp_path, "--steps", 1, "--threads", 1, "--set", "count=1")[2]
     assert "Training on the CPU (Taichi" in error and cause in error
     assert cause in cli("rollout", "builtin:t-junction", "-o", tmp_path / "r.npz", "--seconds", 0.1)[2]
-
-
-@pytest.mark.parametrize(
-    ("words", "takes_card"),
-    [
-        ("rollout builtin:t-junction --json", False),
-        ("rollout builtin:t-junction --json --policy idm", False),
-        ("rollout builtin:t-junction --json --device cuda", True),
-        ("rollout builtin:t-junction --json --rollouts 2000", True),
-        ("rollout builtin:t-junction --json --policy mine:planner", True),
-        ("rollout builtin:t-junction --json --policy mine.safetensors", True),
-        ("eval drive --policy paper-small", False),
-        ("eval compare bundled mine.safetensors", True),
-        ("sweep SWEPT --grid gap=10,20 --threads 2", False),
-        ("sweep SWEPT --grid gap=10:20:100 --threads 2", True),
-    ],
-)
-def test_auto_takes_a_card_unless_the_job_is_small(words, takes_card, cli, monkeypatch, tmp_path):
-    class Started(BaseException):
-        pass
-
-    def start_taichi(arch, **_):
-        raise Started(arch)
-
-    swept = tmp_path / "swept.yaml"
-    swept.write_text("map: builtin:t-junction\nparameters: {gap: [10, 20]}\n")
-    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "init", lambda: None)
-    monkeypatch.setattr(runtime, "_init", start_taichi)
-    monkeypatch.setattr(runtime, "_running", None)
-    with pytest.raises(Started) as started:
-        cli(*(swept if word == "SWEPT" else word for word in words.split()))
-    assert started.value.args == (runtime.ti.cuda if takes_card else runtime.ti.cpu,)

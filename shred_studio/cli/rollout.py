@@ -120,9 +120,10 @@ def _start_for(
     device: str,
     threads: int | None,
 ) -> None:
-    from shred_learn.rollout.job_size import agent_steps_of, is_small
+    from shred_learn.rollout.job_size import agent_steps_of, is_small, threads_for
 
     agent_steps = sum(agent_steps_of(scenario, rollouts, seconds) for scenario in scenarios)
+    threads = threads or threads_for(scenarios, rollouts, seconds)
     options.start_backend(device, threads, lambda: is_small(agent_steps, 1, [policy]))
 
 

@@ -1,8 +1,10 @@
 """Rollouts as tidy CSV: one row for each rollout, agent and step at which the agent is present."""
 
 import csv
+import io
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from shred_sim.files import replacing
@@ -15,8 +17,7 @@ HEADER = "rollout object_id source_id group type time_s x y z heading speed leng
 
 def save_csv(r: Rollouts, path: Path) -> None:
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow([*HEADER.split(), *(f"parameter_{name}" for name in r.parameters)])
+        file.write(_line([*HEADER.split(), *(f"parameter_{name}" for name in r.parameters)]))
         for k, a in np.argwhere(r.appears).tolist():
             who = [
                 k,
@@ -31,4 +32,11 @@ def save_csv(r: Rollouts, path: Path) -> None:
             series = np.column_stack(
                 [there * DT_S, r.position[k, a, there], r.heading[k, a, there], r.speed[k, a, there]]
             )
-            writer.writerows([*who, *row, *rest] for row in series.round(4).tolist())
+            before, after = _line(who).rstrip() + ",", "," + _line(rest)
+            rows = msgspec.json.encode(series.round(4).tolist()).decode()[2:-2]  # many times quicker than `csv`
+            file.write(before + rows.replace("],[", after + before) + after)
+
+
+def _line(cells: list[object]) -> str:
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue()

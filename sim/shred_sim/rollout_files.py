@@ -75,8 +75,11 @@ def save_npz(rollouts: Rollouts, path: Path) -> None:
     if whole:
         reports = _Reports(r.placements, r.flows, r.actions, r.remarks, r.routes)
         arrays["reports"] = np.array(msgspec.json.encode(reports, enc_hook=_plain))
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, version=VERSION, dt=DT_S, scenario=r.scenario_yaml, **arrays)
+    # As `np.savez_compressed`, whose higher level takes far longer and gains little on real numbers.
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, values in {"version": VERSION, "dt": DT_S, "scenario": r.scenario_yaml, **arrays}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.asanyarray(values), allow_pickle=False)
 
 
 def read_rollouts(path: Path) -> Rollouts:

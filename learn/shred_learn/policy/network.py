@@ -19,6 +19,7 @@ from shred_sim.scene.model import ROAD_USERS
 Spans = Sequence[slice]  # the rows of vehicles, pedestrians and cyclists
 _PUSH_APPEAL, _TURN_AVERSION = 0.3, 3.0  # of an untrained policy: for each unit of input, and at the hardest turn
 _STOP_CHANCE, _SIGNAL_CHANCE = 0.003, 0.002
+_CPU_ROWS_AT_ONCE = 2048  # on one thread, so that a layer's output is still in the cache for the next
 
 
 class Policy(nn.Module):
@@ -70,16 +71,24 @@ class Policy(nn.Module):
         self, observation: Tensor, lstm_state: Tensor, uniform_sample: Tensor, spans: Spans
     ) -> tuple[Tensor, Tensor, Tensor]:
         """An action for each row, its log-probability, and the value. Updates `lstm_state`."""
-        features, rows = self.encode(observation), len(observation)
-        actions = torch.zeros(rows, dtype=torch.int32, device=observation.device)
-        log_probs, values = torch.zeros(2, rows, device=observation.device)
-        for head, span in self.by_type(spans):
-            logits, value = head.step(features[span], lstm_state[:, span])
+        actions = torch.zeros(len(observation), dtype=torch.int32, device=observation.device)
+        log_probs, values = torch.zeros(2, len(observation), device=observation.device)
+        for head, span, features in self._encoded(observation, spans):
+            logits, value = head.step(features, lstm_state[:, span])
             probabilities = logits.softmax(dim=0)
             chosen = (probabilities.cumsum(dim=0)[:-1] < uniform_sample[span]).sum(dim=0)
             actions[span], log_probs[span] = chosen, probabilities.gather(0, chosen[None])[0].clamp_min(1e-20).log()
             values[span] = head.value.real(value)
         return actions, log_probs, values
+
+    def _encoded(self, observation: Tensor, spans: Spans) -> Iterator[tuple["Head", slice, Tensor]]:
+        """The features of stretches of rows that are of one type."""
+        at_once = _CPU_ROWS_AT_ONCE if observation.is_cpu and torch.get_num_threads() == 1 else len(observation)
+        for first in range(0, len(observation), at_once):
+            features = self.encode(observation[first : first + at_once])
+            within = [slice(max(span.start, first), min(span.stop, first + at_once)) for span in spans]
+            for head, span in self.by_type(within):
+                yield head, span, features[span.start - first : span.stop - first]
 
 
 class Head(nn.Module):

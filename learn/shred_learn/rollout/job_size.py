@@ -1,14 +1,17 @@
-"""Whether a command's rollouts are worth starting a graphics card for."""
+"""Whether a command's rollouts are worth a graphics card, or several threads."""
 
 from collections.abc import Sequence
 
 from shred_learn.baselines import names_planner, policy_files
+from shred_learn.sharing.machine import usable_cores
 from shred_sim.files import asset
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.model import DT_S
 
 # What a core plays in the ten seconds or so by which a card starts later, since its kernels are traced every time.
 _AGENT_STEPS_A_CORE = 2_000_000
+# Threads pay from so many agents at once, and a long job repays compiling the kernels for them.
+_LEAST_THREADED_AGENTS, _LEAST_THREADED_AGENT_STEPS, _MOST_THREADS = 4000, 1_000_000, 4
 
 
 def agent_steps_of(scenario: Scenario, rollouts: int | None = None, seconds: float | None = None) -> float:
@@ -23,3 +26,10 @@ def is_small(agent_steps: float, cores: int, policies: Sequence[str | None]) -> 
     files = (file for name in policies for file in policy_files(name))
     is_ours = not any(map(names_planner, policies)) and all(file.is_relative_to(asset()) for file in files)
     return is_ours and agent_steps < cores * _AGENT_STEPS_A_CORE
+
+
+def threads_for(scenarios: Sequence[Scenario], rollouts: int | None, seconds: float | None) -> int:
+    """For fan-outs that are played one after another in one process."""
+    crowded = (s for s in scenarios if (rollouts or s.rollouts_or_default) * s.most_agents >= _LEAST_THREADED_AGENTS)
+    pays = sum(agent_steps_of(scenario, rollouts, seconds) for scenario in crowded) >= _LEAST_THREADED_AGENT_STEPS
+    return min(usable_cores(), _MOST_THREADS) if pays else 1

@@ -1,0 +1,48 @@
+"""Which device, and how many threads, a command takes when it is told neither."""
+
+import pytest
+import torch
+
+from shred_learn.rollout import job_size
+from shred_sim.engine import runtime
+from shred_sim.scenario.sources import open_scenario
+
+
+@pytest.mark.parametrize(
+    ("words", "takes_card"),
+    [
+        ("rollout builtin:t-junction --json", False),
+        ("rollout builtin:t-junction --json --policy idm", False),
+        ("rollout builtin:t-junction --json --device cuda", True),
+        ("rollout builtin:t-junction --json --rollouts 2000", True),
+        ("rollout builtin:t-junction --json --policy mine:planner", True),
+        ("rollout builtin:t-junction --json --policy mine.safetensors", True),
+        ("eval drive --policy paper-small", False),
+        ("eval compare bundled mine.safetensors", True),
+        ("sweep SWEPT --grid gap=10,20 --threads 2", False),
+        ("sweep SWEPT --grid gap=10:20:100 --threads 2", True),
+    ],
+)
+def test_auto_takes_a_card_unless_the_job_is_small(words, takes_card, cli, monkeypatch, tmp_path):
+    class Started(BaseException):
+        pass
+
+    def start_taichi(arch, **_):
+        raise Started(arch)
+
+    swept = tmp_path / "swept.yaml"
+    swept.write_text("map: builtin:t-junction\nparameters: {gap: [10, 20]}\n")
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "init", lambda: None)
+    monkeypatch.setattr(runtime, "_init", start_taichi)
+    monkeypatch.setattr(runtime, "_running", None)
+    with pytest.raises(Started) as started:
+        cli(*(swept if word == "SWEPT" else word for word in words.split()))
+    assert started.value.args == (runtime.ti.cuda if takes_card else runtime.ti.cpu,)
+
+
+@pytest.mark.parametrize(("rollouts", "seconds", "threads"), [(32, 600, 1), (200, 1, 1), (200, 20, 3)])
+def test_only_a_long_and_crowded_fan_out_gets_threads(rollouts, seconds, threads, monkeypatch):
+    monkeypatch.setattr(job_size, "usable_cores", lambda: 3)
+    assert job_size.threads_for([open_scenario("builtin:t-junction")], rollouts, seconds) == threads
