@@ -81,11 +81,15 @@ def conflicts(s: Static, agent: Static, first: int, end: int, reaction_s: float,
     lengthwise = ti.select(walking, _MARGIN_M, ti.select(generous, _GENEROUS_MARGIN_M, _LENGTHWISE_MARGIN_M))
     half = 0.5 * agent.body.size + vec2(lengthwise, _MARGIN_M)
     p, z, forward, speed = own.xy, own.z, own.forward, own.speed
+    own_reach = half.sum() + ti.abs(run_out(speed, 0.0, reaction_s)) + _CONVERGING_M
     for j in range(first, end):
         other = s.agents[j]
+        other_speed = ti.max(other.kinematics.speed, 0.0)
+        reach = own_reach + 0.5 * other.body.size.sum() + run_out(other_speed, 0.0, reaction_s)
+        if (other.kinematics.xy - p).norm_sqr() > reach * reach:
+            continue
         if other.life.present and j != ignored and ti.abs(other.kinematics.z - z) < LEVEL_M:
             offset, turn = to_frame(other.kinematics.xy - p, forward), to_frame(other.kinematics.forward, forward)
-            other_speed = ti.max(other.kinematics.speed, 0.0)
             mine = run_out(speed, other_speed * turn.x, reaction_s)
             theirs = run_out(other_speed, speed * turn.x, reaction_s)
             # Each box is stretched forward by its run-out.
