@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
@@ -85,6 +84,8 @@ def save_video(page: Page, path: Path, clip: tuple[float, float], fps: int, prog
 
 def _encode(frames: Iterable[Image.Image], arguments: list[str]) -> str:
     """Gives ffmpeg's complaint, if it fails. imageio's writer would ignore its exit status."""
+    from imageio_ffmpeg import get_ffmpeg_exe  # which a headless machine may lack
+
     with tempfile.TemporaryFile() as log:
         command = [get_ffmpeg_exe(), "-v", "error", "-y", *arguments]
         with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg:
