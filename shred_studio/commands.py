@@ -43,11 +43,19 @@ def replay_command(
         "--agents": _listed(scenario.traffic, stored.traffic),
     }
     words = [word for option, values in differing.items() for value in values for word in (option, value)]
-    words += policy_option(policy)
+    words += policy_option(policy) + _device_option()
     words += ["--traffic-only"] * (_is_authored(stored) and not _is_authored(scenario))
     words += ["--seed", scenario.seed, "--rollouts", rollouts, "--seconds", f"{seconds:g}", *options]
     mark = zlib.crc32(os.fsencode(command_line([source, *words])))  # so that no two commands write one file
     return command_line(["rollout", source, *words, "-o", f"replay-{scenario.seed}-{mark:08x}.mp4"])
+
+
+def _device_option() -> list[str]:
+    """Devices round differently, and for a replay `auto` might choose another."""
+    from shred_sim.engine import runtime
+
+    backend = runtime.start()
+    return ["--device", backend.name] if backend.name != "cpu" or runtime.has_card() else []
 
 
 def _is_authored(scenario: Scenario) -> bool:

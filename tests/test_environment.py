@@ -22,9 +22,11 @@ from shred_learn.rollout.fanout import episode, fan_out, play
 from shred_learn.rollout.policy_handle import open_policy
 from shred_learn.rollout.runner import RolloutRunner
 from shred_sim.engine.agent_types import ActionGrid
+from shred_sim.engine.kernels import launch
 from shred_sim.engine.observations.laptop import EGO
 from shred_sim.engine.observations.layout import layout_of
 from shred_sim.engine.settings import SimSettings
+from shred_sim.errors import InputError
 from shred_sim.scenario import parameters
 from shred_sim.scenario.model import Scenario
 from shred_sim.scenario.parameters import PARAMETERS
@@ -130,3 +132,10 @@ def test_a_feature_that_this_version_lacks_is_named(tmp_path):
 def test_training_refuses_features_and_actions_that_cannot_be_meant(arguments, message, cli, tmp_path):
     status, _, error = cli("train", "builtin:crossroads", "-o", tmp_path, "--steps", 1, "--threads", 1, *arguments)
     assert status == 1 and message in error
+
+
+def test_a_table_that_an_index_cannot_reach_is_refused(monkeypatch):
+    monkeypatch.setattr(launch, "MOST_CPU_WORDS", 10_000)
+    monkeypatch.setattr(launch, "_MOST_WORDS", 10_000)
+    with pytest.raises(InputError, match="too many worlds or agents at once"):
+        shred.fan_out("builtin:crossroads", rollouts=32, seconds=0.1)

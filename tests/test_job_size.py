@@ -6,6 +6,7 @@ import torch
 from shred_learn.rollout import job_size
 from shred_sim.engine import runtime
 from shred_sim.scenario.sources import open_scenario
+from shred_studio.commands import replay_command
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,12 @@ def test_auto_takes_a_card_unless_the_job_is_small(words, takes_card, cli, monke
 def test_only_a_long_and_crowded_fan_out_gets_threads(rollouts, seconds, threads, monkeypatch):
     monkeypatch.setattr(job_size, "usable_cores", lambda: 3)
     assert job_size.threads_for([open_scenario("builtin:t-junction")], rollouts, seconds) == threads
+
+
+@pytest.mark.parametrize(
+    ("device", "has_card", "named"), [("cuda", True, True), ("cpu", True, True), ("cpu", False, False)]
+)
+def test_a_replay_keeps_its_device_where_there_is_a_choice(device, has_card, named, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_card)
+    monkeypatch.setattr(runtime, "_running", runtime.Backend(device, 1))
+    assert (f"--device {device} " in replay_command(open_scenario("builtin:t-junction"), 8, None)) == named

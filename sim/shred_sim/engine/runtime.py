@@ -60,7 +60,7 @@ def start(
     torch.set_num_threads(threads)
     _keep_freed_memory()
     name, note = device or "auto", ""
-    if name == "auto" and torch.cuda.is_available() and is_small():
+    if name == "auto" and has_card() and is_small():
         name, note = "cpu", "so small a job ends sooner there; --device cuda takes the card all the same"
     if name in ("auto", "cuda"):
         note = _try_cuda()
@@ -69,8 +69,12 @@ def start(
         name = "cpu" if note else "cuda"
     if name != "cuda":
         _init(ti.vulkan if name == "vulkan" else ti.cpu, cpu_max_num_threads=threads)
-    _running = Backend(name, threads, note, bool(note) and torch.cuda.is_available())
+    _running = Backend(name, threads, note, bool(note) and has_card())
     return _running
+
+
+def has_card() -> bool:
+    return torch.cuda.is_available()
 
 
 def _keep_freed_memory() -> None:
@@ -85,7 +89,7 @@ def _try_cuda() -> str:
     """Start on CUDA, or say why not."""
     if not torch.backends.cuda.is_built():
         return "this build of PyTorch has no CUDA support"
-    if not torch.cuda.is_available():
+    if not has_card():
         return "PyTorch finds no CUDA device"
     try:
         torch.cuda.init()
