@@ -1,20 +1,29 @@
 """A cached kernel is found without tracing it. Each start needs its own process, and its own cache."""
 
+import pkgutil
 import shutil
+from importlib import import_module
 
 import pytest
 
 from conftest import ROOT, python
+from shred_sim.engine import kernels
+from shred_sim.engine.loaded_code import described
 
 START = """
+import os
 import numpy as np
 from shred_sim.engine import runtime
 from shred_sim.engine.kernel_cache import is_cached
+from shred_sim.engine.kernels import idm, observe
+from shred_sim.engine.observations.laptop import EGO
 from shred_sim.engine.runtime import ti
+
+exec(os.environ.get("FIRST", ""))
 
 def add(amount):
     def needs_tracing():
-        traced.append(not is_cached(f"add {amount}"))
+        traced.append(not is_cached(f"add {amount}", idm.__name__, observe.__name__))
         return traced[-1]
 
     @ti.kernel
@@ -53,3 +62,25 @@ def test_a_kernel_is_traced_only_if_the_cache_lacks_it_or_the_source_has_changed
 
 def test_kernels_stay_apart_with_the_cache_turned_off(start):
     assert start(TI_OFFLINE_CACHE="0") == TRACED
+
+
+def test_what_is_changed_at_run_time_neither_finds_nor_replaces_the_usual_kernel(start):
+    assert start(FIRST="idm.ACCEL_MPS2 += 1") == TRACED
+    assert start() == TRACED
+    assert start(FIRST="import shred_sim.engine.environment, shred_sim.checks") == FOUND
+    assert [start(FIRST="EGO['mine'] = lambda o: 0.25") for _ in range(2)] == [TRACED, TRACED]
+
+
+def test_a_kernel_of_source_that_is_edited_while_it_runs_is_not_found_later(start, tmp_path):
+    shutil.copytree(ROOT / "sim/shred_sim", tmp_path / "copy/shred_sim", ignore=shutil.ignore_patterns("*.pyc"))
+    edited = tmp_path / "copy/shred_sim/engine/kernels/idm.py"
+    text, copy = edited.read_text(), str(tmp_path / "copy")
+    assert start(PYTHONPATH=copy, FIRST="print('# edited', file=open(idm.__file__, 'a'))") == TRACED
+    assert start(PYTHONPATH=copy) == TRACED
+    edited.write_text(text)
+    assert start(PYTHONPATH=copy) == TRACED
+
+
+def test_none_of_our_own_kernels_draws_on_foreign_code():
+    modules = [found.name for found in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
+    assert "ACCEL_MPS2" in described(*(import_module(name).__name__ for name in modules))

@@ -2,6 +2,7 @@
 
 from collections import namedtuple
 from collections.abc import Callable, Mapping
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -116,10 +117,10 @@ def kernel(body: Any, variant: object = "") -> Any:
 
     If several are made of one function, `variant` has to print all that they differ in.
     """
-    name = f"{body.__module__} {body.__name__} {variant}"
+    is_found = partial(is_cached, f"{body.__module__} {body.__name__} {variant}", body.__module__, __name__)
     # A kernel fetches a table's address again after every store. A small function does not, even once it is inlined,
     # which lets the compiler store several features at once.
-    return ti.kernel(_taking_tables(apart(body, on_one_thread), lambda: not is_cached(name)))
+    return ti.kernel(_taking_tables(apart(body, on_one_thread), lambda: not is_found()))
 
 
 _compiled: dict[Any, tuple[Any, Any, Any]] = {}

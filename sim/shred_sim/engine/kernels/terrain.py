@@ -125,7 +125,7 @@ def light_at(s: Static, world: Static, number: int, tick: int) -> int:
 @ti.kernel
 def bake(edges: Words, tiles: Words, index: Words, field: Field):
     """Fill the distance field, keeping the crosswalk bit that each cell already holds."""
-    if ti.static(not is_cached("bake")):
+    if ti.static(not is_cached("bake", __name__)):
         _bake(named({"edges": edges, "tiles": tiles, "index": index}), field)
 
 
