@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shred_learn.policy.card import PAPER_SMALL
+from shred_learn.policy.card import PAPER_SMALL, read_card
 from shred_learn.training.config import preset
 from shred_learn.training.run import train
 from shred_learn.training.run_folder import RunFolder
@@ -43,9 +43,15 @@ def main() -> None:
 
     run = RunFolder(given.run)
     config = run.read_config() if run.config.exists() else preset(PAPER_SMALL)
+    if config.preset != PAPER_SMALL:
+        parser.error(f"{run.path} is a run of the preset {config.preset}")
     config = replace(config, steps=None, minutes=60.0 * CORE_HOURS)
-    print(train(config, run.path, resume=True, device="cpu", threads=given.threads, clock=core_seconds).summary())
-    keep(run, RunFolder(ROOT / "assets" / PAPER_SMALL))
+    result = train(config, run.path, resume=True, device="cpu", threads=given.threads, clock=core_seconds)
+    print(result.summary())
+    kept = RunFolder(ROOT / "assets" / PAPER_SMALL)
+    if result.progress < 1 and result.seconds < read_card(kept.policy).seconds:
+        raise SystemExit(f"{kept.path} has trained for longer, and stays")
+    keep(run, kept)
     curves([run.path], PICTURES / f"{PAPER_SMALL}.png")
 
 

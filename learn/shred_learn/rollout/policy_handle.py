@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from shred_learn.baselines import BASELINES, names_planner
-from shred_learn.policy.card import policy_path
+from shred_learn.policy.card import PAPER_SMALL, policy_path
 from shred_learn.policy.checkpoint import load_policy
 from shred_learn.policy.network import Policy
 from shred_learn.rollout.marks import TrafficModel, mark_of, name_of, unwrapped
@@ -28,7 +28,9 @@ _START_RANGES = (
     *("speed_limit_mps", "start_speed_mps", "top_speed"),
     *("length_m", "width_m", "truck_share", "truck_length_m", "truck_width_m"),
 )
-_OTHER_NAMES = f"the baselines are {', '.join(BASELINES)}, and your own planner is module:name"
+_OTHER_NAMES = (
+    f"{PAPER_SMALL} is built in, the baselines are {', '.join(BASELINES)}, and your own planner is module:name"
+)
 
 
 @dataclass(frozen=True, eq=False)
