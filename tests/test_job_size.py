@@ -3,7 +3,9 @@
 import pytest
 import torch
 
+from conftest import python
 from shred_learn.rollout import job_size
+from shred_learn.sharing import machine
 from shred_sim.engine import runtime
 from shred_sim.scenario.sources import open_scenario
 from shred_studio.commands import replay_command
@@ -43,9 +45,13 @@ def test_auto_takes_a_card_unless_the_job_is_small(words, takes_card, cli, monke
     assert started.value.args == (runtime.ti.cuda if takes_card else runtime.ti.cpu,)
 
 
-@pytest.mark.parametrize(("rollouts", "seconds", "threads"), [(32, 600, 1), (200, 1, 1), (200, 20, 3)])
-def test_only_a_long_and_crowded_fan_out_gets_threads(rollouts, seconds, threads, monkeypatch):
-    monkeypatch.setattr(job_size, "usable_cores", lambda: 3)
+@pytest.mark.parametrize(
+    ("rollouts", "seconds", "busy_percent", "threads"),
+    [(32, 600, 0, 1), (200, 1, 0, 1), (200, 20, 0, 3), (200, 20, 50, 2), (200, 20, 100, 1)],
+)
+def test_only_a_long_and_crowded_fan_out_gets_idle_cores(rollouts, seconds, busy_percent, threads, monkeypatch):
+    monkeypatch.setattr(machine, "usable_cores", lambda: 3)
+    monkeypatch.setattr(machine.psutil, "cpu_percent", lambda *_, **__: [busy_percent] * 4)
     assert job_size.threads_for([open_scenario("builtin:t-junction")], rollouts, seconds) == threads
 
 
@@ -56,3 +62,9 @@ def test_a_replay_keeps_its_device_where_there_is_a_choice(device, has_card, nam
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_card)
     monkeypatch.setattr(runtime, "_running", runtime.Backend(device, 1))
     assert (f"--device {device} " in replay_command(open_scenario("builtin:t-junction"), 8, None)) == named
+
+
+@pytest.mark.parametrize("module", ["shred_studio.cli", "shred_learn"])
+def test_torch_is_told_not_to_spin_before_it_is_imported(module):
+    code = f"import os, sys; os.environ.pop('OMP_WAIT_POLICY', 0); import {module}; "
+    assert python(code + "print('torch' in sys.modules, os.environ['OMP_WAIT_POLICY'])").split() == ["False", "PASSIVE"]

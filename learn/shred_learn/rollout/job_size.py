@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shred_learn.baselines import names_planner, policy_files
-from shred_learn.sharing.machine import usable_cores
+from shred_learn.sharing.machine import idle_cores
 from shred_sim.files import asset
 from shred_sim.scenario.model import Scenario
 from shred_sim.scene.model import DT_S
@@ -29,7 +29,7 @@ def is_small(agent_steps: float, cores: int, policies: Sequence[str | None]) -> 
 
 
 def threads_for(scenarios: Sequence[Scenario], rollouts: int | None, seconds: float | None) -> int:
-    """For fan-outs that are played one after another in one process."""
+    """For fan-outs that are played one after another in one process. On a busy core, a thread holds up the rest."""
     crowded = (s for s in scenarios if (rollouts or s.rollouts_or_default) * s.most_agents >= _LEAST_THREADED_AGENTS)
     pays = sum(agent_steps_of(scenario, rollouts, seconds) for scenario in crowded) >= _LEAST_THREADED_AGENT_STEPS
-    return min(usable_cores(), _MOST_THREADS) if pays else 1
+    return min(idle_cores(), _MOST_THREADS) if pays else 1

@@ -10,6 +10,7 @@ import psutil
 from shred_sim.processes import available_cores
 
 _LEAST_PROCESS_BYTES = 2**30  # 0.5 GB when idle, and as much for its rollouts
+_WATCH_S = 0.1
 _CONTROL_GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -19,6 +20,12 @@ def usable_cores() -> int:
         numbers = _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
         shares += [numbers[0] / numbers[1]] if len(numbers) == 2 else []
     return math.ceil(min(shares))
+
+
+def idle_cores() -> int:
+    """Of the usable ones, just now, and at least one."""
+    idle = sum(100 - busy for busy in psutil.cpu_percent(_WATCH_S, percpu=True)) / 100
+    return max(1, min(usable_cores(), round(idle)))
 
 
 def room_for_processes() -> int:

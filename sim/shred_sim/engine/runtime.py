@@ -18,7 +18,6 @@ os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # otherwise ti.init reports to its vendor
 os.environ["TI_ENABLE_PYBUF"] = "0"  # it would announce itself in notebooks, and kernels print nothing
 os.environ.pop("TI_ARCH", None)
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's idle threads would spin on the simulator's cores
 
 with collected_later():
     with frames_read_quickly():
