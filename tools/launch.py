@@ -189,7 +189,7 @@ def install(venv: Path, extras: str) -> None:
             f"pip could not install {requirement[-1]}; see its message above, then try again",
         )
     # pip does this for all but an editable package, and Python may be set not to do it on import.
-    subprocess.call([python, "-P", "-m", "compileall", "-q", *(str(ROOT / folder) for folder in SOURCE_FOLDERS)])
+    subprocess.call([python, "-P", "-m", "compileall", "-qq", *(str(ROOT / folder) for folder in SOURCE_FOLDERS)])
     for name in {"installed", f"installed{extras}"}:
         (venv / name).write_bytes(bytes(ROOT))
 
