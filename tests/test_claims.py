@@ -7,7 +7,7 @@ import pytest
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
-from tools.claims import ablation_table
+from tools.claims import ablation_table, late_goals
 
 
 def runs(by_scene, by_seed):
@@ -21,6 +21,7 @@ def runs(by_scene, by_seed):
         ]
         return {
             "training": {"steps": 4e7},
+            "goals": {"vehicle": 0.7 + shift, "pedestrian": 0.0},
             "realism": {"scenes": [*scenes, {"file": "no future", "scenario_id": "", "score": None}]},
             "planning": {"cases": [{"name": name, "score": 100 * value} for value, name in worst_first]},
         }
@@ -43,7 +44,13 @@ def test_a_difference_is_paired_by_scene_and_bold_only_beyond_both_noises(by_sce
     table = ablation_table({"full": runs([0.5, 0.7, 0.9], seeds), "both": runs(by_scene, seeds)})
     cells = table.splitlines()[-1].strip("| ").split(" | ")
     assert cells[:3] == ["`both`", "40M", f"0.600 ({0.6 - seed_sd:.3f} to {0.6 + seed_sd:.3f})"]
-    assert cells[3::2] == [realism, planning]
+    assert cells[3:6:2] == [realism, planning] and cells[-1] == "70, 0"
+
+
+def test_late_goals_weigh_each_episode_alike():
+    tallies = [(0.5, 0.0, 1000), (0.9, 0.5, 30), (0.95, 0.0, 0), (1.0, 0.9, 10)]
+    metrics = [{"progress": at, "vehicle": {"goal": goal, "episodes": count}} for at, goal, count in tallies]
+    assert late_goals(metrics) == {"vehicle": pytest.approx(0.6)}
 
 
 def test_a_runs_minutes_are_counted_on_the_given_clock_and_go_on_after_a_resume(tmp_path, backend):

@@ -13,7 +13,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import mean
+from statistics import fmean, mean
 from typing import Any
 
 import msgspec
@@ -22,8 +22,10 @@ from scipy.stats import ttest_ind, ttest_rel
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
+from shred_learn.training.run_folder import RunFolder
 from shred_sim.files import replacing
 from shred_sim.scenario.scene_keys import absolute
+from shred_sim.scene.model import ROAD_USERS
 
 VARIANTS = {
     "full": (),
@@ -33,6 +35,7 @@ VARIANTS = {
     "vehicles-only": ("scripted_pedestrians",),
     "logged-starts": ("logged_starts",),
 }
+_LATE = 0.9  # of a run
 Scores = dict[str, Any]
 
 
@@ -59,7 +62,17 @@ def scores(variant: str, seed: int, scenes: list[str], folder: Path, preset_name
             found["crowd"] = evaluate("crowd", "--policy", run, "-o", run / "crowd.png")
         with replacing(kept) as draft:
             draft.write_text(json.dumps(found))
-    return dict(json.loads(kept.read_text()))
+    return dict(json.loads(kept.read_text())) | {"goals": late_goals(RunFolder(run).read_metrics())}
+
+
+def late_goals(metrics: list[Scores]) -> dict[str, float]:
+    """The share of training episodes with a goal, for each type that learns. It shows whether a variant moves."""
+    late = [line for line in metrics if line["progress"] >= _LATE]
+    tallies = {kind.label: [line[kind.label] for line in late] for kind in ROAD_USERS if kind.label in late[0]}
+    return {
+        label: fmean([tally["goal"] for tally in found], [tally["episodes"] for tally in found])
+        for label, found in tallies.items()
+    }
 
 
 def realism_by_scene(run: Scores) -> dict[str, float]:
@@ -85,6 +98,7 @@ def compared(values: np.ndarray, full: np.ndarray, digits: int) -> str:
 def ablation_table(done: dict[str, list[Scores]]) -> str:
     less = "Less `full`, ± over {} ± over seeds"
     rows = [["Variant", "Agent-steps", "WOSAC 2024", less.format("scenes"), "interPlan-style", less.format("cases")]]
+    rows[0].append("Goals in training, %")
     for variant, runs in done.items():
         rows.append([f"`{variant}`", f"{mean(run['training']['steps'] for run in runs) / 1e6:.0f}M"])
         for by_name, digits in ((realism_by_scene, 3), (planning_by_case, 1)):
@@ -96,6 +110,8 @@ def ablation_table(done: dict[str, list[Scores]]) -> str:
             by_seed = values.mean(axis=1)
             rows[-1].append(f"{values.mean():.{digits}f} ({by_seed.min():.{digits}f} to {by_seed.max():.{digits}f})")
             rows[-1].append(compared(values, full, digits) if variant != "full" and min(values.shape) > 1 else "")
+        goals = (mean(run["goals"][label] for run in runs) for label in runs[0]["goals"])
+        rows[-1].append(", ".join(f"{100 * share:.0f}" for share in goals))
     return _markdown(rows)
 
 
@@ -118,7 +134,7 @@ def main() -> None:
     parser.add_argument("scenes", nargs="+", help="Waymo scenes that name their evaluated agents")
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--preset", default="paper-small", help="that every variant is a change of")
-    parser.add_argument("--steps", type=float, default=5e7, help="agent-steps of each run")
+    parser.add_argument("--steps", type=float, default=3e7, help="agent-steps of each run")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, one core each")
     given = parser.parse_args()
