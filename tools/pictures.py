@@ -146,9 +146,9 @@ def curves(runs: list[Path], path: Path = PICTURES / "curves.png") -> None:
         for kind, colour in zip(ROAD_USERS, THEMES["light"].types, strict=False):
             kept = [(line["steps"] / 1e6, line[kind.label]) for line in lines if line[kind.label]["episodes"]]
             table = np.array([(at, 100 * tally[name], tally["episodes"]) for at, tally in kept])
-            pooled = [
-                np.average(part, axis=0, weights=part[:, 2]) for part in np.array_split(table, min(80, len(table)))
-            ]
+            spans = (80 * np.sqrt(table[:, 0] / table[-1, 0])).round()  # shorter at the start, where most happens
+            parts = (table[spans == span] for span in np.unique(spans))
+            pooled = [np.average(part, axis=0, weights=part[:, 2]) for part in parts]
             steps, rates, _ = np.transpose(pooled)
             axes.plot(steps, rates, linewidth=1.2, color=[part / 255 for part in colour[:3]], label=kind.label)
         axes.set(title=f"{title}, % of episodes", xlabel="million agent-steps", ylim=(0, 100 if name == "goal" else 15))

@@ -3,8 +3,8 @@ preset: paper-small
 sources: []
 init: null
 seed: 0
-steps: 2000000000
-minutes: null
+steps: null
+minutes: 360.0
 precision: auto
 save_every_s: 20.0
 checkpoint_every: null
