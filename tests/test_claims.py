@@ -7,7 +7,7 @@ import pytest
 
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.run import train
-from tools.claims import ablation_table, late_goals
+from tools.claims import ablation_table, late_goals, scores_of
 
 
 def runs(by_scene, by_seed):
@@ -19,12 +19,12 @@ def runs(by_scene, by_seed):
             {"file": "shard", "scenario_id": name, "score": {"official": True, "figures": {"metametric": value}}}
             for value, name in worst_first
         ]
-        return {
-            "training": {"steps": 4e7},
-            "goals": {"vehicle": 0.7 + shift, "pedestrian": 0.0},
-            "realism": {"scenes": [*scenes, {"file": "no future", "scenario_id": "", "score": None}]},
-            "planning": {"cases": [{"name": name, "score": 100 * value} for value, name in worst_first]},
-        }
+        line = {"steps": 4e7, "updates": 900, "seconds": 600, "progress": 1}
+        return scores_of(
+            [line | {"vehicle": {"goal": 0.7 + shift, "episodes": 9}, "pedestrian": {"goal": 0.0, "episodes": 9}}],
+            {"scenes": [*scenes, {"file": "no future", "scenario_id": "", "score": None}]},
+            {"cases": [{"name": name, "score": 100 * value} for value, name in worst_first]},
+        )
 
     return [run(shift) for shift in by_seed]
 
@@ -43,14 +43,20 @@ def test_a_difference_is_paired_by_scene_and_bold_only_beyond_both_noises(by_sce
     seeds = [-seed_sd, 0, seed_sd]
     table = ablation_table({"full": runs([0.5, 0.7, 0.9], seeds), "both": runs(by_scene, seeds)})
     cells = table.splitlines()[-1].strip("| ").split(" | ")
-    assert cells[:3] == ["`both`", "40M", f"0.600 ({0.6 - seed_sd:.3f} to {0.6 + seed_sd:.3f})"]
-    assert cells[3:6:2] == [realism, planning] and cells[-1] == "70, 0"
+    assert cells[:2] == ["`both`", f"0.600 ({0.6 - seed_sd:.3f}, 0.600, {0.6 + seed_sd:.3f})"]
+    assert cells[2::2] == [realism, planning] and cells[-1] == "70, 0"
+
+
+def test_one_seed_gives_only_the_paired_interval_and_is_never_bold():
+    table = ablation_table({"full": runs([0.5, 0.7, 0.9], [-0.01, 0.01]), "both": runs([0.39, 0.6, 0.81], [0])})
+    assert "| -0.100 ± 0.025 |" in table
 
 
 def test_late_goals_weigh_each_episode_alike():
-    tallies = [(0.5, 0.0, 1000), (0.9, 0.5, 30), (0.95, 0.0, 0), (1.0, 0.9, 10)]
+    tallies = [(0.5, 0.0, 1000), (0.9, 0.5, 30), (0.95, None, 0), (1.0, 0.9, 10)]
     metrics = [{"progress": at, "vehicle": {"goal": goal, "episodes": count}} for at, goal, count in tallies]
-    assert late_goals(metrics) == {"vehicle": pytest.approx(0.6)}
+    metrics[-1]["cyclist"] = {"goal": 0.5, "episodes": 2}
+    assert late_goals(metrics) == {"vehicle": pytest.approx(0.6), "cyclist": 0.5}
 
 
 def test_a_runs_minutes_are_counted_on_the_given_clock_and_go_on_after_a_resume(tmp_path, backend):
