@@ -20,7 +20,7 @@ from shred_sim.engine.observations.readable import readable
 from shred_sim.events import Event
 from shred_sim.files import asset
 from shred_sim.scene.model import AgentType, StopSign
-from tools.paper_small import keep
+from tools.paper_small import CORE_HOURS, keep
 
 SMALL, PAPER = preset("paper-small"), preset("paper")
 CAR, WALKER, RIDER = AgentType.VEHICLE, AgentType.PEDESTRIAN, AgentType.CYCLIST
@@ -144,7 +144,8 @@ def test_a_users_own_run_of_that_name_comes_first(tmp_path, monkeypatch):
 
 def test_the_kept_run_is_of_this_preset_and_holds_what_resuming_needs(tmp_path):
     shipped, again = RunFolder(asset("paper-small")), RunFolder(tmp_path)
-    assert shipped.read_config() == structs.replace(SMALL, sim=shipped.read_config().sim)
+    budgeted = structs.replace(SMALL, steps=None, minutes=60 * CORE_HOURS)
+    assert shipped.read_config() == structs.replace(budgeted, sim=shipped.read_config().sim)
     policy, card = load_policy(shipped.policy)
     assert card.sim == shipped.read_config().sim and card.sim.features == pinned(SMALL.sim).features
     keep(shipped, again)
