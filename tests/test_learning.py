@@ -170,3 +170,10 @@ def test_acting_on_a_few_rows_at_a_time_changes_nothing(monkeypatch):
     at_once = act()
     monkeypatch.setattr("shred_learn.policy.network._CPU_ROWS_AT_ONCE", 16)
     torch.testing.assert_close(act(), at_once)
+
+
+def test_acting_for_nobody_gives_no_actions_on_several_threads(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    policy = Policy(SimSettings(), NetworkSettings())
+    nobody = torch.zeros(0, policy.layout.width), policy.blank_lstm_state(0), torch.zeros(0), [slice(0, 0)] * 3
+    assert [len(result) for result in policy.act(*nobody)] == [0, 0, 0]

@@ -83,7 +83,8 @@ class Policy(nn.Module):
 
     def _encoded(self, observation: Tensor, spans: Spans) -> Iterator[tuple["Head", slice, Tensor]]:
         """The features of stretches of rows that are of one type."""
-        at_once = _CPU_ROWS_AT_ONCE if observation.is_cpu and torch.get_num_threads() == 1 else len(observation)
+        on_one_thread = observation.is_cpu and torch.get_num_threads() == 1
+        at_once = _CPU_ROWS_AT_ONCE if on_one_thread else max(1, len(observation))
         for first in range(0, len(observation), at_once):
             features = self.encode(observation[first : first + at_once])
             within = [slice(max(span.start, first), min(span.stop, first + at_once)) for span in spans]
