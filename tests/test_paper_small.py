@@ -1,6 +1,7 @@
 """The `paper-small` preset: what it observes, and what its rewards make best."""
 
 import json
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -95,22 +96,26 @@ WORST = {
 SETTING_OFF = {CAR: [4, *[0] * 45, -4], WALKER: [1.5] * 10, RIDER: [2] * 14}  # inputs, to just under a limit
 
 
-def discounted_return(kind, inputs, *others, gamma=SMALL.ppo.gamma, ranges=None, **practice):
+def discounted_return(kind, inputs, *others, turns=(), gamma=SMALL.ppo.gamma, ranges=None, **practice):
+    """With the events that befell the agent, and whether it is still there."""
     y, worst = WORST[kind]
     env, total = practice_world(agent(-150, y, kind=kind, ranges=worst | (ranges or {})), *others, **practice), 0.0
-    for t in range(400):
-        env.step(torch.tensor([action(inputs[t] if t < len(inputs) else 0, 0, kind, SMALL.sim)]))
+    for t, (along, aside, _) in enumerate(zip_longest(inputs, turns, range(400), fillvalue=0)):
+        env.step(torch.tensor([action(along, aside, kind, SMALL.sim)]))
         total += gamma**t * float(env.output.reward[0])
     life = env.agents.columns.life
-    return total, bool(life.history[0, 0] & Event.COLLISION), bool(life.present[0, 0])
+    return total, int(life.history[0, 0]), bool(life.present[0, 0])
+
+
+def blocker(kind):
+    return agent(-140, WORST[kind][0], kind=kind, controller="still")
 
 
 @pytest.mark.parametrize("kind", WORST)
 def test_going_to_goals_pays_more_than_standing_or_crashing(kind):
-    obstacle = agent(-140, WORST[kind][0], kind=kind, controller="still")
     going, standing = (discounted_return(kind, inputs)[0] for inputs in (SETTING_OFF[kind], []))
-    crashing, crashed, goes_on = discounted_return(kind, SETTING_OFF[kind], obstacle)
-    assert crashed and goes_on == (kind == WALKER)
+    crashing, events, goes_on = discounted_return(kind, SETTING_OFF[kind], blocker(kind))
+    assert events & Event.COLLISION and goes_on == (kind == WALKER)
     assert going > max(standing, crashing) + 0.1
 
 
@@ -119,12 +124,29 @@ def test_with_papers_discount_the_least_favoured_vehicle_would_do_best_to_stand(
     assert going < standing
 
 
+@pytest.mark.parametrize("kind", [CAR, RIDER])
 @pytest.mark.parametrize("config", [SMALL, PAPER], ids=lambda config: config.preset)
-def test_ramming_through_to_near_goals_beats_waiting_only_if_a_crash_ends_nothing(config):
-    blocker, ends = agent(-140, WORST[CAR][0], controller="still"), config.practice.crash_ends_episode
-    keys = {"ranges": {"goal_distance_m": 20, "comfort_weight": 0}, "crash_ends_episode": ends}
-    ramming, waiting = (discounted_return(CAR, inputs, blocker, **keys)[0] for inputs in (SETTING_OFF[CAR], []))
+def test_ramming_through_to_near_goals_beats_waiting_only_if_a_crash_ends_nothing(config, kind):
+    ranges = {"goal_distance_m": 20, "comfort_weight": 0}
+    keys = {"ranges": ranges, "crash_ends_episode": config.practice.crash_ends_episode}
+    ramming, waiting = (discounted_return(kind, each, blocker(kind), **keys)[0] for each in (SETTING_OFF[kind], []))
     assert (ramming > waiting) == (config is PAPER)
+
+
+def test_a_pedestrian_does_better_to_walk_round_another_than_through_them_or_to_wait():
+    aside, back = [0.6] * 5 + [0] * 20 + [-0.6] * 5, [-0.6] * 5 + [0] * 20 + [0.6] * 5
+    walk, swerve = SETTING_OFF[WALKER], [0] * 25 + aside + [0] * 25 + back
+    around, events, _ = discounted_return(WALKER, walk, blocker(WALKER), turns=swerve)
+    through, waiting = (discounted_return(WALKER, inputs, blocker(WALKER))[0] for inputs in (walk, []))
+    assert not events & Event.COLLISION and around > max(through, waiting) + 0.1
+
+
+@pytest.mark.parametrize(("kind", "turns", "cheapest"), [(CAR, [0] * 20 + [-4], 0), (RIDER, [-0.1] * 30, 0.5)])
+def test_ending_an_episode_off_the_road_pays_less_than_standing(kind, turns, cheapest):
+    ranges = {"offroad_weight": cheapest}
+    leaving, events, goes_on = discounted_return(kind, SETTING_OFF[kind], turns=turns, ranges=ranges)
+    assert events & Event.OFF_ROAD and not goes_on
+    assert leaving < discounted_return(kind, [], ranges=ranges)[0]
 
 
 def test_its_policy_is_chosen_by_name_and_drives_to_goals_on_a_map_that_it_never_saw(cli):
