@@ -183,6 +183,7 @@ def torchrun(*arguments):
 
 RANK = """
 import sys, torch
+from pathlib import Path
 from shred_learn.training.config import preset, with_settings
 from shred_learn.training.process_group import assemble
 from shred_learn.training.trainer import Trainer
@@ -197,10 +198,12 @@ with assemble("cpu", 1, print) as group:
         trainer.train_once(0.1)
     extras = {"first": first, "seeds": trainer.collector.env.worlds.columns.start_seed.clone(), "steps": trainer.steps}
     torch.save(trainer.policy.state_dict() | extras, f"{sys.argv[1]}/{group.rank}.pt")
+threads = [name.read_text() for name in Path("/proc/self/task").glob("*/comm")]
+assert not any("gloo" in name for name in threads), "a thread that outlives its group can abort Python's exit"
 """
 
 
-def test_two_ranks_keep_equal_weights_though_one_has_no_cyclist(tmp_path):
+def test_two_ranks_keep_equal_weights_though_one_has_no_cyclist_and_leave_no_threads(tmp_path):
     (tmp_path / "rank.py").write_text(RANK)
     assert torchrun(tmp_path / "rank.py", tmp_path).wait(300) == 0
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))

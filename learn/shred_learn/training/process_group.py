@@ -14,6 +14,10 @@ from typing import TypeVar
 import cloudpickle
 import torch
 import torch.distributed as dist
+
+# This module's default arguments keep the group that exists when it is first imported, which an optimiser brings about.
+# gloo's threads would then outlive `destroy_process_group`, and abort Python by freeing a tensor while it shuts down.
+import torch.distributed.nn.functional
 from torch import Tensor, nn
 
 from shred_sim.engine import runtime
@@ -118,7 +122,7 @@ def _packed(helper: Callable[[ProcessGroup], object]) -> bytes:
 
 
 def _part() -> None:
-    """Let gloo's threads free the last tensors that they were given. Doing so while Python shuts down aborts it."""
+    """So that no rank closes its connections while another still reads from them."""
     with suppress(RuntimeError):  # the others have gone already
         dist.barrier()
 
