@@ -15,7 +15,7 @@ import cloudpickle
 import torch
 import torch.distributed as dist
 
-# This module's default arguments keep the group that exists when it is first imported, which an optimiser brings about.
+# Imported before any group exists, because its default arguments would keep one alive; an optimiser imports it anyway.
 # gloo's threads would then outlive `destroy_process_group`, and abort Python by freeing a tensor while it shuts down.
 import torch.distributed.nn.functional
 from torch import Tensor, nn
